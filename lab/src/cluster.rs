@@ -1,0 +1,243 @@
+//! Starts, breaks and restarts a KRaft cluster.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::{BufRead, BufReader};
+use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
+use std::process::{Child, Command};
+use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
+
+use crate::java::{Release, supervised, watchdog};
+use crate::{proxy, wait_until};
+
+const PLAIN: &str = "PLAIN";
+
+pub struct Spec {
+    /// Broker 0 is also the only controller, so faults belong on the others.
+    pub brokers: usize,
+    /// Listeners besides the plaintext one that the lab's own clients use.
+    pub listeners: Vec<Listener>,
+    /// Broker settings as `key=value`, which override the lab's.
+    pub settings: Vec<String>,
+    pub jvm_flags: Vec<String>,
+    /// Extra arguments of the storage tool's `format`, such as SCRAM users.
+    pub format_arguments: Vec<String>,
+}
+
+impl Default for Spec {
+    fn default() -> Self {
+        Self {
+            brokers: 1,
+            listeners: Vec::new(),
+            settings: Vec::new(),
+            // The optimising compiler would compete with short tests for the processors.
+            jvm_flags: vec!["-XX:TieredStopAtLevel=1".into()],
+            format_arguments: Vec::new(),
+        }
+    }
+}
+
+pub struct Listener {
+    /// Upper case, as in `listener.security.protocol.map`.
+    pub name: &'static str,
+    pub security_protocol: &'static str,
+    pub advertised: Advertised,
+}
+
+pub enum Advertised {
+    /// The listener's own port, on this host name.
+    Host(&'static str),
+    /// A proxy that adds this round-trip time.
+    Delayed(Duration),
+    /// A loopback port on which nothing listens.
+    ClosedPort,
+}
+
+pub struct Kafka {
+    release: Release,
+    directory: PathBuf,
+    jvm_flags: Vec<String>,
+    brokers: Vec<Broker>,
+    directory_remover: Child,
+}
+
+struct Broker {
+    /// Where a client first connects, by listener name.
+    addresses: BTreeMap<&'static str, String>,
+    process: Mutex<Option<Process>>,
+}
+
+struct Process {
+    id: String,
+    watchdog: Child,
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Waiting closes the watchdog's stdin, which is its signal to kill.
+        let _ = self.watchdog.wait();
+    }
+}
+
+/// A loopback port that was free just now and that this process has not handed out before.
+///
+/// It lies below the range of outgoing connections, which could otherwise take it first.
+pub fn free_port() -> u16 {
+    static TAKEN: LazyLock<Mutex<HashSet<u16>>> = LazyLock::new(Mutex::default);
+    let mut taken = TAKEN.lock().unwrap();
+    let first = 10_000 + (std::process::id() % 100) as u16 * 200;
+    (first..32_000)
+        .find(|&port| taken.insert(port) && TcpListener::bind(("127.0.0.1", port)).is_ok())
+        .expect("a free port")
+}
+
+impl Kafka {
+    pub fn start(spec: Spec) -> Self {
+        let directory = tempfile::Builder::new().prefix("kcg-lab-").tempdir().unwrap().keep();
+        let remove = r#"read _; sleep 1; rm -rf "$1""#;
+        let mut kafka = Self {
+            release: Release::chosen(),
+            directory_remover: watchdog(remove).arg(&directory).spawn().unwrap(),
+            directory,
+            jvm_flags: [&["-Xmx2g".into(), "-XX:+UseSerialGC".into()], &*spec.jvm_flags].concat(),
+            brokers: Vec::new(),
+        };
+        let controller = format!("127.0.0.1:{}", free_port());
+        kafka.brokers = (0..spec.brokers).map(|id| kafka.configure(id, &controller, &spec)).collect();
+        std::thread::scope(|threads| {
+            for id in 0..spec.brokers {
+                let (kafka, spec) = (&kafka, &spec);
+                threads.spawn(move || {
+                    kafka.format(id, spec);
+                    kafka.restart(id);
+                });
+            }
+        });
+        kafka
+    }
+
+    fn configure(&self, id: usize, controller: &str, spec: &Spec) -> Broker {
+        let plain = Listener {
+            name: PLAIN,
+            security_protocol: "PLAINTEXT",
+            advertised: Advertised::Host("127.0.0.1"),
+        };
+        let mut addresses = BTreeMap::new();
+        let (mut bound, mut advertised) = (Vec::new(), Vec::new());
+        let mut protocols = vec!["CONTROLLER:PLAINTEXT".to_owned()];
+        for listener in [&plain].into_iter().chain(&spec.listeners) {
+            let (name, port) = (listener.name, free_port());
+            let own = format!("127.0.0.1:{port}");
+            let public = match listener.advertised {
+                Advertised::Host(host) => format!("{host}:{port}"),
+                Advertised::Delayed(round_trip) => proxy::start(own.clone(), round_trip),
+                Advertised::ClosedPort => format!("127.0.0.1:{}", free_port()),
+            };
+            bound.push(format!("{name}://{own}"));
+            advertised.push(format!("{name}://{public}"));
+            protocols.push(format!("{name}:{}", listener.security_protocol));
+            let unreachable = matches!(listener.advertised, Advertised::ClosedPort);
+            addresses.insert(name, if unreachable { own } else { public });
+        }
+        if id == 0 {
+            bound.push(format!("CONTROLLER://{controller}"));
+        }
+        let settings = [
+            include_str!("../broker.properties").to_owned(),
+            format!("node.id={id}"),
+            format!("process.roles=broker{}", if id == 0 { ",controller" } else { "" }),
+            format!("controller.quorum.voters=0@{controller}"),
+            format!("listeners={}", bound.join(",")),
+            format!("advertised.listeners={}", advertised.join(",")),
+            format!("listener.security.protocol.map={}", protocols.join(",")),
+            format!("log.dirs={}", self.file(id, "data").display()),
+            format!("offsets.topic.replication.factor={}", spec.brokers),
+            // KIP-848 is opt-in before 4.0.
+            if self.release.is_3x() { "group.coordinator.rebalance.protocols=classic,consumer" } else { "" }
+                .into(),
+            spec.settings.join("\n"),
+        ];
+        std::fs::write(self.file(id, "properties"), settings.join("\n")).unwrap();
+        Broker { addresses, process: Mutex::default() }
+    }
+
+    fn format(&self, id: usize, spec: &Spec) {
+        let output = (self.release.command(&self.jvm_flags, "kafka.tools.StorageTool"))
+            .args(["format", "--cluster-id", &self.cluster_id(), "--config"])
+            .arg(self.file(id, "properties"))
+            .args(&spec.format_arguments)
+            .output()
+            .expect("Java is installed (scripts/setup installs it)");
+        assert!(output.status.success(), "formatting broker {id} failed: {output:?}");
+    }
+
+    fn file(&self, broker: usize, extension: &str) -> PathBuf {
+        self.directory.join(format!("{broker}.{extension}"))
+    }
+
+    /// Differs between clusters, since it holds the random part of the directory's name.
+    pub fn cluster_id(&self) -> String {
+        format!("{:A<22}", self.directory.file_name().unwrap().to_str().unwrap())
+    }
+
+    pub fn release(&self) -> &Release {
+        &self.release
+    }
+
+    /// The plaintext address of broker 0.
+    pub fn bootstrap(&self) -> &str {
+        self.address(PLAIN)
+    }
+
+    /// The address of broker 0 on a listener of the [`Spec`].
+    pub fn address(&self, listener: &str) -> &str {
+        &self.brokers[0].addresses[listener]
+    }
+
+    pub fn broker_address(&self, broker: usize) -> &str {
+        &self.brokers[broker].addresses[PLAIN]
+    }
+
+    /// Starts a broker that is not running, and waits until the cluster offers it to clients.
+    pub fn restart(&self, broker: usize) {
+        let mut java = self.release.command(&self.jvm_flags, "kafka.Kafka");
+        let log = self.file(broker, "log");
+        let mut watchdog = supervised(java.arg(self.file(broker, "properties")), &log);
+        let id = BufReader::new(watchdog.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        *self.brokers[broker].process.lock().unwrap() = Some(Process { id, watchdog });
+        wait_until("a broker to listen", || {
+            let log = || std::fs::read_to_string(&log).unwrap();
+            assert!(self.signal(broker, "-0"), "broker {broker} died:\n{}", log());
+            TcpStream::connect(self.broker_address(broker)).is_ok()
+        });
+        wait_until("a broker to join", || self.live_brokers().contains(&broker));
+    }
+
+    pub fn kill(&self, broker: usize) {
+        self.brokers[broker].process.lock().unwrap().take().expect("a running broker");
+    }
+
+    /// Stops the process without closing its sockets, as a hung machine does.
+    pub fn freeze(&self, broker: usize) {
+        assert!(self.signal(broker, "-STOP"));
+    }
+
+    pub fn thaw(&self, broker: usize) {
+        assert!(self.signal(broker, "-CONT"));
+    }
+
+    fn signal(&self, broker: usize, signal: &str) -> bool {
+        let process = self.brokers[broker].process.lock().unwrap();
+        let id = &process.as_ref().expect("a running broker").id;
+        let mut kill = Command::new("sh");
+        kill.args(["-c", r#"kill "$@""#, "kill", signal, id]).output().unwrap().status.success()
+    }
+}
+
+impl Drop for Kafka {
+    fn drop(&mut self) {
+        self.brokers.clear();
+        drop(self.directory_remover.stdin.take());
+    }
+}
