@@ -1,0 +1,167 @@
+use std::ops::Range;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::model::group::{Commit, State};
+use crate::model::names::Offset;
+use crate::model::plan::Remark;
+use crate::model::reset::GivenOffsets;
+use crate::model::testing::{at, filter, group, logs, seeded};
+
+const TOPICS: [&str; 3] = ["a", "b", "c"];
+const PARTITIONS: i32 = 3;
+
+#[derive(Debug)]
+struct World {
+    group: Group,
+    logs: Logs,
+    at_time: OffsetsAtTime,
+    filter: TopicFilter,
+    named: bool,
+    change: Change,
+}
+
+impl World {
+    fn plan(&self) -> Result<Plan, Problem> {
+        let planner = Planner { change: &self.change, filter: &self.filter, groups_were_named: self.named };
+        planner.plan(&self.group, &self.logs, &self.at_time)
+    }
+}
+
+fn any_partition() -> impl Strategy<Value = TopicPartition> {
+    (0..TOPICS.len(), 0..PARTITIONS).prop_map(|(topic, partition)| at(TOPICS[topic], partition))
+}
+
+fn any_number() -> impl Strategy<Value = i64> {
+    prop_oneof![-300..300_i64, Just(i64::MAX), Just(i64::MIN)]
+}
+
+fn any_change() -> impl Strategy<Value = Change> {
+    let given = prop::collection::btree_map(any_partition(), (0..300_i64).prop_map(Offset), 0..6).prop_map(
+        |offsets| Target::Given { source: Source::File, offsets: GivenOffsets::ForAnyGroup(offsets) },
+    );
+    let target = prop_oneof![
+        Just(Target::Earliest),
+        Just(Target::Latest),
+        Just(Target::Current),
+        Just(Target::Time(jiff::Timestamp::UNIX_EPOCH)),
+        any_number().prop_map(Target::Offset),
+        any_number().prop_map(Target::Shift),
+        given,
+    ];
+    prop_oneof![6 => target.prop_map(Change::Reset), 1 => Just(Change::DeleteOffsets), 1 => Just(Change::DeleteGroup)]
+}
+
+fn any_world() -> impl Strategy<Value = World> {
+    let commit =
+        (0..300_i64, "[a-z\0]{0,3}", prop::option::of(0..5)).prop_map(|(offset, metadata, leader_epoch)| {
+            Commit { offset: Offset(offset), metadata: metadata.into(), leader_epoch }
+        });
+    let commits = prop::collection::btree_map(any_partition(), commit, 0..7);
+    let range = (0..100_i64, 0..100_i64).prop_map(|(start, length)| start..start + length);
+    let ranges = prop::collection::vec(range, TOPICS.len() * PARTITIONS as usize);
+    let choices = prop::sample::subsequence(vec!["a", "a:1", "b:0,2", "c"], 0..3);
+    (commits, ranges, choices, any::<bool>(), any_change()).prop_map(
+        |(commits, ranges, choices, named, change)| {
+            let topics: Vec<(&str, &[Range<i64>])> =
+                TOPICS.into_iter().zip(ranges.chunks(PARTITIONS as usize)).collect();
+            let logs = logs(&topics);
+            let first_record = |at| logs.range(at).map(|log| (!log.is_empty()).then_some(log.start));
+            let at_time = logs.ranges.keys().map(|at| (at.clone(), first_record(at))).collect();
+            let state = if commits.is_empty() { State::Dead } else { State::Empty };
+            let filter = if matches!(change, Change::DeleteGroup) { filter(&[]) } else { filter(&choices) };
+            World { group: Group { commits, state, ..group(&[]) }, logs, at_time, filter, named, change }
+        },
+    )
+}
+
+/// The group as a broker would hold it after the first `writes` of the plan.
+fn applied(group: &Group, plan: &Plan, writes: usize) -> Group {
+    let mut group = group.clone();
+    if plan.deletion.is_some() && writes > 0 {
+        return Group::new(group.id, State::Dead);
+    }
+    for step in plan.changes().take(writes) {
+        group.state = State::Empty;
+        match &step.new {
+            Some(commit) => group.commits.insert(step.at.clone(), commit.clone()),
+            None => group.commits.remove(&step.at),
+        };
+    }
+    group
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_reset_moves_offsets_only_to_within_the_log(world in any_world()) {
+        for step in world.plan().iter().flat_map(Plan::changes) {
+            if let Change::Reset(_) = world.change {
+                prop_assert!(world.logs.range(&step.at).unwrap().contains(step.new_offset().unwrap()));
+                prop_assert_ne!(step.old_offset(), step.new_offset());
+                prop_assert_eq!(&step.new, &step.new_offset().map(Commit::bare));
+            }
+        }
+    }
+
+    #[test]
+    fn the_scope_never_widens(world in any_world()) {
+        for step in world.plan().iter().flat_map(|plan| &plan.steps) {
+            prop_assert!(world.filter.admits(&step.at));
+            let asked_for = match &world.change {
+                Change::Reset(Target::Given { offsets, .. }) => {
+                    prop_assert!(offsets.of(&world.group.id).unwrap().contains_key(&step.at));
+                    true
+                }
+                _ => !world.filter.is_open(),
+            };
+            prop_assert!(world.group.has_commit_on(&step.at.topic) || (world.named && asked_for));
+        }
+    }
+
+    #[test]
+    fn undo_restores_the_start_however_far_the_writes_got(world in any_world(), writes in 0..12_usize) {
+        let Ok(plan) = world.plan() else { return Ok(()) };
+        let changed = applied(&world.group, &plan, writes);
+        let restored = match GroupRecord::of(&plan) {
+            Some(record) => {
+                let stored: GroupRecord = serde_json::from_str(&serde_json::to_string(&record)?)?;
+                applied(&changed, &stored.undo(&changed, &world.logs), usize::MAX)
+            }
+            None => changed,
+        };
+        prop_assert_eq!(&restored.commits, &world.group.commits);
+        prop_assert_eq!(restored.exists(), world.group.exists());
+    }
+}
+
+#[test]
+fn each_target_lands_where_it_says() {
+    let (group, logs) = (group(&[("t", 0, 100)]), logs(&[("t", &[20..200, 5..9])]));
+    let at_time = OffsetsAtTime::from([(at("t", 0), Ok(Some(Offset(70)))), (at("t", 1), Ok(None))]);
+    let to_start = |asked| Some(Remark::ClampedToStart { asked });
+    let to_end = |asked| Some(Remark::ClampedToEnd { asked });
+    let left_alone = (None, Some(Remark::NoCommit));
+    let cases = [
+        (Target::Earliest, [(Some(20), None), (Some(5), None)]),
+        (Target::Latest, [(Some(200), None), (Some(9), None)]),
+        (Target::Offset(10), [(Some(20), to_start(10)), (Some(9), to_end(10))]),
+        (Target::Shift(-50), [(Some(50), None), left_alone]),
+        (Target::Shift(i64::MAX), [(Some(200), to_end(i64::MAX)), left_alone]),
+        (Target::Current, [(Some(100), None), left_alone]),
+        (
+            Target::Time(jiff::Timestamp::UNIX_EPOCH),
+            [(Some(70), None), (Some(9), Some(Remark::NoRecordSince { log_is_empty: false }))],
+        ),
+    ];
+    for (target, expected) in cases {
+        let change = Change::Reset(target);
+        let planner = Planner { change: &change, filter: &filter(&[]), groups_were_named: true };
+        let steps = planner.plan(&group, &logs, &at_time).unwrap().steps;
+        let landed: Vec<_> =
+            steps.iter().map(|step| (step.new_offset().map(|offset| offset.0), step.remark)).collect();
+        assert_eq!(landed, expected, "{change}");
+    }
+}

@@ -1,0 +1,191 @@
+//! Lag: of one partition, and summed.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::fault::Fault;
+use super::group::{Commit, Group, Member};
+use super::logs::{LogRange, Logs};
+use super::names::{Offset, TopicPartition};
+use super::selection::TopicFilter;
+
+/// One group's position on one partition.
+#[derive(Clone, Debug)]
+pub struct LagRow<'a> {
+    pub at: TopicPartition,
+    pub commit: Option<&'a Commit>,
+    pub log: Result<LogRange, Fault>,
+    pub owner: Option<&'a Member>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Ok,
+    NoCommit,
+    /// The commit is below the log start: records were lost unread.
+    Expired,
+    /// The commit is beyond the log end.
+    Ahead,
+    Unavailable(Fault),
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::NoCommit => "no_commit",
+            Self::Expired => "expired",
+            Self::Ahead => "ahead",
+            Self::Unavailable(_) => "unavailable",
+        }
+    }
+}
+
+impl LagRow<'_> {
+    pub fn offset(&self) -> Option<Offset> {
+        self.commit.map(|commit| commit.offset)
+    }
+
+    pub fn log_start(&self) -> Option<Offset> {
+        self.log.ok().map(|log| log.start)
+    }
+
+    pub fn log_end(&self) -> Option<Offset> {
+        self.log.ok().map(|log| log.end)
+    }
+
+    /// LOG-END-OFFSET − CURRENT-OFFSET. Every lag that kcg shows comes from here.
+    pub fn lag(&self) -> Option<i64> {
+        Some(self.offset()?.distance_to(self.log_end()?))
+    }
+
+    pub fn status(&self) -> Status {
+        match (self.log, self.offset()) {
+            (Err(fault), _) => Status::Unavailable(fault),
+            (Ok(_), None) => Status::NoCommit,
+            (Ok(log), Some(offset)) if offset > log.end => Status::Ahead,
+            (Ok(log), Some(offset)) if offset < log.start => Status::Expired,
+            (Ok(_), Some(_)) => Status::Ok,
+        }
+    }
+
+    /// How many offsets were deleted before the group read them.
+    pub fn lost(&self) -> Option<i64> {
+        Some(self.offset()?.distance_to(self.log_start()?).max(0))
+    }
+}
+
+/// A row for every partition of the topics that the group has a commit or an assignment on, sorted.
+pub fn rows<'a>(group: &'a Group, logs: &Logs, filter: &TopicFilter) -> Vec<LagRow<'a>> {
+    let mut partitions: Vec<_> =
+        group.topics().into_iter().filter_map(|topic| logs.topics.partitions(topic).ok()).flatten().collect();
+    // Partitions of a deleted or forbidden topic are known only from the group.
+    partitions.extend(group.known_partitions().filter(|at| logs.topics.leader(at).is_err()).cloned());
+    // Brokers hide commits on a forbidden topic, so one that was asked for may be any group's.
+    partitions.extend(
+        filter.witnesses().filter(|at| logs.topics.leader(at).is_err_and(|fault| !fault.is_absence())),
+    );
+    partitions.retain(|at| filter.admits(at));
+    partitions.sort();
+    partitions.dedup();
+
+    let owners: HashMap<_, _> = group
+        .members
+        .iter()
+        .flat_map(|member| member.assignment.iter().map(move |at| (at, member)))
+        .collect();
+    let row = |at| LagRow {
+        commit: group.commits.get(&at),
+        log: logs.range(&at),
+        owner: owners.get(&at).copied(),
+        at,
+    };
+    partitions.into_iter().map(row).collect()
+}
+
+/// The lag of some rows together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Total {
+    pub partition_count: usize,
+    /// Unknown unless at least one row counts.
+    pub lag: Option<i64>,
+    pub max_lag: Option<i64>,
+    /// Rows that may hide lag: unavailable, ahead, or holding records but never committed.
+    pub uncounted: usize,
+}
+
+impl Total {
+    pub fn of<'a, 'b: 'a>(rows: impl IntoIterator<Item = &'a LagRow<'b>>) -> Self {
+        let mut total = Self::default();
+        for row in rows {
+            total.partition_count += 1;
+            match row.lag() {
+                Some(lag @ 0..) => {
+                    total.lag = Some(total.lag.unwrap_or(0).saturating_add(lag));
+                    total.max_lag = total.max_lag.max(Some(lag));
+                }
+                None if row.log.is_ok_and(LogRange::is_empty) => {}
+                _ => total.uncounted += 1,
+            }
+        }
+        total
+    }
+}
+
+/// The totals of rows by their owner's id. Unowned rows are under `None`.
+pub fn totals_by_owner<'a>(rows: &[LagRow<'a>]) -> HashMap<Option<&'a str>, Total> {
+    let mut owned: HashMap<_, Vec<_>> = HashMap::new();
+    for row in rows {
+        owned.entry(row.owner.map(|owner| owner.id.as_str())).or_default().push(row);
+    }
+    owned.into_iter().map(|(owner, rows)| (owner, Total::of(rows))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::fault::Operation;
+    use crate::model::testing::{at, filter, group, logs, member};
+
+    #[test]
+    fn each_status_has_its_lag() {
+        let group = group(&[("t", 0, 90), ("t", 2, 2), ("t", 3, 50), ("t", 4, 1)]);
+        let mut logs = logs(&[("t", &[0..100, 0..7, 8..10, 0..10, 0..5])]);
+        logs.ranges.insert(at("t", 4), Err(Fault::NoLeader));
+        let rows = rows(&group, &logs, &filter(&[]));
+        let seen: Vec<_> = rows.iter().map(|row| (row.status().name(), row.lag())).collect();
+        let expected = [
+            ("ok", Some(10)),
+            ("no_commit", None),
+            ("expired", Some(8)),
+            ("ahead", Some(-40)),
+            ("unavailable", None),
+        ];
+        assert_eq!(seen, expected);
+        assert_eq!(rows[2].lost(), Some(6));
+        assert_eq!(
+            Total::of(&rows),
+            Total { partition_count: 5, lag: Some(18), max_lag: Some(10), uncounted: 3 }
+        );
+    }
+
+    #[test]
+    fn a_total_of_nothing_known_is_unknown() {
+        let mut group = group(&[]);
+        group.members.push(member("m", &[at("t", 0)]));
+        let rows = rows(&group, &logs(&[("t", &[0..5, 3..3])]), &filter(&[]));
+        assert_eq!(Total::of(&rows), Total { partition_count: 2, lag: None, max_lag: None, uncounted: 1 });
+        assert_eq!(rows.iter().map(|row| row.owner.is_some()).collect::<Vec<_>>(), [true, false]);
+    }
+
+    #[test]
+    fn a_forbidden_topic_that_was_asked_for_gets_a_row() {
+        let mut logs = logs(&[]);
+        let denied = Fault::TopicDenied(Operation::Describe);
+        logs.topics.0.insert("secret".into(), Err(denied));
+        let group = group(&[]);
+        let rows = rows(&group, &logs, &filter(&["secret"]));
+        assert_eq!(rows.iter().map(LagRow::status).collect::<Vec<_>>(), [Status::Unavailable(denied)]);
+    }
+}

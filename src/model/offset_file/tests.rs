@@ -1,0 +1,89 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::model::testing::{at, seeded};
+
+fn two_rows() -> Offsets {
+    Offsets::from([(at("orders", 0), Offset(90)), (at("orders", 1), Offset(200))])
+}
+
+#[test]
+fn three_columns_as_people_save_them() {
+    let files = [
+        "orders,0,90\norders,1,200\n\n",
+        "orders,0,90\r\norders,1,200",
+        "orders,0,90\rorders,1,200\r",
+        "\n\norders;0;90\n;;\norders;1;200\n",
+        "orders\t0\t90\t\t\norders\t1\t200\t\t\n",
+        "\"orders\",\"0\",\"90\"\n orders , \"1\" , 200 \n   \n",
+        "Topic,Partition,Offset\norders,0,90\norders,1,200\n",
+        "Offsets, saved on 2027-01-02 10:00\n\nTOPIC;PARTITION;NEW-OFFSET\norders;0;90\norders;1;200\n",
+        "sep=;\nThema;Teil;Position\norders;0;90\norders;1;200\n",
+        "offset,partition,topic,comment\n90,0,orders,fine\n200,1,orders\n",
+        "# backup\norders,0,90\n# again\norders,0,90\norders,1,200\n",
+    ];
+    for file in files {
+        assert_eq!(parse(file), Ok(GivenOffsets::ForAnyGroup(two_rows())), "{file:?}");
+    }
+}
+
+#[test]
+fn four_columns_as_people_save_them() {
+    let files = [
+        "\"my group,x\",orders,0,90\n\"my group,x\",orders,1,200\n",
+        "group;topic;partition;offset\r\nmy group,x;orders;0;90\r\nmy group,x;orders;1;200\r\n",
+    ];
+    for file in files {
+        let expected = GivenOffsets::PerGroup([("my group,x".into(), two_rows())].into());
+        assert_eq!(parse(file), Ok(expected), "{file:?}");
+    }
+}
+
+#[test]
+fn a_damaged_row_is_an_error_that_names_its_line() {
+    let cases = [
+        ("orders,0\norders,1,200", "line 1: the offset is missing"),
+        ("orders,0,\norders,1,200", "line 1: the offset is missing"),
+        ("g,orders,0\ng,orders,1,200", "line 1: the offset is missing"),
+        ("g,orders,0,1\r\n\r\n\r\ng,orders,1\r\n", "line 4: the offset is missing"),
+        ("orders,0,ninety\norders,1,200", "line 1: the offset 'ninety'"),
+        ("orders,O,9O\norders,1,200", "line 1: the offset '9O'"),
+        ("orders,0,90\norders,1,-1", "line 2: the offset '-1'"),
+        ("orders,0,90\norders,1,1.2E+07", "line 2: the offset '1.2E+07'"),
+        ("orders,0,90\norders,1,\"1,200\"", "line 2: the offset '1,200'"),
+        ("orders,0,90\norders,1,1,200", "line 2: it has 4 columns"),
+        ("orders;0;90\norders,1,200\norders,2,5", "line 1:"),
+        ("orders 0 90\norders,1,200", "line 1:"),
+        ("orders,0,90\nError: the group is active", "line 2:"),
+        ("orders,0,90\n\norders,0,91", "line 3: orders:0 is given offset 91, but line 1 gave it 90"),
+        (
+            "topic,partition,current-offset,new-offset\norders,0,1,2",
+            "line 1: the header must have exactly one",
+        ),
+        ("", "it holds no offsets"),
+        ("topic,partition,offset\n", "it holds no offsets"),
+    ];
+    for (file, expected) in cases {
+        let error = parse(file).expect_err(file);
+        assert!(error.starts_with(expected), "{file:?}: {error}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn what_is_exported_reads_back(group in "[a-z0-9 ,;|#\"\t\n=é订]{0,30}", topic in "[a-z0-9._-]{1,30}", offset in 0..=i64::MAX) {
+        let (group, at) = (GroupId::from(group.as_str()), at(&topic, 3));
+        let mut csv = String::new();
+        push_row(&mut csv, Some(&group), &at, Offset(offset));
+        prop_assert_eq!(parse(&csv), Ok(GivenOffsets::PerGroup([(group, [(at, Offset(offset))].into())].into())));
+    }
+
+    #[test]
+    fn no_text_panics(text in "[a-z0-9 ,;\"#\r\né\u{feff}]{0,60}") {
+        if let Ok(GivenOffsets::ForAnyGroup(offsets)) = parse(&text) {
+            prop_assert!(!offsets.is_empty());
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Why a group was left out of an answer or a change.
+
+use std::fmt;
+
+use super::exit::{Exit, Stop};
+use super::fault::{Fault, Operation};
+use super::group::{Member, State};
+use super::names::{BrokerId, GroupId, Topic, TopicPartition, counted, first_few};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub group: GroupId,
+    pub problem: Problem,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Problem {
+    NotFound {
+        nearest: Vec<GroupId>,
+    },
+    Unreadable(Fault),
+    Active(Activity),
+    Partition(TopicPartition, Fault),
+    /// The group has no commit or assignment within the command's scope.
+    NothingInScope,
+    NotInFile,
+}
+
+/// The evidence that something may be using a group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Joined { state: State, members: Vec<Member> },
+    Committing(Vec<TopicPartition>),
+}
+
+impl Failure {
+    pub fn exit(&self) -> Exit {
+        match self.problem {
+            Problem::NotFound { .. } | Problem::NothingInScope | Problem::NotInFile => Exit::NotFound,
+            Problem::Partition(_, fault) if fault.is_absence() => Exit::NotFound,
+            Problem::Partition(..) | Problem::Unreadable(_) => Exit::Failed,
+            Problem::Active(_) => Exit::GroupActive,
+        }
+    }
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        failure.exit().because(failure.to_string())
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "group '{}' ", self.group)?;
+        match &self.problem {
+            Problem::NotFound { nearest } if nearest.is_empty() => {
+                f.write_str("not found; `kcg list` shows the groups that you may see")
+            }
+            Problem::NotFound { nearest } => {
+                let names: Vec<_> = nearest.iter().map(GroupId::as_str).collect();
+                write!(f, "not found; did you mean '{}'?", names.join("' or '"))
+            }
+            Problem::Unreadable(Fault::NotConsumerGroup) => {
+                f.write_str("is not a consumer group; use the tool for Connect, share or streams groups")
+            }
+            Problem::Unreadable(Fault::TopicDenied(Operation::Describe)) => {
+                f.write_str("cannot be described: missing ACL: Describe on a topic that is assigned in it")
+            }
+            Problem::Unreadable(fault) => write!(f, "cannot be read: {fault}"),
+            Problem::Active(activity) => activity.fmt(f),
+            Problem::Partition(at, fault @ (Fault::NoSuchTopic | Fault::TopicDenied(_))) => {
+                write!(f, "cannot be changed on topic '{}': {fault}", at.topic)
+            }
+            Problem::Partition(at, fault) => {
+                write!(
+                    f,
+                    "cannot be changed on {at}: {fault}; --topic {}:N,M selects other partitions",
+                    at.topic
+                )
+            }
+            Problem::NothingInScope => f.write_str(
+                "has nothing on the selected partitions; `kcg describe` without --topic shows what it has",
+            ),
+            Problem::NotInFile => f.write_str("has no selected row in the file; check its group column"),
+        }
+    }
+}
+
+impl fmt::Display for Activity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Joined { state: State::Unknown, members } if members.is_empty() => {
+                f.write_str("may be active: the broker did not give its state; try again")
+            }
+            Self::Joined { state, members } if members.is_empty() => {
+                write!(f, "is active ({state}); try again when it is Empty")
+            }
+            Self::Joined { state, members } => {
+                let count = counted(members.len(), "member");
+                write!(
+                    f,
+                    "is active ({state}) with {count}: {}; stop the consumers first",
+                    first_few(members)
+                )?;
+                if members.iter().any(|member| member.instance_id.is_some()) {
+                    f.write_str(" (a stopped static member stays until its session times out)")?;
+                }
+                Ok(())
+            }
+            Self::Committing(partitions) => write!(
+                f,
+                "is active: a consumer that assigns partitions by hand is committing on {}; stop it first",
+                first_few(partitions)
+            ),
+        }
+    }
+}
+
+/// A reason to believe that a list of groups lacks some.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ListingGap {
+    Broker(BrokerId, Fault),
+    /// So many partitions of the offsets topic have no leader, so no broker serves their groups.
+    NoCoordinator(usize),
+    CoordinatorsMoving,
+    /// Groups were looked for by a topic whose commits cannot be seen.
+    Topic(Topic, Fault),
+}
+
+impl fmt::Display for ListingGap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the list of groups is incomplete: ")?;
+        match self {
+            Self::Broker(broker, fault) => write!(f, "those of broker {broker} are missing ({fault})"),
+            Self::NoCoordinator(partitions) => {
+                write!(f, "no broker leads {} of __consumer_offsets", counted(*partitions, "partition"))
+            }
+            Self::Topic(topic, fault) => write!(f, "those on topic '{topic}' may be missing ({fault})"),
+            Self::CoordinatorsMoving => f.write_str("groups were moving between brokers"),
+        }
+    }
+}
+
+/// The few names that are closest to a mistyped one, closest first.
+pub fn nearest<'a>(mistyped: &GroupId, names: impl Iterator<Item = &'a GroupId>) -> Vec<GroupId> {
+    let typed = mistyped.as_str().to_lowercase();
+    let similarity =
+        |name: &GroupId| strsim::normalized_damerau_levenshtein(&typed, &name.as_str().to_lowercase());
+    let mut scored: Vec<_> =
+        names.map(|name| (similarity(name), name)).filter(|&(score, _)| score >= 0.6).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    scored.into_iter().take(3).map(|(_, name)| name.clone()).collect()
+}

@@ -1,0 +1,215 @@
+//! Which groups and partitions a command is about.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::str::FromStr;
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::group::{Group, Protocol, State};
+use super::names::{GroupId, Topic, TopicPartition};
+
+#[derive(Clone, Debug)]
+pub enum Selection {
+    Named(BTreeSet<GroupId>),
+    /// The groups that match any of the patterns.
+    Matching(Vec<Pattern>),
+    All,
+}
+
+impl Selection {
+    pub fn one(group: GroupId) -> Self {
+        Self::Named(BTreeSet::from([group]))
+    }
+
+    pub fn is_named(&self) -> bool {
+        matches!(self, Self::Named(_))
+    }
+
+    pub fn names_one_group(&self) -> bool {
+        matches!(self, Self::Named(names) if names.len() == 1)
+    }
+
+    pub fn includes(&self, group: &GroupId) -> bool {
+        match self {
+            Self::Named(names) => names.contains(group),
+            Self::Matching(patterns) => patterns.iter().any(|pattern| pattern.matches(group)),
+            Self::All => true,
+        }
+    }
+
+    /// Says that a selection by pattern found nothing on these topics.
+    pub fn nothing_found(&self, topics: &TopicFilter) -> String {
+        let matching = match self {
+            Self::Matching(patterns) => {
+                let globs: Vec<_> = patterns.iter().map(|pattern| pattern.text.as_str()).collect();
+                format!(" matching '{}'", globs.join("' or '"))
+            }
+            _ => String::new(),
+        };
+        let names: Vec<_> = topics.topics().map(Topic::as_str).collect();
+        let on = if names.is_empty() { String::new() } else { format!(" on {}", names.join(" or ")) };
+        format!("found no consumer group{matching}{on}; `kcg list` shows the groups that you may see")
+    }
+}
+
+/// The states and types that a listing is narrowed to. An empty list allows any.
+#[derive(Clone, Debug, Default)]
+pub struct KindFilter {
+    pub states: Vec<State>,
+    pub protocols: Vec<Protocol>,
+}
+
+impl KindFilter {
+    pub fn admits(&self, group: &Group) -> bool {
+        // A broker that reports no type predates every protocol but the classic one.
+        let protocol = group.protocol.unwrap_or(Protocol::Classic);
+        (self.states.is_empty() || self.states.contains(&group.state))
+            && (self.protocols.is_empty() || self.protocols.contains(&protocol))
+    }
+}
+
+/// A glob over the whole of a group's name.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    text: String,
+    matcher: GlobMatcher,
+}
+
+impl Pattern {
+    fn matches(&self, group: &GroupId) -> bool {
+        self.matcher.is_match(group.as_str())
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = globset::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let glob = GlobBuilder::new(text).backslash_escape(true).build()?;
+        Ok(Self { text: text.into(), matcher: glob.compile_matcher() })
+    }
+}
+
+/// One `--topic` value: `t`, or `t:0,2`.
+#[derive(Clone, Debug)]
+pub struct TopicChoice {
+    topic: Topic,
+    partitions: Partitions,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Partitions {
+    All,
+    Only(BTreeSet<i32>),
+}
+
+impl FromStr for TopicChoice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let Some((topic, numbers)) = text.split_once(':') else {
+            return Ok(Self { topic: text.parse()?, partitions: Partitions::All });
+        };
+        let number = |word: &str| {
+            let partition = word.trim().parse().ok().filter(|&partition| partition >= 0);
+            partition
+                .ok_or_else(|| format!("'{word}' is not a partition number; write {topic} or {topic}:0,2"))
+        };
+        let partitions = numbers.split(',').map(number).collect::<Result<_, _>>()?;
+        Ok(Self { topic: topic.parse()?, partitions: Partitions::Only(partitions) })
+    }
+}
+
+/// The union of the `--topic` values. Without any, it lets everything through.
+#[derive(Clone, Debug, Default)]
+pub struct TopicFilter(BTreeMap<Topic, Partitions>);
+
+impl TopicFilter {
+    pub fn is_open(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn topics(&self) -> impl Iterator<Item = &Topic> {
+        self.0.keys()
+    }
+
+    pub fn admits_topic(&self, topic: &Topic) -> bool {
+        self.is_open() || self.0.contains_key(topic)
+    }
+
+    pub fn admits(&self, at: &TopicPartition) -> bool {
+        match self.0.get(&at.topic) {
+            Some(Partitions::Only(numbers)) => numbers.contains(&at.partition),
+            Some(Partitions::All) => true,
+            None => self.is_open(),
+        }
+    }
+
+    /// The partitions that were asked for by number, and partition 0 for each whole topic: the
+    /// filter names nothing missing if all of these exist.
+    pub fn witnesses(&self) -> impl Iterator<Item = TopicPartition> {
+        self.0.iter().flat_map(|(topic, partitions)| {
+            let numbers = match partitions {
+                Partitions::All => vec![0],
+                Partitions::Only(numbers) => numbers.iter().copied().collect(),
+            };
+            numbers.into_iter().map(|number| topic.partition(number))
+        })
+    }
+}
+
+impl FromIterator<TopicChoice> for TopicFilter {
+    fn from_iter<I: IntoIterator<Item = TopicChoice>>(choices: I) -> Self {
+        let mut topics = BTreeMap::new();
+        for TopicChoice { topic, partitions } in choices {
+            let known = topics.entry(topic).or_insert(Partitions::Only(BTreeSet::new()));
+            match (known, partitions) {
+                (Partitions::Only(known), Partitions::Only(more)) => known.extend(more),
+                (known, _) => *known = Partitions::All,
+            }
+        }
+        Self(topics)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::testing::{at, filter};
+
+    #[test]
+    fn topic_choices_add_up() {
+        let chosen = filter(&["a:0,2,2", "a:3", "b:1", "b", "b:2"]);
+        let admitted = |topic| (0..4).filter(|&number| chosen.admits(&at(topic, number))).collect::<Vec<_>>();
+        assert_eq!(admitted("a"), [0, 2, 3]);
+        assert_eq!(admitted("b"), [0, 1, 2, 3]);
+        assert_eq!(admitted("c"), [0; 0]);
+    }
+
+    #[test]
+    fn malformed_topic_choices_are_refused() {
+        for text in ["", "a:", ":0", "a:-1", "a:0-2", "a:x", "a,b", "a b", "a:0:1", "a:2147483648"] {
+            assert!(text.parse::<TopicChoice>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_unknown_state_is_not_empty() {
+        let empty_only = KindFilter { states: vec![State::Empty], protocols: vec![Protocol::Classic] };
+        assert!(empty_only.admits(&Group::new("g".into(), State::Empty)));
+        assert!(!empty_only.admits(&Group::new("g".into(), State::Unknown)));
+    }
+
+    #[test]
+    fn patterns_match_whole_names() {
+        let cases = [
+            ("or*", "or/der\n", true),
+            ("or", "order", false),
+            ("a?c", "abc", true),
+            (r"\[x\]", "[x]", true),
+        ];
+        for (pattern, name, expected) in cases {
+            assert_eq!(pattern.parse::<Pattern>().unwrap().matches(&name.into()), expected, "{pattern}");
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! One reading of a cluster. Every read command is a view of it.
+
+use std::cmp::Reverse;
+
+use super::exit::Exit;
+use super::group::Group;
+use super::lag::{self, LagRow, Total};
+use super::logs::Logs;
+use super::problem::{Failure, ListingGap};
+use super::selection::TopicFilter;
+
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    /// Sorted by name.
+    pub groups: Vec<Group>,
+    /// Sorted by group.
+    pub failures: Vec<Failure>,
+    pub gaps: Vec<ListingGap>,
+    /// Read after the commits, so that a busy group's lag is never negative.
+    pub logs: Logs,
+    pub filter: TopicFilter,
+}
+
+/// A group with its rows.
+pub struct GroupLag<'a> {
+    pub group: &'a Group,
+    pub rows: Vec<LagRow<'a>>,
+}
+
+impl GroupLag<'_> {
+    pub fn total(&self) -> Total {
+        Total::of(&self.rows)
+    }
+
+    /// Whether the total leaves out nothing that could be lag.
+    pub fn is_complete(&self) -> bool {
+        self.total().uncounted == 0 && self.group.undescribed.is_none()
+    }
+}
+
+/// Most lag first, among groups and within each. Unknown lag comes last.
+pub fn sort_by_lag(groups: &mut [GroupLag]) {
+    groups.sort_by_cached_key(|lag| Reverse(lag.total().lag));
+    groups.iter_mut().for_each(|lag| lag.rows.sort_by_key(|row| Reverse(row.lag())));
+}
+
+impl Snapshot {
+    pub fn lag_of<'a>(&self, group: &'a Group) -> GroupLag<'a> {
+        GroupLag { group, rows: lag::rows(group, &self.logs, &self.filter) }
+    }
+
+    pub fn lag(&self) -> Vec<GroupLag<'_>> {
+        self.groups.iter().map(|group| self.lag_of(group)).collect()
+    }
+
+    /// Whether the selection was fully looked for, and turned out to hold no group.
+    pub fn is_empty(&self) -> bool {
+        self.groups.is_empty() && self.failures.is_empty() && self.gaps.is_empty()
+    }
+
+    /// How a command ends that showed the groups, and these rows of them.
+    pub fn exit(&self, shown: &[GroupLag]) -> Exit {
+        let has_holes = !self.gaps.is_empty()
+            || self.groups.iter().any(|group| group.undescribed.is_some())
+            || shown.iter().flat_map(|lag| &lag.rows).any(|row| row.log.is_err());
+        let answered = self.groups.first().map(|_| Exit::Done);
+        let parts = self.failures.iter().map(Failure::exit).chain(answered);
+        Exit::of_all(parts.chain(has_holes.then_some(Exit::Partial)))
+    }
+}
