@@ -1,0 +1,238 @@
+//! The calls that change a group.
+
+use std::collections::HashMap;
+
+use rdkafka::bindings as rd;
+
+use super::client::Client;
+use super::codes::Needs;
+use super::deadline::Deadline;
+use super::dispatch;
+use super::ffi::{self, Owned, PartitionEntry, PartitionList, c_string};
+use super::request::{Call, Envelope, PARTITIONS_PER_REQUEST, Request, Target, erased};
+use crate::model::fault::Fault;
+use crate::model::group::Commit;
+use crate::model::names::{GroupId, TopicPartition};
+
+/// All that is to be written to one group.
+pub struct Write<'a> {
+    pub group: &'a GroupId,
+    pub commits: Vec<(&'a TopicPartition, &'a Commit)>,
+    pub removals: Vec<&'a TopicPartition>,
+    pub delete_group: bool,
+}
+
+/// What the coordinator said to one [`Write`]. Only reading back shows what it did.
+#[derive(Default)]
+pub struct Receipt {
+    partitions: PartitionResults,
+    deletion: Option<Result<(), Fault>>,
+}
+
+type PartitionResults = HashMap<TopicPartition, Result<(), Fault>>;
+
+impl Receipt {
+    /// A partition that the reply left out counts as unanswered.
+    pub fn for_partition(&self, at: &TopicPartition) -> Result<(), Fault> {
+        self.partitions.get(at).copied().unwrap_or(Err(Fault::NoAnswer(None)))
+    }
+
+    pub fn for_deletion(&self) -> Result<(), Fault> {
+        self.deletion.unwrap_or(Err(Fault::NotSent))
+    }
+
+    fn record<'a>(
+        &mut self,
+        asked: impl Iterator<Item = &'a TopicPartition>,
+        reply: Result<PartitionResults, Fault>,
+    ) {
+        match reply {
+            Ok(results) => self.partitions.extend(results),
+            Err(fault) => self.partitions.extend(asked.map(|at| (at.clone(), Err(fault)))),
+        }
+    }
+}
+
+impl Client {
+    /// One receipt for each write, in order. Only `admin::apply` calls this.
+    pub fn write(&mut self, writes: &[Write], deadline: Deadline) -> Vec<Receipt> {
+        let (mut commits, mut removals, mut deletions) = (Vec::new(), Vec::new(), Vec::new());
+        for write @ &Write { group, .. } in writes {
+            commits.extend(
+                write
+                    .commits
+                    .chunks(PARTITIONS_PER_REQUEST)
+                    .map(|commits| Call::new(AlterCommits { group, commits })),
+            );
+            removals.extend(
+                write
+                    .removals
+                    .chunks(PARTITIONS_PER_REQUEST)
+                    .map(|partitions| Call::new(DeleteCommits { group, partitions })),
+            );
+            deletions.extend(write.delete_group.then(|| Call::new(DeleteGroup(group))));
+        }
+        let calls = erased(&mut commits).chain(erased(&mut removals)).chain(erased(&mut deletions)).collect();
+        dispatch::run(self, "Writing", calls, deadline);
+
+        let mut commits = commits.into_iter().map(Call::into_result);
+        let mut removals = removals.into_iter().map(Call::into_result);
+        let mut deletions = deletions.into_iter().map(Call::into_result);
+        let receipt = |write: &Write| {
+            let mut receipt = Receipt::default();
+            for (chunk, reply) in write.commits.chunks(PARTITIONS_PER_REQUEST).zip(&mut commits) {
+                receipt.record(chunk.iter().map(|&(at, _)| at), reply);
+            }
+            for (chunk, reply) in write.removals.chunks(PARTITIONS_PER_REQUEST).zip(&mut removals) {
+                receipt.record(chunk.iter().copied(), reply);
+            }
+            receipt.deletion = write.delete_group.then(|| deletions.next()).flatten();
+            receipt
+        };
+        writes.iter().map(receipt).collect()
+    }
+}
+
+/// Trouble with the coordinator comes back on each partition, but is the whole call's to retry.
+///
+/// # Safety
+/// `groups` are the live results of a call on one group.
+unsafe fn partition_results(
+    groups: &[*const rd::rd_kafka_group_result_t],
+    needs: Needs,
+) -> Result<PartitionResults, Fault> {
+    let &group = groups.first().ok_or(Fault::NoAnswer(None))?;
+    // SAFETY: the error and the list belong to the live result, and are copied.
+    let entries = unsafe {
+        needs.check_error(rd::rd_kafka_group_result_error(group))?;
+        PartitionEntry::all(rd::rd_kafka_group_result_partitions(group))
+    };
+    let result = |(at, entry): (_, PartitionEntry)| match needs.check(entry.code()) {
+        Err(fault @ (Fault::CoordinatorMoved | Fault::CoordinatorLoading | Fault::NoAnswer(_))) => Err(fault),
+        result => Ok((at, result)),
+    };
+    entries.map(result).collect()
+}
+
+struct AlterCommits<'a> {
+    group: &'a GroupId,
+    commits: &'a [(&'a TopicPartition, &'a Commit)],
+}
+
+impl Request for AlterCommits<'_> {
+    type Reply = PartitionResults;
+    const NEEDS: Needs = Needs::READ;
+    const WRITES: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Coordinator(self.group)
+    }
+
+    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+        let name = c_string(self.group.as_str())?;
+        let mut list = PartitionList::with_capacity(self.commits.len());
+        self.commits.iter().try_for_each(|(at, commit)| list.push_commit(at, commit))?;
+        // SAFETY: the request copies the live name and list, and the call copies the one request.
+        unsafe {
+            let request = rd::rd_kafka_AlterConsumerGroupOffsets_new(name.as_ptr(), list.as_ptr());
+            let request = Owned::new(request, rd::rd_kafka_AlterConsumerGroupOffsets_destroy);
+            rd::rd_kafka_AlterConsumerGroupOffsets(
+                envelope.client(),
+                &mut request.as_ptr(),
+                1,
+                envelope.options(),
+                envelope.queue(),
+            );
+        }
+        Ok(())
+    }
+
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, Fault> {
+        // SAFETY: the result is live, and of this call.
+        unsafe {
+            partition_results(
+                ffi::items(rd::rd_kafka_AlterConsumerGroupOffsets_result_groups, result),
+                Self::NEEDS,
+            )
+        }
+    }
+}
+
+struct DeleteCommits<'a> {
+    group: &'a GroupId,
+    partitions: &'a [&'a TopicPartition],
+}
+
+impl Request for DeleteCommits<'_> {
+    type Reply = PartitionResults;
+    const NEEDS: Needs = Needs::DELETE;
+    const WRITES: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Coordinator(self.group)
+    }
+
+    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+        let name = c_string(self.group.as_str())?;
+        let mut list = PartitionList::with_capacity(self.partitions.len());
+        self.partitions.iter().try_for_each(|at| list.push(at, rd::RD_KAFKA_OFFSET_INVALID.into()))?;
+        // SAFETY: the request copies the live name and list, and the call copies the one request.
+        unsafe {
+            let request = rd::rd_kafka_DeleteConsumerGroupOffsets_new(name.as_ptr(), list.as_ptr());
+            let request = Owned::new(request, rd::rd_kafka_DeleteConsumerGroupOffsets_destroy);
+            rd::rd_kafka_DeleteConsumerGroupOffsets(
+                envelope.client(),
+                &mut request.as_ptr(),
+                1,
+                envelope.options(),
+                envelope.queue(),
+            );
+        }
+        Ok(())
+    }
+
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, Fault> {
+        // SAFETY: the result is live, and of this call.
+        unsafe {
+            partition_results(
+                ffi::items(rd::rd_kafka_DeleteConsumerGroupOffsets_result_groups, result),
+                Self::NEEDS,
+            )
+        }
+    }
+}
+
+struct DeleteGroup<'a>(&'a GroupId);
+
+impl Request for DeleteGroup<'_> {
+    type Reply = ();
+    const NEEDS: Needs = Needs::DELETE;
+    const WRITES: bool = true;
+
+    fn target(&self) -> Target<'_> {
+        Target::Coordinator(self.0)
+    }
+
+    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+        let name = c_string(self.0.as_str())?;
+        // SAFETY: the request copies the live name, and the call copies the one request.
+        unsafe {
+            let request =
+                Owned::new(rd::rd_kafka_DeleteGroup_new(name.as_ptr()), rd::rd_kafka_DeleteGroup_destroy);
+            rd::rd_kafka_DeleteGroups(
+                envelope.client(),
+                &mut request.as_ptr(),
+                1,
+                envelope.options(),
+                envelope.queue(),
+            );
+        }
+        Ok(())
+    }
+
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<(), Fault> {
+        // SAFETY: the result is live, and of this call.
+        unsafe { partition_results(ffi::items(rd::rd_kafka_DeleteGroups_result_groups, result), Self::NEEDS) }
+            .map(drop)
+    }
+}

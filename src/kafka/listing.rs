@@ -1,0 +1,145 @@
+//! Which groups a cluster has.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use rdkafka::bindings as rd;
+
+use super::client::Client;
+use super::codes::Needs;
+use super::deadline::{Backoff, Deadline};
+use super::ffi::{self, c_string, milliseconds, text};
+use super::group_reads::outline;
+use super::request::{Envelope, Request, Target};
+use crate::model::fault::Fault;
+use crate::model::group::Group;
+use crate::model::names::{BrokerId, GroupId};
+use crate::model::problem::ListingGap;
+
+#[derive(Default)]
+pub struct Listing {
+    /// Sorted, and without members or commits.
+    pub groups: Vec<Group>,
+    pub gaps: Vec<ListingGap>,
+}
+
+impl Client {
+    /// Asks broker by broker, which tells whose answer is missing and where each group lives.
+    pub fn list_groups(&mut self, deadline: Deadline) -> Listing {
+        let (for_retries, mut backoff) = (deadline.leaving_room(), Backoff::new());
+        loop {
+            self.topology.set_listed_by(HashMap::new());
+            let before = self.topology.clone();
+            let brokers = || before.brokers().iter().map(|broker| broker.id);
+            let replies = self.run("Listing groups", brokers().map(ListGroups), deadline);
+            // A group that moved while the brokers were answering may be in nobody's answer.
+            self.refresh_topology(deadline.leaving_room());
+            let moved = self.topology != before;
+            if moved && self.reachable().is_ok() && backoff.wait(for_retries) {
+                continue;
+            }
+
+            let mut listing = Listing::default();
+            let mut listed_by = HashMap::new();
+            for (broker, reply) in brokers().zip(replies) {
+                match reply {
+                    Ok(groups) => listing.groups.extend(
+                        groups
+                            .into_iter()
+                            .filter(|group| listed_by.insert(group.id.clone(), broker).is_none()),
+                    ),
+                    Err(fault) => listing.gaps.push(ListingGap::Broker(broker, fault)),
+                }
+            }
+            listing.groups.sort_unstable_by(|a, b| a.id.cmp(&b.id));
+            let leaderless = self.topology.leaderless_offsets_partitions();
+            listing.gaps.extend((leaderless > 0).then_some(ListingGap::NoCoordinator(leaderless)));
+            listing.gaps.extend(moved.then_some(ListingGap::CoordinatorsMoving));
+            self.topology.set_listed_by(listed_by);
+            return listing;
+        }
+    }
+
+    /// Those of the names that belong to a group of any kind. Only the oldest form of listing
+    /// shows share and streams groups, and it needs an answer from every broker.
+    pub fn existing_groups(
+        &mut self,
+        names: &[&GroupId],
+        deadline: Deadline,
+    ) -> Result<HashSet<GroupId>, Fault> {
+        let only = match names {
+            [] => return Ok(HashSet::new()),
+            [name] => Some(c_string(name.as_str())?),
+            _ => None,
+        };
+        let (mut slice, mut backoff) = (Duration::from_secs(2), Backoff::new());
+        loop {
+            let listed = self.list_every_kind(only.as_deref(), deadline.at_most(slice));
+            if listed.is_ok() || self.reachable().is_err() || !backoff.wait(deadline) {
+                return listed;
+            }
+            // Once the silent broker is fenced, the library stops asking it.
+            self.refresh_topology(deadline);
+            slice += slice / 2;
+        }
+    }
+
+    fn list_every_kind(
+        &self,
+        only: Option<&std::ffi::CStr>,
+        deadline: Deadline,
+    ) -> Result<HashSet<GroupId>, Fault> {
+        let only = only.map_or(std::ptr::null(), |name| name.as_ptr());
+        let mut list = std::ptr::null();
+        // SAFETY: the handle and the name are live. The list, which a partial failure also returns,
+        // is ours to free, and has `group_cnt` groups whose names are copied first.
+        unsafe {
+            let code = rd::rd_kafka_list_groups(
+                self.handle.as_ptr(),
+                only,
+                &mut list,
+                milliseconds(deadline.remaining()),
+            );
+            let groups = list.as_ref().map_or(&[][..], |list| ffi::slice(list.groups, list.group_cnt));
+            let names = groups.iter().map(|group| GroupId::from(&*text(group.group))).collect();
+            if !list.is_null() {
+                rd::rd_kafka_group_list_destroy(list);
+            }
+            Needs::DESCRIBE.check(code).map(|()| names)
+        }
+    }
+}
+
+struct ListGroups(BrokerId);
+
+impl Request for ListGroups {
+    type Reply = Vec<Group>;
+
+    fn target(&self) -> Target<'_> {
+        Target::Broker(self.0)
+    }
+
+    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+        // SAFETY: the envelope's pointers are live.
+        unsafe { rd::rd_kafka_ListConsumerGroups(envelope.client(), envelope.options(), envelope.queue()) };
+        Ok(())
+    }
+
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, Fault> {
+        // SAFETY: the errors and listings belong to the live result, and are copied.
+        unsafe {
+            for &error in ffi::items(rd::rd_kafka_ListConsumerGroups_result_errors, result) {
+                Self::NEEDS.check_error(error)?;
+            }
+            let group = |&listed| {
+                outline(
+                    GroupId::from(&*text(rd::rd_kafka_ConsumerGroupListing_group_id(listed))),
+                    rd::rd_kafka_ConsumerGroupListing_state(listed),
+                    rd::rd_kafka_ConsumerGroupListing_type(listed),
+                    rd::rd_kafka_ConsumerGroupListing_is_simple_consumer_group(listed) != 0,
+                )
+            };
+            Ok(ffi::items(rd::rd_kafka_ListConsumerGroups_result_valid, result).iter().map(group).collect())
+        }
+    }
+}

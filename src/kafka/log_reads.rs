@@ -1,0 +1,253 @@
+//! Reading the partitions of topics, and offsets from their leaders.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use rdkafka::bindings as rd;
+
+use super::client::Client;
+use super::deadline::{Backoff, Deadline};
+use super::ffi::{self, Owned, PartitionEntry, PartitionList, c_string, text};
+use super::request::{Envelope, PARTITIONS_PER_REQUEST, Request, Target};
+use crate::model::fault::Fault;
+use crate::model::logs::{ByPartition, Leaders, LogRange, Topics};
+use crate::model::names::{BrokerId, Offset, Topic, TopicPartition};
+
+#[derive(Clone, Copy)]
+enum Position {
+    Start,
+    /// The high watermark.
+    End,
+    /// Where the oldest open transaction begins, or else the high watermark.
+    StableEnd,
+    FirstSince(Timestamp),
+}
+
+impl Client {
+    /// It never creates a topic.
+    pub fn topics(&mut self, names: BTreeSet<Topic>, deadline: Deadline) -> Topics {
+        if names.is_empty() {
+            return Topics::default();
+        }
+        let request = DescribeTopics(names.iter().cloned().collect());
+        let described = self.run("Reading topics", [request], deadline).remove(0);
+        described.unwrap_or_else(|fault| Topics(names.into_iter().map(|name| (name, Err(fault))).collect()))
+    }
+
+    pub fn log_ranges(
+        &mut self,
+        topics: &mut Topics,
+        partitions: Vec<TopicPartition>,
+        deadline: Deadline,
+    ) -> ByPartition<LogRange> {
+        // The end is asked for last, so that it is never below the start.
+        let range = |[start, end]: [Option<Offset>; 2]| Some(LogRange { start: start?, end: end? });
+        self.offsets(topics, partitions, [Position::Start, Position::End], range, deadline)
+    }
+
+    /// How far a `read_committed` consumer can read.
+    pub fn stable_ends(
+        &mut self,
+        topics: &mut Topics,
+        partitions: Vec<TopicPartition>,
+        deadline: Deadline,
+    ) -> ByPartition<Offset> {
+        self.offsets(topics, partitions, [Position::StableEnd], |[offset]| offset, deadline)
+    }
+
+    /// The first offset at or after `time`, where there is one.
+    pub fn offsets_at(
+        &mut self,
+        time: Timestamp,
+        topics: &mut Topics,
+        partitions: Vec<TopicPartition>,
+        deadline: Deadline,
+    ) -> ByPartition<Option<Offset>> {
+        self.offsets(topics, partitions, [Position::FirstSince(time)], |[offset]| Some(offset), deadline)
+    }
+
+    /// Asks each partition's leader for all the positions, and follows leaders that move.
+    fn offsets<T, const N: usize>(
+        &mut self,
+        topics: &mut Topics,
+        mut partitions: Vec<TopicPartition>,
+        positions: [Position; N],
+        combine: impl Fn([Option<Offset>; N]) -> Option<T>,
+        deadline: Deadline,
+    ) -> ByPartition<T> {
+        let mut found = ByPartition::with_capacity(partitions.len());
+        let mut backoff = Backoff::new();
+        loop {
+            let mut by_leader = BTreeMap::<_, Vec<_>>::new();
+            for at in partitions.drain(..) {
+                match topics.leader(&at).and_then(|leader| leader.ok_or(Fault::NoLeader)) {
+                    Ok(leader) => by_leader.entry(leader).or_default().push(at),
+                    Err(fault) => _ = found.insert(at, Err(fault)),
+                }
+            }
+            let chunks = || {
+                by_leader.iter().flat_map(|(&leader, led)| {
+                    led.chunks(PARTITIONS_PER_REQUEST).map(move |chunk| (leader, chunk))
+                })
+            };
+            let requests = chunks().flat_map(|(leader, partitions)| {
+                positions.map(|position| ListOffsets { leader, partitions, position })
+            });
+            let replies = self.run("Reading log offsets", requests, deadline);
+
+            for ((_, chunk), replies) in chunks().zip(replies.chunks(N)) {
+                for (index, at) in chunk.iter().enumerate() {
+                    let mut offsets = [None; N];
+                    let read = replies.iter().zip(&mut offsets).try_for_each(|(reply, offset)| {
+                        reply.as_ref().map_err(|&fault| fault)?[index].map(|given| *offset = given)
+                    });
+                    let result = read.and_then(|()| combine(offsets).ok_or(Fault::LeaderMoved));
+                    if result.as_ref().is_err_and(|&fault| fresh_metadata_may_cure(fault)) {
+                        partitions.push(at.clone());
+                    }
+                    found.insert(at.clone(), result);
+                }
+            }
+            if partitions.is_empty() || self.reachable().is_err() || !backoff.wait(deadline) {
+                return found;
+            }
+            // A leader may also have come back since the topology was read.
+            self.refresh_topology(deadline);
+            let refreshed = self.topics(partitions.iter().map(|at| at.topic.clone()).collect(), deadline);
+            // A topic keeps its partitions unless it is known to be gone.
+            topics.0.extend(
+                refreshed
+                    .0
+                    .into_iter()
+                    .filter(|(_, leaders)| matches!(leaders, Ok(_) | Err(Fault::NoSuchTopic))),
+            );
+        }
+    }
+}
+
+fn fresh_metadata_may_cure(fault: Fault) -> bool {
+    fault.is_absence() || matches!(fault, Fault::LeaderMoved | Fault::BrokerGone(_) | Fault::Disconnected)
+}
+
+pub(super) struct DescribeTopics(pub Vec<Topic>);
+
+impl Request for DescribeTopics {
+    type Reply = Topics;
+
+    fn target(&self) -> Target<'_> {
+        Target::AnyBroker
+    }
+
+    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+        let names = self.0.iter().map(|topic| c_string(topic.as_str())).collect::<Result<Vec<_>, _>>()?;
+        let mut pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+        // SAFETY: the collection copies the live names, and the call copies the collection.
+        unsafe {
+            let collection =
+                rd::rd_kafka_TopicCollection_of_topic_names(pointers.as_mut_ptr(), pointers.len());
+            let collection = Owned::new(collection, rd::rd_kafka_TopicCollection_destroy);
+            rd::rd_kafka_DescribeTopics(
+                envelope.client(),
+                collection.as_ptr(),
+                envelope.options(),
+                envelope.queue(),
+            );
+        }
+        Ok(())
+    }
+
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Topics, Fault> {
+        // SAFETY: the descriptions belong to the live result, and are copied.
+        unsafe {
+            let topic = |&described| {
+                let name = Topic::from(&*text(rd::rd_kafka_TopicDescription_name(described)));
+                let checked = Self::NEEDS.check_error(rd::rd_kafka_TopicDescription_error(described));
+                (name, checked.map(|()| leaders(described)))
+            };
+            Ok(Topics(
+                ffi::items(rd::rd_kafka_DescribeTopics_result_topics, result).iter().map(topic).collect(),
+            ))
+        }
+    }
+}
+
+/// # Safety
+/// `topic` is live.
+unsafe fn leaders(topic: *const rd::rd_kafka_TopicDescription_t) -> Leaders {
+    // SAFETY: the partitions belong to the live topic, and a leader is read only if there is one.
+    unsafe {
+        let partitions = ffi::items(rd::rd_kafka_TopicDescription_partitions, topic);
+        let mut leaders = vec![None; partitions.len()];
+        for &partition in partitions {
+            let leader = rd::rd_kafka_TopicPartitionInfo_leader(partition);
+            if let Some(slot) = leaders.get_mut(rd::rd_kafka_TopicPartitionInfo_partition(partition) as usize)
+                && !leader.is_null()
+            {
+                *slot = Some(BrokerId(rd::rd_kafka_Node_id(leader))).filter(|leader| leader.0 >= 0);
+            }
+        }
+        leaders
+    }
+}
+
+struct ListOffsets<'a> {
+    leader: BrokerId,
+    partitions: &'a [TopicPartition],
+    position: Position,
+}
+
+impl Request for ListOffsets<'_> {
+    /// In the order of the partitions.
+    type Reply = Vec<Result<Option<Offset>, Fault>>;
+
+    fn target(&self) -> Target<'_> {
+        Target::Broker(self.leader)
+    }
+
+    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+        let position = match self.position {
+            Position::Start => rd::rd_kafka_OffsetSpec_t::RD_KAFKA_OFFSET_SPEC_EARLIEST as i64,
+            Position::End | Position::StableEnd => {
+                rd::rd_kafka_OffsetSpec_t::RD_KAFKA_OFFSET_SPEC_LATEST as i64
+            }
+            // A time before 1970 would be read as one of the markers above.
+            Position::FirstSince(time) => time.as_millisecond().max(0),
+        };
+        let mut list = PartitionList::with_capacity(self.partitions.len());
+        self.partitions.iter().try_for_each(|at| list.push(at, position))?;
+        if let Position::StableEnd = self.position {
+            let level = rd::rd_kafka_IsolationLevel_t::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED;
+            // SAFETY: the options are live, and a valid level returns no error to free.
+            unsafe { rd::rd_kafka_AdminOptions_set_isolation_level(envelope.options(), level) };
+        }
+        // SAFETY: the call copies the live list.
+        unsafe {
+            rd::rd_kafka_ListOffsets(envelope.client(), list.as_ptr(), envelope.options(), envelope.queue())
+        };
+        Ok(())
+    }
+
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, Fault> {
+        const NO_SUCH_RECORD: i64 = -1;
+        // SAFETY: the infos and their partitions belong to the live result, and are copied.
+        let entries = unsafe {
+            let infos = ffi::items(rd::rd_kafka_ListOffsets_result_infos, result);
+            infos
+                .iter()
+                .map(|&info| PartitionEntry::new(rd::rd_kafka_ListOffsetsResultInfo_topic_partition(info)))
+        };
+        if entries.len() != self.partitions.len()
+            || !entries.clone().zip(self.partitions).all(|(entry, at)| entry.is(at))
+        {
+            return Err(Fault::Other(0, "the reply is for other partitions"));
+        }
+        let offset =
+            |entry: PartitionEntry| match Self::NEEDS.check(entry.code()).map(|()| entry.raw_offset())? {
+                offset @ 0.. => Ok(Some(Offset(offset))),
+                NO_SUCH_RECORD => Ok(None),
+                // The library reports a request that failed as a whole with a marker and no error.
+                _ => Err(Fault::Disconnected),
+            };
+        Ok(entries.map(offset).collect())
+    }
+}

@@ -1,0 +1,20 @@
+//! librdkafka behind safe, owned types. No other module imports rdkafka or holds `unsafe`.
+
+mod client;
+mod codes;
+mod connection;
+mod deadline;
+mod dispatch;
+mod ffi;
+mod group_reads;
+mod group_writes;
+mod handle;
+mod listing;
+mod log_reads;
+pub mod process;
+mod request;
+mod topology;
+
+pub use client::Client;
+pub use deadline::Deadline;
+pub use group_writes::{Receipt, Write};

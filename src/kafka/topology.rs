@@ -1,0 +1,93 @@
+//! Which brokers there are, and which of them serves a group.
+
+use std::collections::HashMap;
+
+use rdkafka::metadata::Metadata;
+
+use crate::model::logs::Leaders;
+use crate::model::names::{Broker, BrokerId, GroupId};
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Topology {
+    /// Those that are not fenced, sorted by id.
+    brokers: Vec<Broker>,
+    /// Of the offsets topic. Empty when it is forbidden or, on a new cluster, missing.
+    offsets_leaders: Leaders,
+    /// The broker that listed each group; kept only while nothing else changes.
+    listed_by: HashMap<GroupId, BrokerId>,
+}
+
+pub enum Coordinator {
+    Likely(BrokerId),
+    Offline,
+    Unknown,
+}
+
+impl Topology {
+    /// From the metadata of the offsets topic.
+    pub fn of(metadata: &Metadata) -> Self {
+        let mut topology = Self::default();
+        let brokers = metadata.brokers().iter().map(|broker| Broker {
+            id: BrokerId(broker.id()),
+            host: broker.host().into(),
+            port: broker.port() as u16,
+        });
+        topology.set_brokers(brokers.collect());
+        let mut partitions: Vec<_> = metadata.topics().iter().flat_map(|topic| topic.partitions()).collect();
+        partitions.sort_by_key(|partition| partition.id());
+        let leaders = partitions
+            .iter()
+            .map(|partition| (partition.leader() >= 0).then(|| BrokerId(partition.leader())));
+        topology.set_offsets_leaders(leaders.collect());
+        topology
+    }
+
+    pub fn set_brokers(&mut self, mut brokers: Vec<Broker>) {
+        brokers.sort_by_key(|broker| broker.id);
+        if !brokers.is_empty() && brokers != self.brokers {
+            self.brokers = brokers;
+            self.listed_by.clear();
+        }
+    }
+
+    pub fn set_offsets_leaders(&mut self, leaders: Leaders) {
+        if leaders != self.offsets_leaders {
+            self.offsets_leaders = leaders;
+            self.listed_by.clear();
+        }
+    }
+
+    pub fn set_listed_by(&mut self, listed_by: HashMap<GroupId, BrokerId>) {
+        self.listed_by = listed_by;
+    }
+
+    pub fn brokers(&self) -> &[Broker] {
+        &self.brokers
+    }
+
+    pub fn broker(&self, id: BrokerId) -> Option<&Broker> {
+        self.brokers.iter().find(|broker| broker.id == id)
+    }
+
+    /// The next broker in a circle through all of them.
+    pub fn broker_after(&self, previous: Option<BrokerId>) -> Option<BrokerId> {
+        let ids = || self.brokers.iter().map(|broker| broker.id);
+        ids().find(|&id| Some(id) > previous).or(ids().next())
+    }
+
+    pub fn leaderless_offsets_partitions(&self) -> usize {
+        self.offsets_leaders.iter().filter(|leader| leader.is_none()).count()
+    }
+
+    /// Saves the lookup that librdkafka would make before every single request.
+    pub fn coordinator(&self, group: &GroupId) -> Coordinator {
+        if let Some(&broker) = self.listed_by.get(group) {
+            return Coordinator::Likely(broker);
+        }
+        match self.offsets_leaders.len() {
+            0 => Coordinator::Unknown,
+            count => self.offsets_leaders[group.offsets_partition(count)]
+                .map_or(Coordinator::Offline, Coordinator::Likely),
+        }
+    }
+}
