@@ -1,0 +1,117 @@
+//! Decides which groups may be changed. Nothing else can make a [`Cleared`].
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::model::group::{Commits, Group};
+use crate::model::names::GroupId;
+use crate::model::plan::Plan;
+use crate::model::problem::{Activity, Failure, Problem};
+
+/// A group as it was just read, and what is to be done to it.
+pub struct Candidate {
+    pub group: Group,
+    pub plan: Result<Plan, Problem>,
+}
+
+impl Candidate {
+    /// Consumers that assign partitions by hand leave their group Empty while they run, and the
+    /// broker does not protect them. Only their commits give them away.
+    pub fn needs_watching(&self) -> bool {
+        self.group.simple && self.group.exists() && self.plan.as_ref().is_ok_and(Plan::changes_anything)
+    }
+}
+
+/// Plans whose groups showed no sign of use.
+pub struct Cleared(Vec<Plan>);
+
+impl Cleared {
+    pub fn plans(&self) -> &[Plan] {
+        &self.0
+    }
+
+    pub fn into_plans(self) -> Vec<Plan> {
+        self.0
+    }
+}
+
+pub struct Verdict {
+    pub cleared: Cleared,
+    /// The plans of active groups, which may be shown but not carried out.
+    pub withheld: Vec<Plan>,
+    pub failures: Vec<Failure>,
+}
+
+/// The commits of each group before the watch.
+pub struct Earlier(HashMap<GroupId, Commits>);
+
+impl Earlier {
+    pub fn of(candidates: Vec<Candidate>) -> Self {
+        Self(candidates.into_iter().map(|Candidate { group, .. }| (group.id, group.commits)).collect())
+    }
+
+    /// A group that was not there before has gained all of its commits since.
+    fn activity(&self, group: &Group) -> Option<Activity> {
+        let before = |at| self.0.get(&group.id).and_then(|commits| commits.get(at));
+        let moved: BTreeSet<_> =
+            group.commits.iter().filter(|&(at, now)| before(at) != Some(now)).map(|(at, _)| at).collect();
+        (!moved.is_empty()).then(|| Activity::Committing(moved.into_iter().cloned().collect()))
+    }
+}
+
+pub fn membership(group: &Group) -> Option<Activity> {
+    let idle = group.state.is_memberless() && group.members.is_empty() && group.undescribed.is_none();
+    (!idle).then(|| Activity::Joined { state: group.state, members: group.members.clone() })
+}
+
+pub fn judge(candidates: Vec<Candidate>, earlier: Option<&Earlier>) -> Verdict {
+    let mut verdict = Verdict { cleared: Cleared(Vec::new()), withheld: Vec::new(), failures: Vec::new() };
+    for Candidate { group, plan } in candidates {
+        let problem = match (membership(&group).or_else(|| earlier?.activity(&group)), plan) {
+            (None, Ok(plan)) => {
+                verdict.cleared.0.push(plan);
+                continue;
+            }
+            (None, Err(problem)) => problem,
+            (Some(activity), plan) => {
+                verdict.withheld.extend(plan);
+                Problem::Active(activity)
+            }
+        };
+        verdict.failures.push(Failure { group: group.id, problem });
+    }
+    verdict
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::fault::Fault;
+    use crate::model::group::State;
+    use crate::model::testing::{group, member};
+
+    fn candidate(group: Group) -> Vec<Candidate> {
+        vec![Candidate { plan: Ok(Plan::new(&group, Vec::new())), group }]
+    }
+
+    fn clears(group: Group, earlier: Option<&Earlier>) -> bool {
+        judge(candidate(group), earlier).failures.is_empty()
+    }
+
+    #[test]
+    fn only_a_group_known_to_be_idle_is_cleared() {
+        use State::*;
+        for state in [Stable, PreparingRebalance, CompletingRebalance, Reconciling, Unknown, Empty, Dead] {
+            assert_eq!(clears(Group { state, ..group(&[]) }, None), matches!(state, Empty | Dead), "{state}");
+        }
+        assert!(!clears(Group { members: vec![member("m", &[])], ..group(&[]) }, None));
+        assert!(!clears(Group { undescribed: Some(Fault::UnreadableAssignment), ..group(&[]) }, None));
+    }
+
+    #[test]
+    fn a_commit_during_the_watch_refuses_the_group() {
+        let earlier = Earlier::of(candidate(group(&[("t", 0, 5)])));
+        assert!(clears(group(&[("t", 0, 5)]), Some(&earlier)));
+        assert!(!clears(group(&[("t", 0, 6)]), Some(&earlier)));
+        assert!(!clears(group(&[("t", 0, 5), ("u", 0, 0)]), Some(&earlier)));
+    }
+}

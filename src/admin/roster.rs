@@ -1,0 +1,175 @@
+//! From a selection to the groups that it means, with their members and commits.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::kafka::{Client, Deadline};
+use crate::model::exit::Exit;
+use crate::model::fault::Fault;
+use crate::model::group::{Group, State};
+use crate::model::logs::Topics;
+use crate::model::names::{GroupId, first_few};
+use crate::model::problem::{Failure, ListingGap, Problem, nearest};
+use crate::model::selection::{KindFilter, Selection, TopicFilter};
+
+/// For lookups that only improve the wording of an error.
+const BRIEFLY: Duration = Duration::from_secs(1);
+const MISSING_GROUPS_WITH_SUGGESTIONS: usize = 10;
+
+#[derive(Default)]
+pub struct Roster {
+    /// Sorted.
+    pub groups: Vec<Group>,
+    pub failures: Vec<Failure>,
+    pub gaps: Vec<ListingGap>,
+}
+
+pub struct Wanted<'a> {
+    pub selection: &'a Selection,
+    pub kinds: &'a KindFilter,
+    /// Whether a group that was listed in this state must also be described.
+    pub describe: fn(State) -> bool,
+    pub commits: bool,
+    /// Whether a group that is certainly missing is kept, as Dead, instead of failing.
+    pub missing_groups: bool,
+}
+
+impl Roster {
+    pub fn read(client: &mut Client, wanted: &Wanted, deadline: Deadline) -> Result<Self> {
+        let mut roster = Self::default();
+        if let Selection::Named(names) = wanted.selection {
+            roster.groups = names.iter().map(|name| Group::new(name.clone(), State::Unknown)).collect();
+        } else {
+            let listing = client.list_groups(deadline);
+            (roster.groups, roster.gaps) = (listing.groups, listing.gaps);
+            let may_be_admitted = |group: &Group| group.state == State::Unknown || wanted.kinds.admits(group);
+            roster.groups.retain(|group| wanted.selection.includes(&group.id) && may_be_admitted(group));
+        }
+        let describe = |group: &Group| group.state == State::Unknown || (wanted.describe)(group.state);
+        roster.fill(client, describe, |_| wanted.commits, deadline);
+        if !wanted.commits {
+            // Some services keep the offsets of a group that they describe as Dead.
+            roster.fill(client, |_| false, |group| group.state == State::Dead, deadline);
+        }
+        roster
+            .groups
+            .retain(|group| wanted.kinds.admits(group) && (group.exists() || wanted.selection.is_named()));
+        roster.explain_dead_groups(client, wanted.missing_groups, deadline);
+        client.reachable()?;
+        Ok(roster)
+    }
+
+    /// Moves the groups that have a problem to the failures.
+    pub fn reject(&mut self, mut problem: impl FnMut(&mut Group) -> Option<Problem>) {
+        self.groups.retain_mut(|group| {
+            let failure = problem(group).map(|problem| Failure { group: group.id.clone(), problem });
+            failure.map(|failure| self.failures.push(failure)).is_none()
+        });
+        self.failures.sort_by(|a, b| a.group.cmp(&b.group));
+    }
+
+    fn fill(
+        &mut self,
+        client: &mut Client,
+        describe: impl Fn(&Group) -> bool,
+        commits: impl Fn(&Group) -> bool,
+        deadline: Deadline,
+    ) {
+        let names = |wanted: &dyn Fn(&Group) -> bool| -> Vec<&GroupId> {
+            self.groups.iter().filter(|group| wanted(group)).map(|group| &group.id).collect()
+        };
+        let replies = client.read_groups(&names(&describe), &names(&commits), deadline);
+        let (mut descriptions, mut commit_sets) =
+            (replies.descriptions.into_iter(), replies.commits.into_iter());
+        self.reject(|group| {
+            let description = describe(group).then(|| descriptions.next()).flatten();
+            let commits = commits(group).then(|| commit_sets.next()).flatten();
+            match description {
+                Some(Ok(described)) => *group = described,
+                // One forbidden topic or odd member must not cost the group's other rows.
+                Some(Err(fault @ (Fault::TopicDenied(_) | Fault::UnreadableAssignment)))
+                    if commits.is_some() =>
+                {
+                    group.undescribed = Some(fault);
+                }
+                Some(Err(fault)) => return Some(Problem::Unreadable(fault)),
+                None => {}
+            }
+            match commits? {
+                Ok(commits) => group.commits = commits,
+                Err(Fault::NoSuchGroup) => {}
+                Err(fault) => return Some(Problem::Unreadable(fault)),
+            }
+            None
+        });
+    }
+
+    /// Share and streams groups are described as Dead, exactly as missing groups are.
+    fn explain_dead_groups(&mut self, client: &mut Client, keep_missing: bool, deadline: Deadline) {
+        let dead: Vec<_> = self.groups.iter().filter(|group| group.state == State::Dead).collect();
+        if dead.is_empty() {
+            return;
+        }
+        let must_be_sure = |group: &Group| keep_missing || group.exists();
+        let patience =
+            if dead.iter().copied().any(must_be_sure) { deadline } else { deadline.at_most(BRIEFLY) };
+        let names: Vec<_> = dead.iter().map(|group| &group.id).collect();
+        let of_other_kinds = client.existing_groups(&names, patience.leaving_room());
+
+        let mut listed = None;
+        let mut suggestions_left = 0..MISSING_GROUPS_WITH_SUGGESTIONS;
+        self.reject(|group| match &of_other_kinds {
+            _ if group.state != State::Dead => None,
+            Ok(existing) if existing.contains(&group.id) => {
+                Some(Problem::Unreadable(Fault::NotConsumerGroup))
+            }
+            Err(fault) if must_be_sure(group) => Some(Problem::Unreadable(*fault)),
+            _ if must_be_sure(group) => None,
+            _ => {
+                let listed =
+                    listed.get_or_insert_with(|| client.list_groups(deadline.at_most(BRIEFLY)).groups);
+                let suggest = |_| nearest(&group.id, listed.iter().map(|group| &group.id));
+                Some(Problem::NotFound { nearest: suggestions_left.next().map(suggest).unwrap_or_default() })
+            }
+        });
+    }
+
+    /// Stops at a `--topic` that names nothing, unless a group still remembers it.
+    pub fn check_filter(
+        &mut self,
+        filter: &TopicFilter,
+        selection: &Selection,
+        topics: &Topics,
+    ) -> Result<()> {
+        for at in filter.witnesses() {
+            let remembered = || self.groups.iter().any(|group| group.topics().contains(&at.topic));
+            let missing = match topics.leader(&at) {
+                Err(Fault::NoSuchPartition) => {
+                    let last = topics.partitions(&at.topic).map_or(0, Iterator::count).saturating_sub(1);
+                    format!("partition {at} does not exist; topic '{}' has partitions 0 to {last}", at.topic)
+                }
+                Err(Fault::NoSuchTopic) if !remembered() => {
+                    let known: std::collections::BTreeSet<_> =
+                        self.groups.iter().flat_map(Group::topics).collect();
+                    match known.is_empty() {
+                        true => format!("topic '{}' does not exist; check its spelling", at.topic),
+                        false => format!(
+                            "topic '{}' does not exist; the selected groups are on {}",
+                            at.topic,
+                            first_few(known)
+                        ),
+                    }
+                }
+                Err(fault) if !fault.is_absence() && !selection.is_named() => {
+                    self.gaps.push(ListingGap::Topic(at.topic, fault));
+                    continue;
+                }
+                _ => continue,
+            };
+            return Err(Exit::NotFound.because(missing).into());
+        }
+        self.gaps.dedup();
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! Takes a snapshot, fetching only the parts that were asked for.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::Admin;
+use super::roster::{Roster, Wanted};
+use crate::model::group::{Group, State};
+use crate::model::logs::Logs;
+use crate::model::problem::Problem;
+use crate::model::selection::{KindFilter, Selection, TopicFilter};
+use crate::model::snapshot::Snapshot;
+
+#[derive(Clone)]
+pub struct Query {
+    pub selection: Selection,
+    pub kinds: KindFilter,
+    pub filter: TopicFilter,
+    pub depth: Depth,
+}
+
+impl Query {
+    pub fn new(selection: Selection, filter: TopicFilter, depth: Depth) -> Self {
+        Self { selection, kinds: KindFilter::default(), filter, depth }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// Names, types and states.
+    Outline,
+    /// Also coordinators and assignors, which even an Empty group has.
+    State,
+    Members,
+    /// Members and commits.
+    Commits,
+    /// Members, commits and log ranges.
+    Lag,
+}
+
+impl Admin {
+    /// An error means that nothing was learned. Trouble with single groups or partitions is in the snapshot.
+    pub fn snapshot(&mut self, query: &Query) -> Result<Snapshot> {
+        let Query { selection, kinds, filter, depth } = query;
+        let deadline = self.deadline();
+        let client = self.client(deadline)?;
+        // Only commits and assignments tell whether a group is on a topic.
+        let commits = matches!(depth, Depth::Commits | Depth::Lag) || !filter.is_open();
+        let describe = match depth {
+            Depth::State => |_| true,
+            Depth::Outline if !commits => |_| false,
+            _ => |state| state != State::Empty,
+        };
+        let wanted = Wanted { selection, kinds, describe, commits, missing_groups: false };
+        let mut roster = Roster::read(client, &wanted, deadline)?;
+
+        let mut consumed = BTreeSet::new();
+        if *depth == Depth::Lag {
+            consumed.extend(
+                roster.groups.iter().flat_map(Group::topics).filter(|topic| filter.admits_topic(topic)),
+            );
+        }
+        let mut topics =
+            client.topics(consumed.iter().copied().chain(filter.topics()).cloned().collect(), deadline);
+        let partitions = consumed.into_iter().filter_map(|topic| topics.partitions(topic).ok()).flatten();
+        let partitions = partitions.filter(|at| filter.admits(at)).collect();
+        client.reachable()?;
+        roster.check_filter(filter, selection, &topics)?;
+        let ranges = client.log_ranges(&mut topics, partitions, deadline);
+
+        if !filter.is_open() {
+            let is_on_a_topic =
+                |group: &Group| group.topics().into_iter().any(|topic| filter.admits_topic(topic));
+            if !selection.is_named() {
+                roster.groups.retain(is_on_a_topic);
+            } else if filter
+                .witnesses()
+                .all(|at| topics.leader(&at).err().is_none_or(|fault| fault.is_absence()))
+            {
+                roster.reject(|group| (!is_on_a_topic(group)).then_some(Problem::NothingInScope));
+            }
+        }
+        let Roster { groups, failures, gaps } = roster;
+        Ok(Snapshot { groups, failures, gaps, logs: Logs { topics, ranges }, filter: filter.clone() })
+    }
+}
