@@ -17,7 +17,7 @@ pub use cluster::{Advertised, Kafka, Listener, Spec, free_port};
 pub use consumer::{LiveConsumer, Protocol};
 pub use groups::{PassiveMember, StoredCommit};
 pub use java::{Release, supervised};
-pub use topics::{Denied, TopicSpec};
+pub use topics::{Denied, TopicSpec, send};
 
 /// Polls until `probe` yields a value, and panics after a minute.
 #[track_caller]

@@ -181,3 +181,10 @@ impl Kafka {
         wait_until("an ACL to apply", || !self.ask(0, &denials, 1).resources.is_empty());
     }
 }
+
+/// Queues one record without a key, and does not wait for its delivery.
+pub fn send(producer: &BaseProducer, topic: &str, partition: i32, value: &str) {
+    let record = BaseRecord::<(), _>::to(topic).partition(partition).payload(value);
+    producer.send(record).map_err(|(error, _)| error).unwrap();
+    producer.poll(Duration::ZERO);
+}

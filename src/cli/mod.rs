@@ -1,0 +1,114 @@
+//! The command line, in kcg's own spelling or the Java tool's.
+
+mod java;
+mod rejection;
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use clap::{CommandFactory, Parser};
+
+use crate::commands::{Command, Context};
+use crate::config::{ConnectionFlags, UsageError};
+use crate::model::exit::{Exit, Stop};
+use crate::model::time::parse_duration;
+use crate::output::{Note, OutputFlags, Spelling, Ui};
+use rejection::Instead;
+
+/// Inspect, diagnose and safely change Kafka consumer groups
+///
+/// It also takes the flags of kafka-consumer-groups.sh, as in
+/// `kcg --bootstrap-server HOST:PORT --describe --group GROUP`.
+#[derive(Parser)]
+#[command(
+    name = "kcg",
+    version,
+    max_term_width = 100,
+    arg_required_else_help = true,
+    after_help = "Examples:
+  kcg -b localhost:9092 list --lag
+  kcg -b localhost:9092 describe order-worker
+  kcg --bootstrap-server localhost:9092 --describe --group order-worker"
+)]
+struct Native {
+    #[command(subcommand)]
+    command: Command,
+
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(clap::Args)]
+struct Globals {
+    #[command(flatten)]
+    connection: ConnectionFlags,
+
+    /// The limit on each reading or write as a whole, such as 10s; a bare number is milliseconds
+    #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = parse_timeout, help_heading = "Connection")]
+    timeout: Duration,
+
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+fn parse_timeout(text: &str) -> Result<Duration, String> {
+    let timeout = text.parse().map(Duration::from_millis).or_else(|_| parse_duration(text))?;
+    if timeout.is_zero() { Err("it must be more than zero".into()) } else { Ok(timeout) }
+}
+
+/// The definition from which the man pages are made.
+pub fn definition() -> clap::Command {
+    Native::command()
+}
+
+pub(crate) struct Invocation {
+    command: Command,
+    globals: Globals,
+    spelling: Spelling,
+    /// Said before the command runs.
+    caution: Option<Note>,
+}
+
+pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Instead> {
+    if java::is_spoken_in(&arguments) {
+        return java::parse(arguments);
+    }
+    match Native::try_parse_from(&arguments) {
+        Ok(Native { command, globals }) => {
+            Ok(Invocation { command, globals, spelling: Spelling::Native, caution: None })
+        }
+        Err(error) => {
+            let definition = definition();
+            let subcommand = arguments.iter().skip(1).find_map(|word| definition.find_subcommand(word));
+            Err(Instead::of(
+                error,
+                &subcommand.map_or("kcg".into(), |found| format!("kcg {}", found.get_name())),
+            ))
+        }
+    }
+}
+
+impl Invocation {
+    pub fn run(self) -> Exit {
+        let Globals { connection, timeout, output } = self.globals;
+        let context = Context { ui: Ui::new(output, self.spelling), connection, timeout };
+        context.ui.notes(self.caution);
+        self.command.run(&context).unwrap_or_else(|error| {
+            let exit = match error.downcast_ref::<Stop>() {
+                Some(stop) => stop.exit,
+                None if error.is::<UsageError>() => Exit::Usage,
+                None => Exit::Failed,
+            };
+            context.ui.failure(format!("{error:#}"), exit);
+            exit
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_definition_is_consistent() {
+        super::definition().debug_assert();
+    }
+}

@@ -1,0 +1,114 @@
+//! What every command that changes a group has in common.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::Context;
+use crate::admin::{Admin, ChangeRequest, Mode};
+use crate::kafka::process;
+use crate::model::change::Change;
+use crate::model::exit::Exit;
+use crate::model::selection::{Selection, TopicFilter};
+use crate::model::time::parse_duration;
+use crate::output::change::ChangeView;
+use crate::output::{Note, command_line, java};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Safety")]
+pub struct ChangeFlags {
+    /// Show what would change, and write nothing
+    #[arg(long, conflicts_with = "execute")]
+    pub dry_run: bool,
+
+    /// Make the change
+    #[arg(long)]
+    pub execute: bool,
+
+    /// Leave active groups out, instead of refusing the whole command
+    #[arg(long)]
+    pub skip_active: bool,
+
+    /// How long to watch simple groups for commits first; 0s skips it
+    #[arg(long, value_name = "DURATION", default_value = "6s", value_parser = parse_duration)]
+    pub settle: Duration,
+
+    /// Do not save the old offsets, which rules out undo
+    #[arg(long)]
+    pub no_backup: bool,
+}
+
+impl ChangeFlags {
+    /// Without --execute it is a preview.
+    pub fn request(&self, change: Change, selection: Selection, filter: TopicFilter) -> ChangeRequest {
+        ChangeRequest {
+            change,
+            selection,
+            filter,
+            mode: if self.execute { Mode::Execute } else { Mode::Preview },
+            create: false,
+            clamp: false,
+            skip_active: self.skip_active,
+            settle: self.settle,
+            backup: !self.no_backup,
+        }
+    }
+
+    /// Named groups go at once; a pattern needs an explicit choice.
+    pub fn deletion(
+        &self,
+        change: Change,
+        selection: Selection,
+        filter: TopicFilter,
+    ) -> Result<ChangeRequest> {
+        if !selection.is_named() && !self.dry_run && !self.execute {
+            bail!(
+                Exit::Usage
+                    .because("--match and --all-groups need --dry-run to see what would go, or --execute")
+            );
+        }
+        let mode = if self.dry_run { Mode::Preview } else { Mode::Execute };
+        Ok(ChangeRequest { mode, ..self.request(change, selection, filter) })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Print {
+    Report,
+    /// The CSV has a group column unless the command line names exactly one group.
+    Export {
+        with_groups: bool,
+    },
+}
+
+pub fn carry_out(context: &Context, mut admin: Admin, request: &ChangeRequest, print: Print) -> Result<Exit> {
+    let ChangeRequest { change, selection, filter, .. } = request;
+    if print != Print::Report && process::started_without_stdout() {
+        bail!("cannot export: standard output is closed");
+    }
+    let report = admin.change(request)?;
+    if report.found_nothing() && !matches!(change, Change::DeleteGroup) {
+        bail!(Exit::NotFound.because(selection.nothing_found(filter)));
+    }
+    let undo_command = report.undo_id.as_ref().map(|id| {
+        let connection = admin.settings().connection_words();
+        command_line(
+            [vec!["kcg".into()], connection, vec!["undo".into(), id.to_string(), "--execute".into()]]
+                .concat(),
+        )
+    });
+    let view = ChangeView { change, report: &report, undo_command };
+    let printed = match print {
+        Print::Report => context.ui.show_either(&view, || java::change(&view)),
+        Print::Export { with_groups } => context.ui.export(&view, with_groups),
+    };
+    match printed {
+        Ok(()) => Ok(report.exit()),
+        // A plain failure would suggest that nothing was written.
+        Err(error) if report.attempted_writes() => {
+            context.ui.notes([Note::Error(format!("{error:#}"))]);
+            Ok(Exit::of_all([report.exit(), Exit::Failed]))
+        }
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,32 @@
+use anyhow::Result;
+
+use super::Context;
+use super::selecting::GroupFlags;
+use crate::admin::{Depth, Query};
+use crate::model::exit::Exit;
+use crate::model::selection::TopicFilter;
+use crate::output::groups::StateReport;
+use crate::output::java;
+
+/// Show a group's coordinator, type, assignor, state and member count
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  kcg state billing
+  kcg state --all-groups -o csv")]
+pub struct State {
+    #[command(flatten)]
+    pub groups: GroupFlags,
+
+    /// It adds the Java tool's epoch columns, and nothing to kcg's own table.
+    #[arg(long, hide = true)]
+    pub verbose: bool,
+}
+
+impl State {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let snapshot =
+            context.snapshot(&Query::new(self.groups.selection(), TopicFilter::default(), Depth::State))?;
+        context.ui.show_either(&StateReport(&snapshot), || java::state(&snapshot, self.verbose))?;
+        Ok(snapshot.exit(&[]))
+    }
+}

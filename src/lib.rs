@@ -1,0 +1,20 @@
+//! The `kcg` command. This library is its inside, and makes no promise to other callers.
+//!
+//! Data flows `cli → commands → admin → kafka`, and back as `model` values into `output`.
+
+mod admin;
+pub mod cli;
+mod commands;
+mod config;
+mod kafka;
+mod model;
+mod output;
+
+/// Runs the command line of this process, and ends the process with its exit code.
+pub fn main() -> ! {
+    let exit = match cli::parse(std::env::args_os().collect()) {
+        Ok(invocation) => invocation.run(),
+        Err(instead) => instead.show(),
+    };
+    kafka::process::exit(exit)
+}

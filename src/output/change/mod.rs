@@ -1,0 +1,177 @@
+//! A change: its plan, and what became of it.
+
+mod summary;
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::json::{self, Streamed};
+use super::notes::{self, Note};
+use super::table::{Cell, Table, Tone, push};
+use super::ui::Report;
+use crate::model::change::Change;
+use crate::model::journal::EntryId;
+use crate::model::names::{Cluster, GroupId, Offset, Topic};
+use crate::model::outcome::{ChangeReport, Outcome};
+use crate::model::plan::{Plan, Step};
+
+pub struct ChangeView<'a> {
+    pub change: &'a Change,
+    pub report: &'a ChangeReport,
+    /// The command that takes the change back, if it was journalled.
+    pub undo_command: Option<String>,
+}
+
+fn outcome_cell(outcome: Outcome) -> Cell<'static> {
+    Cell::from(outcome.name()).toned(match outcome {
+        Outcome::Planned | Outcome::Unchanged => Tone::Plain,
+        Outcome::Done => Tone::Good,
+        _ => Tone::Bad,
+    })
+}
+
+fn explanation(step: &Step) -> Option<String> {
+    let (trouble, remark) = (step.outcome.trouble(), step.remark);
+    let parts: Vec<_> =
+        trouble.iter().map(ToString::to_string).chain(remark.iter().map(ToString::to_string)).collect();
+    (!parts.is_empty()).then(|| parts.join("; "))
+}
+
+impl ChangeView<'_> {
+    fn group_table(&self) -> Table {
+        let deletions = || self.report.plans.iter().filter_map(|plan| Some((plan, plan.deletion?)));
+        let (attempted, explained) =
+            (self.report.attempted_writes(), deletions().any(|(_, outcome)| outcome.trouble().is_some()));
+        let mut table =
+            Table::new(&["GROUP", "#OFFSETS"]).and_if(attempted, &["RESULT"]).and_if(explained, &["NOTE"]);
+        for (plan, outcome) in deletions() {
+            push!(table; &plan.group, plan.steps.len());
+            if attempted {
+                push!(table; outcome_cell(outcome));
+            }
+            if explained {
+                push!(table; outcome.trouble().map(|trouble| trouble.to_string()));
+            }
+        }
+        table
+    }
+
+    fn partition_table(&self) -> Table {
+        let (attempted, explained) =
+            (self.report.attempted_writes(), self.report.steps().any(|step| explanation(step).is_some()));
+        let mut table =
+            Table::new(&["GROUP", "TOPIC", "PARTITION", "CURRENT-OFFSET", "NEW-OFFSET", "CHANGE"])
+                .and_if(attempted, &["RESULT"])
+                .and_if(explained, &["NOTE"]);
+        for plan in &self.report.plans {
+            for step in &plan.steps {
+                let tone = if step.distance() > Some(0) { Tone::Warning } else { Tone::Plain };
+                push!(table; &plan.group, &step.at.topic, step.at.partition);
+                push!(table; step.old_offset(), step.new_offset(), Cell::from(step.distance()).toned(tone));
+                if attempted {
+                    push!(table; outcome_cell(step.outcome));
+                }
+                if explained {
+                    push!(table; explanation(step));
+                }
+            }
+        }
+        table
+    }
+
+    /// What the notes say besides the errors of whole groups.
+    pub(super) fn summary(&self) -> Vec<Note> {
+        summary::of(self)
+    }
+}
+
+impl Report for ChangeView<'_> {
+    fn table(&self) -> Table {
+        if matches!(self.change, Change::DeleteGroup) { self.group_table() } else { self.partition_table() }
+    }
+
+    fn json(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct ChangeJson<'a, G> {
+            action: String,
+            cluster: &'a Cluster,
+            executed: bool,
+            undo_id: &'a Option<EntryId>,
+            #[serde(flatten)]
+            groups: G,
+        }
+        #[derive(Serialize)]
+        struct GroupJson<'a, P> {
+            group: &'a GroupId,
+            creates_group: bool,
+            deletes_group: bool,
+            result: &'static str,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            error: Option<String>,
+            partitions: P,
+        }
+        let report = self.report;
+        // A refused preview has both a plan and a failure for an active group.
+        let mut failures: HashMap<_, _> =
+            report.failures.iter().map(|failure| (&failure.group, failure)).collect();
+        let groups = report.plans.iter().map(|plan| {
+            let refusal = failures.remove(&plan.group).map(ToString::to_string);
+            let trouble = plan.outcomes().find_map(Outcome::trouble);
+            GroupJson {
+                group: &plan.group,
+                creates_group: plan.creates_group(),
+                deletes_group: plan.deletion.is_some(),
+                result: if refusal.is_some() { "refused" } else { group_result(plan) },
+                error: refusal.or(trouble.map(|trouble| trouble.to_string())),
+                partitions: Streamed(|| plan.steps.iter().map(StepJson::of)),
+            }
+        });
+        let groups: Vec<_> = groups.collect();
+        let unplanned = report.failures.iter().filter(|failure| failures.contains_key(&failure.group));
+        ChangeJson {
+            action: self.change.to_string(),
+            cluster: &report.cluster,
+            executed: report.attempted_writes(),
+            undo_id: &report.undo_id,
+            groups: json::groups(groups, unplanned, &report.gaps),
+        }
+    }
+
+    fn notes(&self) -> Vec<Note> {
+        [notes::of_failures(&self.report.failures, &self.report.gaps), self.summary()].concat()
+    }
+}
+
+fn group_result(plan: &Plan) -> &'static str {
+    let names = plan.outcomes().map(Outcome::name);
+    names.reduce(|a, b| if a == b { a } else { "partial" }).unwrap_or(Outcome::Unchanged.name())
+}
+
+#[derive(Serialize)]
+struct StepJson<'a> {
+    topic: &'a Topic,
+    partition: i32,
+    current_offset: Option<Offset>,
+    new_offset: Option<Offset>,
+    change: Option<i64>,
+    result: &'static str,
+    note: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+impl<'a> StepJson<'a> {
+    fn of(step: &'a Step) -> Self {
+        Self {
+            topic: &step.at.topic,
+            partition: step.at.partition,
+            current_offset: step.old_offset(),
+            new_offset: step.new_offset(),
+            change: step.distance(),
+            result: step.outcome.name(),
+            note: step.remark.map(|remark| remark.to_string()),
+            error: step.outcome.trouble().map(|trouble| trouble.to_string()),
+        }
+    }
+}

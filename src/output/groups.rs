@@ -1,0 +1,117 @@
+//! `list` and `state`: one row for each group.
+
+use serde::Serialize;
+
+use super::json;
+use super::lag::total_line;
+use super::notes::{self, Note};
+use super::table::{Cell, Table, push};
+use super::ui::Report;
+use crate::model::group::{Group, Protocol, State};
+use crate::model::names::{Broker, GroupId};
+use crate::model::snapshot::{GroupLag, Snapshot};
+
+#[derive(Serialize)]
+struct OutlineJson<'a, T> {
+    group: &'a GroupId,
+    r#type: Option<Protocol>,
+    state: State,
+    simple: bool,
+    #[serde(flatten)]
+    more: T,
+}
+
+impl<'a, T> OutlineJson<'a, T> {
+    fn of(group: &'a Group, more: T) -> Self {
+        Self { group: &group.id, r#type: group.protocol, state: group.state, simple: group.simple, more }
+    }
+}
+
+pub struct ListReport<'a> {
+    pub snapshot: &'a Snapshot,
+    /// With `--lag`, every group, in the order to show.
+    pub lag: Option<&'a [GroupLag<'a>]>,
+}
+
+impl ListReport<'_> {
+    fn rows(&self) -> Vec<(&Group, Option<&GroupLag<'_>>)> {
+        match self.lag {
+            Some(groups) => groups.iter().map(|lag| (lag.group, Some(lag))).collect(),
+            None => self.snapshot.groups.iter().map(|group| (group, None)).collect(),
+        }
+    }
+}
+
+impl Report for ListReport<'_> {
+    fn table(&self) -> Table {
+        let mut table =
+            Table::new(&["GROUP", "TYPE", "STATE"]).and_if(self.lag.is_some(), &["#MEMBERS", "LAG"]);
+        for (group, lag) in self.rows() {
+            push!(table; &group.id, group.protocol.map(Protocol::name), group.state);
+            if let Some(lag) = lag {
+                push!(table; group.member_count(), Cell::lag(lag.total().lag));
+            }
+        }
+        table
+    }
+
+    fn json(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct LagJson {
+            member_count: Option<usize>,
+            lag: Option<i64>,
+            complete: bool,
+        }
+        let groups = self.rows().into_iter().map(|(group, lag)| {
+            let of = |lag: &GroupLag| LagJson {
+                member_count: group.member_count(),
+                lag: lag.total().lag,
+                complete: lag.is_complete(),
+            };
+            OutlineJson::of(group, lag.map(of))
+        });
+        json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
+    }
+
+    fn notes(&self) -> Vec<Note> {
+        let none = self.snapshot.is_empty().then(|| Note::Info("No consumer groups found.".into()));
+        none.into_iter().chain(notes::of_snapshot(self.snapshot, self.lag.unwrap_or_default())).collect()
+    }
+
+    fn total(&self) -> Option<String> {
+        self.lag.map(total_line)
+    }
+}
+
+pub struct StateReport<'a>(pub &'a Snapshot);
+
+impl Report for StateReport<'_> {
+    fn table(&self) -> Table {
+        let mut table =
+            Table::new(&["GROUP", "COORDINATOR", "COORDINATOR-ID", "TYPE", "ASSIGNOR", "STATE", "#MEMBERS"]);
+        for group in &self.0.groups {
+            let coordinator = group.coordinator.as_ref();
+            push!(table; &group.id, coordinator.map(Broker::address), coordinator.map(|broker| broker.id.0));
+            push!(table; group.protocol.map(Protocol::name), group.assignor.as_ref(), group.state, group.member_count());
+        }
+        table
+    }
+
+    fn json(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct StateJson<'a> {
+            coordinator: &'a Option<Broker>,
+            assignor: &'a Option<String>,
+            member_count: Option<usize>,
+        }
+        let groups = self.0.groups.iter().map(|group| {
+            let Group { coordinator, assignor, .. } = group;
+            OutlineJson::of(group, StateJson { coordinator, assignor, member_count: group.member_count() })
+        });
+        json::groups(groups, &self.0.failures, &self.0.gaps)
+    }
+
+    fn notes(&self) -> Vec<Note> {
+        notes::of_snapshot(self.0, &[])
+    }
+}

@@ -1,0 +1,163 @@
+//! `--reset-offsets`, `--delete` and `--delete-offsets`.
+
+use super::{ERRORS, Page};
+use crate::model::change::Change;
+use crate::model::fault::Fault;
+use crate::model::group::State;
+use crate::model::names::{GroupId, TopicPartition};
+use crate::model::outcome::{ChangeReport, Outcome};
+use crate::model::plan::{Remark, Step};
+use crate::model::problem::{Activity, Failure, Problem};
+use crate::output::change::ChangeView;
+use crate::output::notes::Note;
+use crate::output::table::{Table, push};
+
+const NOT_EMPTY: &str = "The group is not empty.";
+const NO_SUCH_GROUP: &str = "The group id does not exist.";
+
+pub fn change(view: &ChangeView) -> Page {
+    let mut page = Page::default();
+    match view.change {
+        Change::DeleteGroup => delete(&mut page, view.report),
+        Change::DeleteOffsets => delete_offsets(&mut page, view.report),
+        Change::Reset(_) | Change::Undo { .. } => reset(&mut page, view.report),
+    }
+    view.report.gaps.iter().for_each(|gap| page.fail(&gap.to_string()));
+    page.notes.extend(view.summary());
+    page
+}
+
+fn dashed(at: &TopicPartition) -> String {
+    format!("{}-{}", at.topic, at.partition)
+}
+
+fn reset(page: &mut Page, report: &ChangeReport) {
+    for failure @ Failure { group, problem } in &report.failures {
+        match problem {
+            Problem::Active(activity) => {
+                let state =
+                    if let Activity::Joined { state, .. } = activity { *state } else { State::Stable };
+                page.paragraph(format!(
+                    "Error: Assignments can only be reset if the group '{group}' is inactive, but the current state is {state}."
+                ));
+                page.explain(failure);
+            }
+            Problem::NotInFile => page.paragraph(format!("Error: No reset plan for group {group} found.")),
+            Problem::Partition(at, Fault::NoLeader) => {
+                page.fail(&format!("The partitions \"{}\" have no leader", dashed(at)))
+            }
+            Problem::Partition(at, fault) if fault.is_absence() => {
+                page.fail(&format!("The partitions \"{}\" do not exist", dashed(at)))
+            }
+            _ => page.fail_group(failure),
+        }
+    }
+    let mut table = Table::new(&["GROUP", "TOPIC", "PARTITION", "NEW-OFFSET"]);
+    let mut refused = Vec::new();
+    for plan in &report.plans {
+        for step in &plan.steps {
+            remark(page, step);
+            match (step.outcome.trouble(), step.new_offset()) {
+                (Some(_), _) => refused.push(dashed(&step.at)),
+                (None, Some(offset)) => push!(table; &plan.group, &step.at.topic, step.at.partition, offset),
+                (None, None) => {}
+            }
+        }
+    }
+    if !refused.is_empty() {
+        page.fail(&format!(
+            "Failed altering group offsets for the following partitions: [{}]",
+            refused.join(", ")
+        ));
+    }
+    page.table(table);
+}
+
+fn remark(page: &mut Page, step: &Step) {
+    let Some(remark) = step.remark else { return };
+    let TopicPartition { topic, partition } = &step.at;
+    let clamped = |asked, beyond| {
+        let (at, new) = (dashed(&step.at), step.new_offset().map_or(asked, |offset| offset.0));
+        format!(
+            "New offset ({asked}) is {beyond} offset for topic partition {at}. Value will be set to {new}"
+        )
+    };
+    let note = match remark {
+        Remark::NoRecordSince { log_is_empty } => {
+            let why = if log_is_empty { "is empty" } else { "has no record at or after that time" };
+            return page.paragraph(format!(
+                "Warn: Partition {partition} from topic {topic} {why}. Falling back to latest known offset."
+            ));
+        }
+        Remark::ClampedToEnd { asked } => clamped(asked, "higher than latest"),
+        Remark::ClampedToStart { asked } => clamped(asked, "lower than earliest"),
+        _ => format!("{}: {remark}.", step.at),
+    };
+    page.notes.push(Note::Info(note));
+}
+
+fn delete(page: &mut Page, report: &ChangeReport) {
+    let not_empty = format!("{ERRORS}.GroupNotEmptyException: {NOT_EMPTY}");
+    let mut failed: Vec<(&GroupId, String)> = Vec::new();
+    for failure in &report.failures {
+        let reason = match failure.problem {
+            Problem::Active(_) => not_empty.clone(),
+            Problem::NotFound { .. } => format!("{ERRORS}.GroupIdNotFoundException: {NO_SUCH_GROUP}"),
+            _ => failure.to_string(),
+        };
+        page.explain(failure);
+        failed.push((&failure.group, reason));
+    }
+    let mut deleted = Vec::new();
+    for plan in &report.plans {
+        match plan.deletion.and_then(Outcome::trouble) {
+            None => deleted.push(format!("'{}'", plan.group)),
+            Some(_) if plan.deletion == Some(Outcome::Failed(Fault::GroupActive)) => {
+                failed.push((&plan.group, not_empty.clone()))
+            }
+            Some(trouble) => failed.push((&plan.group, trouble.to_string())),
+        }
+    }
+    let deleted = deleted.join(", ");
+    if !failed.is_empty() {
+        page.paragraph("Error: Deletion of some consumer groups failed:");
+    }
+    for (group, reason) in &failed {
+        page.line(format!("* Group '{group}' could not be deleted due to: {reason}"));
+    }
+    match (report.attempted_writes(), failed.is_empty()) {
+        (true, true) => {
+            page.line(format!("Deletion of requested consumer groups ({deleted}) was successful."))
+        }
+        _ if deleted.is_empty() => {}
+        (true, false) => {
+            page.paragraph(format!("These consumer groups were deleted successfully: {deleted}"))
+        }
+        (false, _) => page.line(format!("Dry run: these consumer groups would be deleted: {deleted}")),
+    }
+}
+
+fn delete_offsets(page: &mut Page, report: &ChangeReport) {
+    for failure in &report.failures {
+        match failure.problem {
+            Problem::Active(_) => page.paragraph(format!("Error: {NOT_EMPTY}")),
+            Problem::NotFound { .. } => page.paragraph(format!("Error: {NO_SUCH_GROUP}")),
+            _ => page.fail(&failure.to_string()),
+        }
+        page.explain(failure);
+    }
+    for plan in &report.plans {
+        if plan.outcomes().any(|outcome| outcome.trouble().is_some()) {
+            page.paragraph("Error: Encountered some partition-level error, see the follow-up details.");
+        } else if report.attempted_writes() {
+            page.line(format!("Request succeeded for deleting offsets from group {}.", plan.group));
+        }
+        let mut table = Table::new(&["TOPIC", "PARTITION", "STATUS"]);
+        for step in &plan.steps {
+            let fine = if report.attempted_writes() { "Successful" } else { "Planned" };
+            let status = step.outcome.trouble().map_or(fine.into(), |trouble| format!("Error: {trouble}"));
+            push!(table; &step.at.topic, step.at.partition, status);
+        }
+        page.table(table);
+    }
+}

@@ -1,0 +1,154 @@
+//! `describe`: one row for each partition.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use super::json::{self, Streamed};
+use super::notes::{self, Note};
+use super::table::{Cell, Table, Tone, push};
+use super::ui::Report;
+use crate::model::fault::Fault;
+use crate::model::group::{Protocol, State};
+use crate::model::lag::{LagRow, Status, Total};
+use crate::model::names::{GroupId, Offset, Topic, counted};
+use crate::model::snapshot::{GroupLag, Snapshot};
+
+pub struct LagReport<'a> {
+    pub snapshot: &'a Snapshot,
+    pub groups: &'a [GroupLag<'a>],
+    /// Whether the table ranks rows across groups.
+    pub by_lag: bool,
+    pub verbose: bool,
+}
+
+impl Report for LagReport<'_> {
+    fn table(&self) -> Table {
+        let mut table = Table::new(&["GROUP", "TOPIC", "PARTITION"])
+            .and_if(true, POSITION_HEADERS)
+            .and_if(self.verbose, &["LOG-START-OFFSET", "LEADER-EPOCH", "STATUS"]);
+        let mut rows: Vec<_> =
+            self.groups.iter().flat_map(|lag| lag.rows.iter().map(|row| (&lag.group.id, row))).collect();
+        if self.by_lag {
+            rows.sort_by_key(|(_, row)| Reverse(row.lag()));
+        }
+        for (group, row) in rows {
+            push!(table; group, &row.at.topic, row.at.partition);
+            push_position(&mut table, row);
+            if self.verbose {
+                let tone = if matches!(row.status(), Status::Ok | Status::NoCommit) {
+                    Tone::Plain
+                } else {
+                    Tone::Bad
+                };
+                let epoch = row.commit.and_then(|commit| commit.leader_epoch);
+                push!(table; row.log_start(), epoch, Cell::from(row.status().name()).toned(tone));
+            }
+        }
+        table
+    }
+
+    fn json(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct GroupJson<'a, P> {
+            #[serde(flatten)]
+            summary: SummaryJson<'a>,
+            partitions: P,
+        }
+        let groups = self.groups.iter().map(|lag| GroupJson {
+            summary: SummaryJson::of(lag),
+            partitions: Streamed(|| lag.rows.iter().map(PartitionJson::of)),
+        });
+        json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
+    }
+
+    fn notes(&self) -> Vec<Note> {
+        let rowless = self.groups.iter().filter(|lag| lag.rows.is_empty() && self.groups.len() == 1);
+        let rowless = rowless.map(|lag| {
+            Note::Info(format!("Consumer group '{}' has no commits or assignments.", lag.group.id))
+        });
+        [notes::of_states(self.snapshot), rowless.collect(), notes::of_snapshot(self.snapshot, self.groups)]
+            .concat()
+    }
+
+    fn total(&self) -> Option<String> {
+        Some(total_line(self.groups))
+    }
+}
+
+pub(super) const POSITION_HEADERS: &[&str] =
+    &["CURRENT-OFFSET", "LOG-END-OFFSET", "LAG", "CONSUMER-ID", "HOST", "CLIENT-ID"];
+
+pub(super) fn push_position(table: &mut Table, row: &LagRow) {
+    let owner = row.owner;
+    push!(table; row.offset(), row.log_end(), Cell::lag(row.lag()));
+    push!(table; owner.map(|owner| &owner.id), owner.map(|owner| &owner.host), owner.map(|owner| &owner.client_id));
+}
+
+pub(super) fn total_line(groups: &[GroupLag]) -> String {
+    let total = Total::of(groups.iter().flat_map(|lag| &lag.rows));
+    let partitions = counted(total.partition_count, "partition");
+    match (total.lag, total.uncounted) {
+        (None, _) => format!("Total lag: unknown on {partitions}"),
+        (Some(lag), 0) => format!("Total lag: {} on {partitions}", counted(lag, "offset")),
+        (Some(lag), uncounted) => {
+            format!("Total lag: at least {} on {partitions}, {uncounted} not counted", counted(lag, "offset"))
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct SummaryJson<'a> {
+    group: &'a GroupId,
+    state: State,
+    r#type: Option<Protocol>,
+    lag: Option<i64>,
+    complete: bool,
+}
+
+impl<'a> SummaryJson<'a> {
+    pub fn of(lag: &GroupLag<'a>) -> Self {
+        let group = lag.group;
+        Self {
+            group: &group.id,
+            state: group.state,
+            r#type: group.protocol,
+            lag: lag.total().lag,
+            complete: lag.is_complete(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct PartitionJson<'a> {
+    topic: &'a Topic,
+    partition: i32,
+    current_offset: Option<Offset>,
+    log_start_offset: Option<Offset>,
+    log_end_offset: Option<Offset>,
+    lag: Option<i64>,
+    status: &'static str,
+    consumer_id: Option<&'a str>,
+    host: Option<&'a str>,
+    client_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Fault>,
+}
+
+impl<'a> PartitionJson<'a> {
+    fn of(row: &'a LagRow) -> Self {
+        Self {
+            topic: &row.at.topic,
+            partition: row.at.partition,
+            current_offset: row.offset(),
+            log_start_offset: row.log_start(),
+            log_end_offset: row.log_end(),
+            lag: row.lag(),
+            status: row.status().name(),
+            consumer_id: row.owner.map(|owner| owner.id.as_str()),
+            host: row.owner.map(|owner| owner.host.as_str()),
+            client_id: row.owner.map(|owner| owner.client_id.as_str()),
+            error: row.log.err(),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! `describe --by`: lag summed by group, topic or member.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::json;
+use super::lag::{SummaryJson, total_line};
+use super::notes::{self, Note};
+use super::table::{Cell, Table, push};
+use super::ui::Report;
+use crate::model::group::Member;
+use crate::model::lag::{Total, totals_by_owner};
+use crate::model::names::Topic;
+use crate::model::snapshot::{GroupLag, Snapshot};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Unit {
+    Group,
+    Topic,
+    Member,
+}
+
+pub struct RollupReport<'a> {
+    pub snapshot: &'a Snapshot,
+    pub groups: &'a [GroupLag<'a>],
+    pub unit: Unit,
+    pub by_lag: bool,
+}
+
+#[derive(Serialize)]
+struct Sum<'a> {
+    #[serde(flatten)]
+    key: Key<'a>,
+    #[serde(flatten)]
+    total: Total,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Key<'a> {
+    Group {},
+    Topic {
+        topic: &'a Topic,
+    },
+    /// All unknown for the partitions that nobody owns.
+    Member {
+        consumer_id: Option<&'a str>,
+        host: Option<&'a str>,
+        client_id: Option<&'a str>,
+    },
+}
+
+impl RollupReport<'_> {
+    fn sums<'a>(&self, lag: &'a GroupLag) -> Vec<Sum<'a>> {
+        let mut sums: Vec<_> = match self.unit {
+            Unit::Group => vec![Sum { key: Key::Group {}, total: lag.total() }],
+            Unit::Topic => {
+                let mut by_topic = BTreeMap::<_, Vec<_>>::new();
+                lag.rows.iter().for_each(|row| by_topic.entry(&row.at.topic).or_default().push(row));
+                by_topic
+                    .into_iter()
+                    .map(|(topic, rows)| Sum { key: Key::Topic { topic }, total: Total::of(rows) })
+                    .collect()
+            }
+            Unit::Member => {
+                let totals = totals_by_owner(&lag.rows);
+                let owners =
+                    lag.group.members.iter().map(Some).chain(totals.contains_key(&None).then_some(None));
+                let sum = |owner: Option<&'a Member>| {
+                    let consumer_id = owner.map(|owner| owner.id.as_str());
+                    let (host, client_id) =
+                        owner.map(|owner| (owner.host.as_str(), owner.client_id.as_str())).unzip();
+                    Sum {
+                        key: Key::Member { consumer_id, host, client_id },
+                        total: totals.get(&consumer_id).copied().unwrap_or_default(),
+                    }
+                };
+                owners.map(sum).collect()
+            }
+        };
+        if self.by_lag {
+            sums.sort_by_key(|sum| Reverse(sum.total.lag));
+        }
+        sums
+    }
+}
+
+impl Report for RollupReport<'_> {
+    fn table(&self) -> Table {
+        let mut table = Table::new(&["GROUP"])
+            .and_if(self.unit == Unit::Topic, &["TOPIC"])
+            .and_if(self.unit == Unit::Member, &["CONSUMER-ID", "HOST", "CLIENT-ID"])
+            .and_if(true, &["#PARTITIONS", "#UNCOUNTED", "MAX-LAG", "LAG"]);
+        let mut rows: Vec<_> = self
+            .groups
+            .iter()
+            .flat_map(|lag| self.sums(lag).into_iter().map(|sum| (&lag.group.id, sum)))
+            .collect();
+        if self.by_lag {
+            rows.sort_by_key(|(_, sum)| Reverse(sum.total.lag));
+        }
+        for (group, Sum { key, total }) in rows {
+            push!(table; group);
+            match key {
+                Key::Group {} => {}
+                Key::Topic { topic } => push!(table; topic),
+                Key::Member { consumer_id, host, client_id } => push!(table; consumer_id, host, client_id),
+            }
+            push!(table; total.partition_count, total.uncounted, total.max_lag, Cell::lag(total.lag));
+        }
+        table
+    }
+
+    fn json(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct GroupJson<'a> {
+            #[serde(flatten)]
+            summary: SummaryJson<'a>,
+            #[serde(flatten)]
+            parts: Parts<'a>,
+        }
+        #[derive(Serialize)]
+        #[serde(untagged)]
+        enum Parts<'a> {
+            Whole { partition_count: usize, max_lag: Option<i64>, uncounted: usize },
+            Topics { topics: Vec<Sum<'a>> },
+            Members { members: Vec<Sum<'a>> },
+        }
+        let groups = self.groups.iter().map(|lag| {
+            let Total { partition_count, max_lag, uncounted, .. } = lag.total();
+            let parts = match self.unit {
+                Unit::Group => Parts::Whole { partition_count, max_lag, uncounted },
+                Unit::Topic => Parts::Topics { topics: self.sums(lag) },
+                Unit::Member => Parts::Members { members: self.sums(lag) },
+            };
+            GroupJson { summary: SummaryJson::of(lag), parts }
+        });
+        json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
+    }
+
+    fn notes(&self) -> Vec<Note> {
+        [notes::of_states(self.snapshot), notes::of_snapshot(self.snapshot, self.groups)].concat()
+    }
+
+    fn total(&self) -> Option<String> {
+        Some(total_line(self.groups))
+    }
+}

@@ -1,0 +1,4 @@
+//! Drives the built `kcg` against real Kafka.
+
+mod reads;
+mod support;

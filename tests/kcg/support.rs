@@ -1,0 +1,218 @@
+//! The shared cluster, and running kcg against it.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use lab::{Advertised, Kafka, Listener, Spec};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// The shared cluster's listener behind a slow network.
+pub const DISTANT: &str = "DISTANT";
+pub const ROUND_TRIP: Duration = Duration::from_millis(100);
+
+pub fn distant_listener() -> Listener {
+    Listener { name: DISTANT, security_protocol: "PLAINTEXT", advertised: Advertised::Delayed(ROUND_TRIP) }
+}
+
+static SHARED: LazyLock<Kafka> =
+    LazyLock::new(|| Kafka::start(Spec { listeners: vec![distant_listener()], ..Spec::default() }));
+
+/// One test's names and home directory.
+///
+/// Tests write `@orders` for a name that is theirs alone: each `@` in a command line becomes the
+/// case's prefix, and the prefix in the output becomes `@` again.
+pub struct Case<'a> {
+    pub kafka: &'a Kafka,
+    prefix: String,
+    home: TempDir,
+}
+
+impl<'a> Case<'a> {
+    pub fn shared() -> Case<'static> {
+        Case::on(&SHARED)
+    }
+
+    pub fn on(kafka: &'a Kafka) -> Self {
+        static CASES: AtomicUsize = AtomicUsize::new(100);
+        let prefix = format!("case{}-", CASES.fetch_add(1, Ordering::Relaxed));
+        Self { kafka, prefix, home: tempfile::tempdir().unwrap() }
+    }
+
+    pub fn name(&self, name: &str) -> String {
+        name.replace('@', &self.prefix)
+    }
+
+    /// Topic `@orders` with 100, 1000 and 100 records, and the Empty group `@worker` at 90, 200 and 100.
+    pub fn with_orders(self) -> Self {
+        self.topic("@orders", &[100, 1000, 100]);
+        self.idle_group("@worker", "@orders", &[90, 200, 100]);
+        self
+    }
+
+    pub fn topic(&self, topic: &str, records: &[usize]) {
+        self.kafka.topic(&self.name(topic), records);
+    }
+
+    pub fn idle_group(&self, group: &str, topic: &str, offsets: &[i64]) {
+        self.kafka.idle_group(&self.name(group), &self.name(topic), offsets);
+    }
+
+    pub fn commit(&self, group: &str, topic: &str, offsets: &[i64]) {
+        self.kafka.commit(&self.name(group), &self.name(topic), offsets);
+    }
+
+    /// As a client other than kcg reads them.
+    pub fn offsets(&self, group: &str, topic: &str) -> Vec<i64> {
+        self.kafka.offsets(&self.name(group), &self.name(topic))
+    }
+
+    pub fn has_group(&self, group: &str) -> bool {
+        self.kafka.has_group(&self.name(group))
+    }
+
+    /// Also the working directory of each run.
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    pub fn write(&self, file: &str, text: &str) -> PathBuf {
+        let path = self.home().join(file);
+        std::fs::write(&path, self.name(text)).unwrap();
+        path
+    }
+
+    /// Gives any program this case's environment, and the words of `line` as a shell would split them.
+    pub fn prepare(&self, mut program: Command, line: &str) -> Command {
+        program.args(shlex::split(&self.name(line)).unwrap()).current_dir(self.home()).stdin(Stdio::null());
+        isolate(&mut program, self.home()).env("KCG_BOOTSTRAP_SERVER", self.kafka.bootstrap());
+        program
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        self.prepare(Command::new(env!("CARGO_BIN_EXE_kcg")), line)
+    }
+
+    pub fn run(&self, line: &str) -> Run {
+        self.finish(&mut self.command(line))
+    }
+
+    /// Runs a bash script that has kcg on its path.
+    pub fn shell(&self, script: &str) -> Run {
+        let mut bash = self.prepare(Command::new("bash"), "-o pipefail -c");
+        self.finish(bash.arg(self.name(script)))
+    }
+
+    pub fn finish(&self, command: &mut Command) -> Run {
+        let started = Instant::now();
+        self.collect(command.output().unwrap(), started)
+    }
+
+    pub fn collect(&self, output: Output, started: Instant) -> Run {
+        let run = Run::of(output, started);
+        Run {
+            stdout: run.stdout.replace(&self.prefix, "@"),
+            stderr: run.stderr.replace(&self.prefix, "@"),
+            ..run
+        }
+    }
+}
+
+/// Keeps the user's own settings, journal and cloud account out of a run.
+pub fn isolate<'c>(program: &'c mut Command, home: &Path) -> &'c mut Command {
+    let binaries = Path::new(env!("CARGO_BIN_EXE_kcg")).parent().unwrap();
+    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    program
+        .env_clear()
+        .env("PATH", path)
+        .env("HOME", home)
+        .env("TZ", "UTC")
+        .env("AWS_EC2_METADATA_DISABLED", "true")
+}
+
+#[derive(Debug)]
+pub struct Run {
+    /// `None` after a signal.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    pub took: Duration,
+}
+
+impl Run {
+    pub fn of(output: Output, started: Instant) -> Self {
+        let text = |bytes| String::from_utf8(bytes).expect("the output is UTF-8");
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+            took: started.elapsed(),
+        }
+    }
+
+    #[track_caller]
+    fn expect(self, holds: bool, what: &str) -> Self {
+        assert!(
+            holds,
+            "expected {what}\nexit {:?} after {:?}\n--- stdout\n{}--- stderr\n{}",
+            self.code, self.took, self.stdout, self.stderr
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        let holds = self.code == Some(code);
+        self.expect(holds, &format!("exit {code}"))
+    }
+
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Self {
+        let holds = self.stdout.contains(text);
+        self.expect(holds, &format!("{text:?} on stdout"))
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        let holds = self.stderr.contains(text);
+        self.expect(holds, &format!("{text:?} on stderr"))
+    }
+
+    /// Nothing on stdout, and one `Error:` line that holds `text`.
+    #[track_caller]
+    pub fn fails_with(self, code: i32, text: &str) -> Self {
+        let holds =
+            self.stdout.is_empty() && self.stderr.starts_with("Error: ") && self.stderr.lines().count() == 1;
+        self.expect(holds, "one error line and no data").exits(code).says(text)
+    }
+
+    /// For promises about not waiting, with limits far above the usual time. Speed is for the benchmark.
+    #[track_caller]
+    pub fn within(self, seconds: u64) -> Self {
+        let holds = self.took < Duration::from_secs(seconds);
+        self.expect(holds, &format!("an end within {seconds} s"))
+    }
+
+    /// The lines of stdout that are not blank, with single spaces between their words.
+    pub fn rows(&self) -> Vec<String> {
+        let squeeze = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+        self.stdout.lines().map(squeeze).filter(|row| !row.is_empty()).collect()
+    }
+
+    /// The cells under a header of a table whose cells up to there hold no spaces.
+    #[track_caller]
+    pub fn column(&self, header: &str) -> Vec<String> {
+        let rows = self.rows();
+        let index = rows.first().and_then(|titles| titles.split(' ').position(|title| title == header));
+        let index = index.unwrap_or_else(|| panic!("no column {header} in {self:#?}"));
+        rows[1..].iter().map(|row| row.split(' ').nth(index).unwrap().to_owned()).collect()
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self:#?}"))
+    }
+}
