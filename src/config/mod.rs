@@ -1,13 +1,56 @@
-//! Turns flags and the environment into client settings.
+//! Turns flags, properties files, JAAS and key stores into client settings.
 
 mod bootstrap;
+mod files;
 mod flags;
+mod jaas;
+mod oauth;
+mod profiles;
+mod properties;
+mod providers;
+mod sasl;
+mod setting;
+mod sources;
+mod stores;
+mod tls;
+mod token;
 
-use std::{env, fmt};
+use std::collections::BTreeMap;
+use std::fmt;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 pub use flags::ConnectionFlags;
+pub use profiles::profile_names;
+use properties::Properties;
+pub use sasl::{Kerberos, Login};
+use sources::Sources;
+pub use tls::Tls;
+pub use token::{Token, Tokens};
+
+/// What a file may set besides security. The rest was written for producers and consumers.
+const NETWORK_KEYS: [&str; 5] = [
+    "client.id",
+    "client.rack",
+    "broker.address.family",
+    "socket.keepalive.enable",
+    "api.version.request.timeout.ms",
+];
+
+/// A key that starts so changes who kcg is or whom it trusts, and is never dropped in silence.
+const SECURITY_PREFIXES: [&str; 11] = [
+    "security.",
+    "ssl.",
+    "sasl.",
+    "enable.ssl.",
+    "enable.sasl.",
+    "https.",
+    "oauth.",
+    "JAAS option ssl.",
+    "JAAS option oauth.",
+    "JAAS option aws",
+    "JAAS option unsecuredLogin",
+];
 
 /// A mistake in how kcg was called.
 #[derive(Debug)]
@@ -26,52 +69,110 @@ impl std::error::Error for UsageError {}
 pub struct Settings {
     /// `host:port` each.
     pub bootstrap: Vec<String>,
+    /// The profile that names this cluster.
     pub profile: Option<String>,
-    properties: Vec<(String, String)>,
+    pub tls: Option<Tls>,
+    pub login: Option<Login>,
+    native: Native,
+    words: Vec<String>,
 }
 
 impl Settings {
     /// librdkafka's keys and their values, without `bootstrap.servers`.
     pub fn properties(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.properties
-            .iter()
-            .map(|(key, value)| (key.as_str(), value.as_str()))
+        self.native.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
     /// The flags, unquoted, that take a suggested command to the same cluster. Never a secret.
     pub fn connection_words(&self) -> Vec<String> {
-        vec!["-b".into(), self.bootstrap.join(",")]
+        self.words.clone()
     }
 }
 
+/// Settings in librdkafka's terms.
+#[derive(Clone, Default)]
+struct Native(BTreeMap<String, String>);
+
+impl Native {
+    fn set(&mut self, key: &str, value: impl Into<String>) {
+        self.0.insert(key.to_owned(), value.into());
+    }
+
+    /// Takes keys that need no translation.
+    fn copy(&mut self, properties: &mut Properties, keys: &[impl AsRef<str>]) -> Result<()> {
+        for key in keys {
+            if let Some(setting) = properties.text(&[key.as_ref()])? {
+                self.0.insert(setting.key, setting.value);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reads every file that the flags and the environment name. It makes no connection.
 pub fn resolve(flags: &ConnectionFlags) -> Result<Settings> {
-    ensure!(
-        flags.command_config.is_none() && flags.profile.is_none(),
-        "this build cannot read settings files; use -b and -X"
-    );
-    let bootstrap = match (&flags.bootstrap_server, env::var("KCG_BOOTSTRAP_SERVER")) {
-        (Some(list), _) => bootstrap::parse(list, "--bootstrap-server")?,
-        (None, Ok(list)) => bootstrap::parse(&list, "KCG_BOOTSTRAP_SERVER")?,
-        (None, Err(_)) => Err(UsageError(
-            "no bootstrap server; pass -b HOST:PORT or --profile NAME, or set KCG_BOOTSTRAP_SERVER"
-                .into(),
-        ))?,
+    let mut sources = Sources::gather(flags)?;
+    let target = sources.target()?;
+    let properties = &mut sources.properties;
+    let mut native = Native::default();
+
+    let protocol = security_protocol(properties)?;
+    native.set("security.protocol", protocol);
+    let tls = if protocol.ends_with("SSL") {
+        Some(tls::translate(properties, &mut native)?)
+    } else {
+        properties.discard(&["ssl.", "enable.ssl."]);
+        None
     };
-    let mut properties = Vec::new();
-    for word in flags.overrides() {
-        let (key, value) = word
-            .split_once('=')
-            .ok_or(UsageError("-X takes KEY=VALUE".into()))?;
-        properties.push((key.to_owned(), value.to_owned()));
+    let login = if protocol.starts_with("SASL") {
+        Some(sasl::translate(properties, &mut native, &target.bootstrap)?)
+    } else {
+        properties.discard(&["sasl.", "enable.sasl.", "https.", "oauth."]);
+        None
+    };
+    properties.discard(&["security.inter.broker.protocol"]);
+    properties.refuse_remaining(&SECURITY_PREFIXES)?;
+
+    native.copy(properties, &NETWORK_KEYS)?;
+    // Java also knows the value "default", which librdkafka would reject.
+    if let Some(lookup) = properties.text(&["client.dns.lookup"])?.filter(|lookup| lookup.value != "default")
+    {
+        native.set(&lookup.key, lookup.value.to_lowercase());
     }
-    Ok(Settings {
-        bootstrap,
-        profile: None,
-        properties,
-    })
+    // Any other -X key is librdkafka's to accept or reject.
+    let remaining = properties.remaining_flags();
+    native.copy(properties, &remaining)?;
+
+    let words = sources.words(&target)?;
+    Ok(Settings { bootstrap: target.bootstrap, profile: target.profile, tls, login, native, words })
 }
 
-/// The names that `--profile` accepts.
-pub fn profile_names() -> Vec<String> {
-    Vec::new()
+fn security_protocol(properties: &mut Properties) -> Result<&'static str> {
+    const PROTOCOLS: [&str; 4] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
+    if let Some(given) = properties.text(&["security.protocol"])? {
+        let known = PROTOCOLS.into_iter().find(|name| name.eq_ignore_ascii_case(&given.value));
+        return known.ok_or_else(|| given.refusal(&format!("use one of {}", PROTOCOLS.join(", "))));
+    }
+    // Java would drop these and connect in the clear, as nobody.
+    let needing_a_protocol = [
+        "sasl.jaas.config",
+        "sasl.mechanism",
+        "sasl.mechanisms",
+        "sasl.username",
+        "ssl.truststore.location",
+        "ssl.truststore.certificates",
+        "ssl.keystore.location",
+        "ssl.keystore.key",
+        "ssl.ca.location",
+        "ssl.ca.pem",
+        "ssl.key.location",
+        "ssl.key.pem",
+    ];
+    match needing_a_protocol.iter().find_map(|key| properties.peek(key)) {
+        Some(unused) => Err(unused.error(format_args!(
+            "it has no effect while security.protocol is unset; set that to one of {}",
+            PROTOCOLS.join(", ")
+        ))),
+        None => Ok("PLAINTEXT"),
+    }
 }

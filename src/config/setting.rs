@@ -1,0 +1,108 @@
+//! One value, with the place that gave it.
+
+use std::fmt::{self, Display};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Error, Result, anyhow};
+
+use super::{UsageError, files};
+
+/// Where settings come from. A later variant beats an earlier one.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    /// A `-D` option in `KAFKA_OPTS`.
+    JvmOption,
+    JaasFile(PathBuf),
+    Profile(PathBuf),
+    CommandConfig(PathBuf),
+    Flag,
+}
+
+/// It displays as its place and key, never as its value.
+#[derive(Clone)]
+pub struct Setting {
+    pub key: String,
+    pub value: String,
+    pub source: Source,
+    pub line: Option<usize>,
+}
+
+impl Setting {
+    pub fn error(&self, problem: impl Display) -> Error {
+        let message = format!("{self}: {problem:#}");
+        match self.source {
+            Source::Flag => UsageError(message).into(),
+            _ => anyhow!(message),
+        }
+    }
+
+    /// The error for a security setting that kcg cannot honour.
+    pub fn refusal(&self, instead: &str) -> Error {
+        self.error(format_args!("kcg does not support {:?}; {instead}", self.value))
+    }
+
+    pub fn is_true(&self) -> Result<bool> {
+        let value = self.value.to_ascii_lowercase();
+        value.parse().map_err(|_| self.error("expected true or false"))
+    }
+
+    /// The last part of a Java class name.
+    pub fn class_name(&self) -> &str {
+        self.value.rsplit('.').next().unwrap_or_default()
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.locate(&self.value)
+    }
+
+    /// The content of the file that the value names.
+    pub fn read(&self) -> Result<Vec<u8>> {
+        files::read(&self.path()).map_err(|error| match self.encoding_hint() {
+            Some(hint) => self.error(format_args!("{error:#}; {hint}")),
+            None => self.error(error),
+        })
+    }
+
+    /// Resolves a path written in this setting.
+    pub fn locate(&self, written: &str) -> PathBuf {
+        let in_home = ["~/", "${user.home}/"].iter().find_map(|home| written.strip_prefix(home));
+        if let (Some(rest), Some(home)) = (in_home, std::env::home_dir()) {
+            return home.join(rest);
+        }
+        let path = Path::new(written);
+        match &self.source {
+            // A profile means the same in every directory.
+            Source::Profile(file) => file.with_file_name(path),
+            // Java looks in the working directory alone, so that comes first.
+            Source::CommandConfig(file) if !path.exists() && file.with_file_name(path).exists() => {
+                file.with_file_name(path)
+            }
+            _ => path.to_owned(),
+        }
+    }
+
+    /// What to add when this value was rejected and may have been saved as UTF-8.
+    pub fn encoding_hint(&self) -> Option<&'static str> {
+        let from_properties = matches!(self.source, Source::Profile(_) | Source::CommandConfig(_));
+        (from_properties && !self.value.is_ascii()).then_some(
+            "the value is not ASCII and the file is read as Latin-1, as in Java, \
+             so write such characters as \\uXXXX (\\u00e4 for ä)",
+        )
+    }
+}
+
+impl Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.source {
+            Source::Flag => write!(f, "-X {}", self.key),
+            Source::JvmOption => write!(f, "KAFKA_OPTS: {}", self.key),
+            Source::JaasFile(file) | Source::Profile(file) | Source::CommandConfig(file) => {
+                write!(f, "{}", file.display())?;
+                if let Some(line) = self.line {
+                    write!(f, " line {line}")?;
+                }
+                write!(f, ": {}", self.key)
+            }
+        }
+    }
+}
