@@ -25,7 +25,7 @@ pub use profiles::profile_names;
 use properties::Properties;
 pub use sasl::{Kerberos, Login};
 use sources::Sources;
-pub use tls::Tls;
+pub use tls::{ClientCertificate, Tls};
 pub use token::{Token, Tokens};
 
 /// What a file may set besides security. The rest was written for producers and consumers.

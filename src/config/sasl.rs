@@ -24,6 +24,7 @@ pub enum Login {
 }
 
 #[derive(Clone)]
+#[cfg_attr(not(feature = "kerberos"), expect(dead_code))]
 pub struct Kerberos {
     pub principal: Option<String>,
     pub keytab: Option<PathBuf>,
@@ -137,12 +138,6 @@ fn password(properties: &mut Properties, native: &mut Native, mechanism: &str) -
 }
 
 fn kerberos(properties: &mut Properties, native: &mut Native) -> Result<Kerberos> {
-    if !cfg!(feature = "kerberos") {
-        bail!(
-            "this kcg was built without Kerberos (GSSAPI, the default sasl.mechanism); use a release \
-             archive, or build with --features kerberos"
-        );
-    }
     let service = properties.text(&["sasl.kerberos.service.name", "JAAS option serviceName"])?;
     native.set("sasl.kerberos.service.name", service.as_ref().map_or("kafka", |name| &name.value));
     // Otherwise librdkafka runs kinit through a shell, and overwrites the user's tickets.

@@ -1,6 +1,7 @@
 //! One librdkafka client and the queue on which everything that it has to say arrives.
 
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -13,7 +14,8 @@ use rdkafka::types::RDKafkaType;
 
 use super::connection::Signal;
 use super::ffi::{Owned, milliseconds, text};
-use crate::config::Settings;
+use super::security::{certificates, kerberos, tokens};
+use crate::config::{Login, Settings, UsageError};
 
 /// The user's settings may override these.
 const TUNING: &[(&str, &str)] = &[
@@ -40,7 +42,9 @@ const SAFEGUARDS: &[(&str, &str)] = &[
 
 pub struct Handle {
     queue: ManuallyDrop<Owned<rd::rd_kafka_queue_t>>,
-    client: ManuallyDrop<Client<DefaultClientContext>>,
+    client: ManuallyDrop<Arc<Client<DefaultClientContext>>>,
+    /// Whether `-X debug=…` asked for the library's log.
+    debugging: bool,
 }
 
 pub enum Arrival {
@@ -65,10 +69,14 @@ impl Event {
 impl Handle {
     /// Starts connecting in the background. `extra` is applied last.
     pub fn new(settings: &Settings, extra: &[(&str, &str)]) -> Result<Self> {
+        if let Some(Login::Kerberos(login)) = &settings.login {
+            kerberos::log_in(login)?;
+        }
+        let debugging = settings.properties().any(|(key, _)| key == "debug");
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", settings.bootstrap.join(","));
-        // Some causes of a failed connection appear only in the log, at this level.
-        config.set_log_level(RDKafkaLogLevel::Info);
+        // Some causes of a failed connection appear only in the log, at the info level.
+        config.set_log_level(if debugging { RDKafkaLogLevel::Debug } else { RDKafkaLogLevel::Info });
         let fixed = SAFEGUARDS.iter().chain(extra).copied();
         for (key, value) in TUNING.iter().copied().chain(settings.properties()).chain(fixed) {
             config.set(key, value);
@@ -76,14 +84,21 @@ impl Handle {
         let native = config.create_native_config().map_err(without_secrets)?;
         // SAFETY: the configuration is live and not yet given to a client.
         unsafe { rd::rd_kafka_conf_set_events(native.ptr(), rd::RD_KAFKA_EVENT_ERROR) };
+        if settings.tls.as_ref().is_some_and(|tls| tls.verifies_certificates) {
+            certificates::explain_refusals(&native);
+        }
         // `AdminClient` and `BaseConsumer` would add a polling thread or a slow drop.
         let client = Client::new(&config, native, RDKafkaType::RD_KAFKA_CONSUMER, DefaultClientContext)
+            .map(Arc::new)
             .map_err(without_secrets)?;
+        if let Some(Login::Token(source)) = &settings.login {
+            tokens::keep_supplied(&client, source);
+        }
         // SAFETY: the client is live. The call returns a reference of ours, released before the client.
         let queue = unsafe {
             Owned::new(rd::rd_kafka_queue_get_main(client.native_ptr()), rd::rd_kafka_queue_destroy)
         };
-        Ok(Self { queue: ManuallyDrop::new(queue), client: ManuallyDrop::new(client) })
+        Ok(Self { queue: ManuallyDrop::new(queue), client: ManuallyDrop::new(client), debugging })
     }
 
     pub fn client(&self) -> &Client<DefaultClientContext> {
@@ -113,7 +128,14 @@ impl Handle {
                 rd::RD_KAFKA_EVENT_LOG => {
                     let (mut facility, mut line, mut level) = (std::ptr::null(), std::ptr::null(), 0);
                     rd::rd_kafka_event_log(polled, &mut facility, &mut line, &mut level);
-                    Arrival::Signal(Signal::Log { facility: text(facility).into(), text: text(line).into() })
+                    if self.debugging {
+                        // The library's own writer, to stderr. It masks the secret settings.
+                        rd::rd_kafka_log_print(self.as_ptr(), level, facility, line);
+                    }
+                    Arrival::Signal(match level {
+                        libc::LOG_DEBUG => Signal::Chatter,
+                        _ => Signal::Log { facility: text(facility).into(), text: text(line).into() },
+                    })
                 }
                 _ => Arrival::Reply(rd::rd_kafka_event_opaque(polled).addr(), event),
             })
@@ -137,7 +159,7 @@ impl Drop for Handle {
 fn without_secrets(error: KafkaError) -> anyhow::Error {
     match error {
         KafkaError::ClientConfig(_, _, key, _) => {
-            anyhow!("librdkafka does not accept the setting '{key}' or its value")
+            UsageError(format!("librdkafka does not accept the setting '{key}' or its value")).into()
         }
         KafkaError::ClientCreation(reason) => anyhow!("cannot create a Kafka client: {reason}"),
         _ => anyhow!("a client setting holds a NUL character"),

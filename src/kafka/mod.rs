@@ -1,5 +1,6 @@
 //! librdkafka behind safe, owned types. No other module imports rdkafka or holds `unsafe`.
 
+mod cause;
 mod client;
 mod codes;
 mod connection;
@@ -13,6 +14,7 @@ mod listing;
 mod log_reads;
 pub mod process;
 mod request;
+mod security;
 mod topology;
 
 pub use client::Client;

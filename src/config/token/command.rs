@@ -28,7 +28,7 @@ pub fn print(program: &str, arguments: &[&str], timeout: Duration) -> Result<Str
     let Ok(printed) = receiver.recv_timeout(timeout) else {
         child.kill()?;
         child.wait()?;
-        bail!("the command did not finish in time; raise --timeout");
+        bail!("the command did not finish within {} s", timeout.as_secs());
     };
     let status = child.wait()?;
     ensure!(status.success(), "the command failed ({status}); run it by hand to see why");

@@ -45,7 +45,8 @@ mod tests {
     #[test]
     fn the_access_token_is_the_third_part() {
         let token = wrap("ya29.abc", "ops@example.com");
-        let parts: Vec<_> = token.split('.').map(|part| BASE64_URL_SAFE_NO_PAD.decode(part).unwrap()).collect();
+        let parts: Vec<_> =
+            token.split('.').map(|part| BASE64_URL_SAFE_NO_PAD.decode(part).unwrap()).collect();
         let [header, claims] = [0, 1].map(|index| serde_json::from_slice::<Value>(&parts[index]).unwrap());
         assert_eq!(header, json!({"typ": "JWT", "alg": "GOOG_OAUTH2_TOKEN"}));
         assert_eq!([&claims["sub"], &claims["scope"]], ["ops@example.com", "kafka"]);

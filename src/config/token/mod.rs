@@ -57,11 +57,13 @@ struct Shared {
     source: TokenSource,
     extensions: Vec<Extension>,
     latest: Mutex<Option<Token>>,
+    /// Held during a fetch, so that `latest` can be read meanwhile.
+    fetching: Mutex<()>,
 }
 
 impl Tokens {
     pub(super) fn new(source: TokenSource, extensions: Vec<Extension>) -> Self {
-        Self(Arc::new(Shared { source, extensions, latest: Mutex::new(None) }))
+        Self(Arc::new(Shared { source, extensions, latest: Mutex::default(), fetching: Mutex::default() }))
     }
 
     pub fn extensions(&self) -> &[Extension] {
@@ -70,11 +72,29 @@ impl Tokens {
 
     /// The latest token, or a new one if that is due. `timeout` bounds each request or command.
     pub fn current(&self, timeout: Duration) -> Result<Token> {
-        let mut latest = self.0.latest.lock().expect("no holder panics");
-        match &*latest {
-            Some(token) if SystemTime::now() < token.renew_at => Ok(token.clone()),
-            _ => Ok(latest.insert(self.0.source.fetch(timeout)?).clone()),
+        let _one_at_a_time = self.0.fetching.lock().expect("no holder panics");
+        if let Some(token) = self.latest().filter(|token| SystemTime::now() < token.renew_at) {
+            return Ok(token);
         }
+        let token = self.0.source.fetch(timeout)?;
+        *self.0.latest.lock().expect("no holder panics") = Some(token.clone());
+        Ok(token)
+    }
+
+    /// Whether the first token is yet to come.
+    pub fn is_pending(&self) -> bool {
+        self.latest().is_none()
+    }
+
+    /// `text` without the token, which a broker's validator may quote, whole or cut short.
+    pub fn redact(&self, text: &str) -> String {
+        let Some(token) = self.latest() else { return text.to_owned() };
+        let start = &token.value[..token.value.len().min(16)];
+        text.split_once(start).map_or(text.to_owned(), |(before, _)| format!("{before}…"))
+    }
+
+    fn latest(&self) -> Option<Token> {
+        self.0.latest.lock().expect("no holder panics").clone()
     }
 }
 
@@ -170,6 +190,14 @@ mod tests {
         assert!((998..=1000).contains(&seconds_left(&reply)));
         assert_eq!(seconds_left(r#"{"access_token": "opaque", "expires_in": 60}"#), 60);
         assert_eq!(seconds_left("opaque\n"), 300);
+    }
+
+    #[test]
+    fn a_quoted_token_is_cut_from_a_brokers_words() {
+        let tokens = Tokens::new(TokenSource::Fixed("0123456789abcdefghij".into()), Vec::new());
+        tokens.current(Duration::ZERO).unwrap();
+        assert_eq!(tokens.redact("bad token 0123456789abcdefg..."), "bad token …");
+        assert_eq!(tokens.redact("access denied"), "access denied");
     }
 
     #[test]
