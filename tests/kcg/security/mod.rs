@@ -1,0 +1,12 @@
+//! Secured clusters, reached with the settings files that operators have.
+
+mod acls;
+mod failures;
+#[cfg(feature = "kerberos")]
+mod kerberos;
+mod passwords;
+mod profiles;
+mod refusals;
+mod rig;
+mod tls;
+mod tokens;
