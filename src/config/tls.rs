@@ -44,6 +44,8 @@ pub fn translate(properties: &mut Properties, native: &mut Native) -> Result<Tls
     let verifies_certificates = properties.is_true(&["enable.ssl.certificate.verification"])?.unwrap_or(true);
     native.set("enable.ssl.certificate.verification", verifies_certificates.to_string());
     if let Some(list) = properties.text(&["ssl.crl.location"])? {
+        // OpenSSL would report a missing file as "BIO lib".
+        list.read()?;
         native.set("ssl.crl.location", list.path().to_string_lossy());
     }
     native.copy(properties, &["ssl.curves.list", "ssl.sigalgs.list", "ssl.providers"])?;

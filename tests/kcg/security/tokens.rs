@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use super::rig::issuer::{CLIENT_SECRET, Issuer, token};
-use super::rig::{Client, OAUTH_MODULE, files, kafka};
+use super::rig::{Client, OAUTH_MODULE, files, kafka, web};
 
 const OAUTH: &str =
     "security.protocol=SASL_SSL\nssl.truststore.location=trust.jks\nsasl.mechanism=OAUTHBEARER\n";
@@ -119,25 +119,27 @@ fn a_command_that_outlives_its_token_gets_new_ones() {
     assert!(issuer.granted().len() >= 3, "{:?}", issuer.granted());
 }
 
+fn msk_iam(options: &str) -> Client {
+    let settings = format!(
+        "security.protocol=SASL_SSL
+ssl.truststore.location=trust.jks
+sasl.mechanism=AWS_MSK_IAM
+sasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required {options};
+sasl.client.callback.handler.class=software.amazon.msk.auth.iam.IAMClientCallbackHandler"
+    );
+    Client::of("SASLTLS", settings)
+}
+
 /// The test broker cannot check Amazon's or Google's tokens, but it shows that one was sent.
 #[test]
 fn msk_iam_signs_with_the_named_profile_and_no_other_identity() {
-    let settings = |profile: &str| {
-        format!(
-            r#"security.protocol=SASL_SSL
-ssl.truststore.location=trust.jks
-sasl.mechanism=AWS_MSK_IAM
-sasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required {profile};
-sasl.client.callback.handler.class=software.amazon.msk.auth.iam.IAMClientCallbackHandler"#
-        )
-    };
-    let client = |profile| Client::of("SASLTLS", settings(profile)).env("AWS_REGION", "eu-west-1");
+    let client = |options| msk_iam(options).env("AWS_REGION", "eu-west-1");
     let with_keys = |client: Client| {
         client.env("AWS_ACCESS_KEY_ID", "AKIDEXAMPLE").env("AWS_SECRET_ACCESS_KEY", "hunter2")
     };
     with_keys(client("")).fails_with(&["rejected the token"]);
     client("").fails_with(&["no AWS credentials"]);
-    with_keys(Client::of("SASLTLS", settings(""))).fails_with(&["AWS_REGION"]);
+    with_keys(msk_iam("")).fails_with(&["AWS_REGION"]);
 
     let named = with_keys(client(r#"awsProfileName="ops""#));
     named.fails_with(&["MSK IAM", "ops"]);
@@ -146,6 +148,37 @@ sasl.client.callback.handler.class=software.amazon.msk.auth.iam.IAMClientCallbac
         "[ops]\naws_access_key_id = AKIDEXAMPLE\naws_secret_access_key = hunter2\n",
     );
     named.fails_with(&["rejected the token"]);
+}
+
+#[test]
+fn msk_iam_assumes_a_role_with_credentials_from_a_process() {
+    let sts = web::serve(None, |request| {
+        let asked = request.target + &request.body;
+        let right = request.authorization.contains("Credential=AKIDPROCESS/") && asked.contains("role%2Fops");
+        let credentials = "<AccessKeyId>ASIAEXAMPLEEXAMPLE12</AccessKeyId><SecretAccessKey>hunter2</SecretAccessKey>\
+                           <SessionToken>hunter2</SessionToken><Expiration>2100-01-01T00:00:00Z</Expiration>";
+        let reply = format!(
+            "<AssumeRoleResponse><AssumeRoleResult><Credentials>{credentials}</Credentials></AssumeRoleResult></AssumeRoleResponse>"
+        );
+        right
+            .then_some(reply)
+            .ok_or("<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>".into())
+    });
+    let assuming = |role: &str| {
+        let client =
+            msk_iam(&format!(r#"awsProfileName="ops" awsRoleArn="arn:aws:iam::123456789012:role/{role}""#));
+        let keys = client.write(
+            "keys.json",
+            r#"{"Version": 1, "AccessKeyId": "AKIDPROCESS", "SecretAccessKey": "hunter2"}"#,
+        );
+        client.write(
+            ".aws/config",
+            format!("[profile ops]\nregion = eu-west-1\ncredential_process = cat {keys}\n"),
+        );
+        client.env("AWS_ENDPOINT_URL_STS", &sts)
+    };
+    assuming("ops").fails_with(&["rejected the token"]);
+    assuming("admin").fails_with(&["MSK IAM", "AccessDenied"]);
 }
 
 #[test]

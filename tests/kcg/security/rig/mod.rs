@@ -7,8 +7,9 @@ pub mod issuer;
 #[cfg(feature = "kerberos")]
 pub mod kdc;
 pub mod pki;
+pub mod web;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use lab::{Advertised, Denied, Kafka, Listener, Spec};
@@ -30,10 +31,8 @@ pub struct Files {
 /// The certificates and stores alone, for tests that need no broker.
 pub fn files() -> &'static Files {
     static FILES: LazyLock<Files> = LazyLock::new(|| {
-        let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join("security");
-        // A static is never dropped, so each run clears away the one before.
-        let _ = std::fs::remove_dir_all(&directory);
-        std::fs::create_dir_all(&directory).unwrap();
+        // A static is never dropped, so this stays until `cargo clean`.
+        let directory = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
         Files { localhost: pki::generate(&directory), directory }
     });
     &FILES
