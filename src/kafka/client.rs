@@ -11,14 +11,14 @@ use rdkafka::bindings as rd;
 use super::connection::{ConnectError, Monitor};
 use super::deadline::{Backoff, Deadline};
 use super::dispatch;
-use super::ffi::{self, text};
+use super::ffi::text;
 use super::handle::{Arrival, Event, Handle};
-use super::log_reads::DescribeTopics;
-use super::request::{AnyCall, Call, Envelope, LONGEST_TIMEOUT, Request, Target, erased};
+use super::request::{AnyCall, Call, Envelope, LONGEST_TIMEOUT, Request, erased};
 use super::topology::Topology;
+use super::topology_reads::{DescribeCluster, OffsetsLeaders};
 use crate::config::Settings;
 use crate::model::fault::Fault;
-use crate::model::names::{Broker, BrokerId, Topic};
+use crate::model::names::{BrokerId, Topic};
 use crate::model::progress::Progress;
 
 /// Replies with these tags update the topology whenever they come. Calls are numbered after them.
@@ -135,7 +135,7 @@ impl Client {
                 self.learn_brokers(call);
             }
             Arrival::Reply(OFFSETS_LEADERS_TAG, event) => {
-                let mut call = Call::new(offsets_topic());
+                let mut call = Call::new(OffsetsLeaders(None));
                 // SAFETY: only `probe` uses this tag, for this request.
                 let _ = unsafe { call.receive(&event) };
                 self.learn_offsets_leaders(call);
@@ -150,11 +150,11 @@ impl Client {
         self.last_probed = self.topology.broker_after(self.last_probed);
         let envelope = |tag| Envelope::new(&self.handle, tag, self.last_probed, Duration::from_secs(3));
         let _ = DescribeCluster.send(&envelope(BROKERS_TAG));
-        let _ = offsets_topic().send(&envelope(OFFSETS_LEADERS_TAG));
+        let _ = OffsetsLeaders(None).send(&envelope(OFFSETS_LEADERS_TAG));
     }
 
     pub(super) fn refresh_topology(&mut self, deadline: Deadline) {
-        let (mut brokers, mut leaders) = (Call::new(DescribeCluster), Call::new(offsets_topic()));
+        let (mut brokers, mut leaders) = (Call::new(DescribeCluster), Call::new(OffsetsLeaders(None)));
         dispatch::run(self, "Finding coordinators", vec![&mut brokers, &mut leaders], deadline);
         self.learn_brokers(brokers);
         self.learn_offsets_leaders(leaders);
@@ -166,9 +166,9 @@ impl Client {
         }
     }
 
-    fn learn_offsets_leaders(&mut self, call: Call<DescribeTopics>) {
-        if let Some((_, leaders)) = call.into_result().ok().and_then(|mut topics| topics.0.pop_first()) {
-            self.topology.set_offsets_leaders(leaders.unwrap_or_default());
+    fn learn_offsets_leaders(&mut self, call: Call<OffsetsLeaders>) {
+        if let Ok(leaders) = call.into_result() {
+            self.topology.set_offsets_leaders(leaders);
         }
     }
 
@@ -182,33 +182,5 @@ impl Client {
         let mut calls: Vec<_> = requests.into_iter().map(Call::new).collect();
         dispatch::run(self, task, erased(&mut calls).collect(), deadline);
         calls.into_iter().map(Call::into_result).collect()
-    }
-}
-
-fn offsets_topic() -> DescribeTopics {
-    DescribeTopics(vec![Topic::OFFSETS.into()])
-}
-
-struct DescribeCluster;
-
-impl Request for DescribeCluster {
-    type Reply = Vec<Broker>;
-
-    fn target(&self) -> Target<'_> {
-        Target::AnyBroker
-    }
-
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
-        // SAFETY: the envelope's pointers are live.
-        unsafe { rd::rd_kafka_DescribeCluster(envelope.client(), envelope.options(), envelope.queue()) };
-        Ok(())
-    }
-
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, Fault> {
-        // SAFETY: the nodes belong to the live result, and are copied.
-        unsafe {
-            let nodes = ffi::items(rd::rd_kafka_DescribeCluster_result_nodes, result);
-            Ok(nodes.iter().filter_map(|&node| ffi::broker(node)).collect())
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! Which groups a cluster has.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use rdkafka::bindings as rd;
@@ -11,6 +11,8 @@ use super::deadline::{Backoff, Deadline};
 use super::ffi::{self, c_string, milliseconds, text};
 use super::group_reads::outline;
 use super::request::{Envelope, Request, Target};
+use super::topology::Topology;
+use super::topology_reads::OffsetsLeaders;
 use crate::model::fault::Fault;
 use crate::model::group::Group;
 use crate::model::names::{BrokerId, GroupId};
@@ -25,39 +27,72 @@ pub struct Listing {
 
 impl Client {
     /// Asks broker by broker, which tells whose answer is missing and where each group lives.
+    ///
+    /// While a partition of the offsets topic changes hands, both brokers leave its groups out
+    /// without an error. So each leader must have served its partitions before it lists, and still
+    /// claim them afterwards.
     pub fn list_groups(&mut self, deadline: Deadline) -> Listing {
         let (for_retries, mut backoff) = (deadline.leaving_room(), Backoff::new());
         loop {
             self.topology.set_listed_by(HashMap::new());
             let before = self.topology.clone();
-            let brokers = || before.brokers().iter().map(|broker| broker.id);
-            let replies = self.run("Listing groups", brokers().map(ListGroups), deadline);
-            // A group that moved while the brokers were answering may be in nobody's answer.
-            self.refresh_topology(deadline.leaving_room());
-            let moved = self.topology != before;
+            let mut faults = self.await_coordinators(&before, deadline);
+            let is_silent = |broker: &BrokerId| {
+                matches!(faults.get(broker), Some(Fault::NoAnswer(_) | Fault::Disconnected))
+            };
+            let asked: Vec<_> =
+                before.possible_coordinators().into_iter().filter(|broker| !is_silent(broker)).collect();
+            let replies = self.run("Listing groups", asked.iter().copied().map(ListGroups), deadline);
+
+            let (mut listing, mut listed_by, mut answered) = (Listing::default(), HashMap::new(), Vec::new());
+            for (broker, reply) in asked.into_iter().zip(replies) {
+                match reply {
+                    Ok(groups) => {
+                        answered.push(broker);
+                        let is_new = |group: &Group| listed_by.insert(group.id.clone(), broker).is_none();
+                        listing.groups.extend(groups.into_iter().filter(is_new));
+                    }
+                    Err(fault) => _ = faults.insert(broker, fault),
+                }
+            }
+            let unchanged = self.still_lead(&before, &answered, deadline);
+            if !unchanged || !faults.is_empty() || !before.knows_offsets_leaders() {
+                self.refresh_topology(deadline.leaving_room());
+            }
+            let moved = !unchanged || self.topology != before;
             if moved && self.reachable().is_ok() && backoff.wait(for_retries) {
                 continue;
             }
 
-            let mut listing = Listing::default();
-            let mut listed_by = HashMap::new();
-            for (broker, reply) in brokers().zip(replies) {
-                match reply {
-                    Ok(groups) => listing.groups.extend(
-                        groups
-                            .into_iter()
-                            .filter(|group| listed_by.insert(group.id.clone(), broker).is_none()),
-                    ),
-                    Err(fault) => listing.gaps.push(ListingGap::Broker(broker, fault)),
-                }
-            }
             listing.groups.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-            let leaderless = self.topology.leaderless_offsets_partitions();
+            listing.gaps.extend(faults.into_iter().map(|(broker, fault)| ListingGap::Broker(broker, fault)));
+            let leaderless = before.leaderless_offsets_partitions();
             listing.gaps.extend((leaderless > 0).then_some(ListingGap::NoCoordinator(leaderless)));
             listing.gaps.extend(moved.then_some(ListingGap::CoordinatorsMoving));
             self.topology.set_listed_by(listed_by);
             return listing;
         }
+    }
+
+    /// Reads the commits of a made-up group in each partition of the offsets topic, which succeeds
+    /// only once that partition is served. Returns the leaders for which it did not.
+    fn await_coordinators(&mut self, topology: &Topology, deadline: Deadline) -> BTreeMap<BrokerId, Fault> {
+        let probes = topology.probe_groups();
+        let replies = self.read_groups(&[], &probes.keys().collect::<Vec<_>>(), deadline).commits;
+        let unserved = |(leader, reply): (BrokerId, Result<_, Fault>)| {
+            Some((leader, reply.err().filter(|fault| !fault.is_refusal())?))
+        };
+        probes.into_values().zip(replies).filter_map(unserved).collect()
+    }
+
+    /// Whether each broker, by its own account, leads the partitions that `topology` gives it.
+    fn still_lead(&mut self, topology: &Topology, brokers: &[BrokerId], deadline: Deadline) -> bool {
+        let views =
+            self.run("Listing groups", brokers.iter().map(|&broker| OffsetsLeaders(Some(broker))), deadline);
+        brokers
+            .iter()
+            .zip(views)
+            .all(|(&broker, view)| view.is_ok_and(|leaders| topology.agrees_about(broker, &leaders)))
     }
 
     /// Those of the names that belong to a group of any kind. Only the oldest form of listing

@@ -16,6 +16,7 @@ pub mod process;
 mod request;
 mod security;
 mod topology;
+mod topology_reads;
 
 pub use client::Client;
 pub use deadline::Deadline;

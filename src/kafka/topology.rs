@@ -1,6 +1,6 @@
 //! Which brokers there are, and which of them serves a group.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rdkafka::metadata::Metadata;
 
@@ -75,6 +75,37 @@ impl Topology {
         ids().find(|&id| Some(id) > previous).or(ids().next())
     }
 
+    pub fn knows_offsets_leaders(&self) -> bool {
+        !self.offsets_leaders.is_empty()
+    }
+
+    /// The brokers and the leaders, which were read apart and may disagree.
+    pub fn possible_coordinators(&self) -> BTreeSet<BrokerId> {
+        self.brokers
+            .iter()
+            .map(|broker| broker.id)
+            .chain(self.offsets_leaders.iter().flatten().copied())
+            .collect()
+    }
+
+    /// Whether `leaders` gives this broker the same partitions of the offsets topic.
+    pub fn agrees_about(&self, broker: BrokerId, leaders: &Leaders) -> bool {
+        let leads = |leader: &Option<BrokerId>| *leader == Some(broker);
+        self.offsets_leaders.iter().map(leads).eq(leaders.iter().map(leads))
+    }
+
+    /// A made-up group for each partition of the offsets topic that has a leader, with that leader.
+    pub fn probe_groups(&self) -> BTreeMap<GroupId, BrokerId> {
+        let mut uncovered = self.offsets_leaders.clone();
+        let (partitions, led) = (uncovered.len(), uncovered.iter().flatten().count());
+        // Scattered numbers, since Java's hash keeps consecutive ones in a few partitions.
+        let name =
+            |number: u32| GroupId::from(format!("kcg-probe-{}", number.wrapping_mul(2_654_435_761)).as_str());
+        let cover =
+            |name: GroupId| uncovered[name.offsets_partition(partitions)].take().map(|leader| (name, leader));
+        (0..u32::MAX).map(name).filter_map(cover).take(led).collect()
+    }
+
     pub fn leaderless_offsets_partitions(&self) -> usize {
         self.offsets_leaders.iter().filter(|leader| leader.is_none()).count()
     }
@@ -88,6 +119,30 @@ impl Topology {
             0 => Coordinator::Unknown,
             count => self.offsets_leaders[group.offsets_partition(count)]
                 .map_or(Coordinator::Offline, Coordinator::Likely),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn probe_groups_cover_each_led_partition_once() {
+        for count in [0, 1, 31, 50, 62, 256, 961] {
+            let leaders: Leaders =
+                (0..count).map(|partition| (partition != 5).then_some(BrokerId(partition))).collect();
+            let topology = Topology { offsets_leaders: leaders.clone(), ..Topology::default() };
+            let probes = topology.probe_groups();
+            assert!(
+                probes
+                    .iter()
+                    .all(|(name, leader)| name.offsets_partition(leaders.len()) == leader.0 as usize)
+            );
+            assert_eq!(
+                probes.into_values().collect::<BTreeSet<_>>(),
+                leaders.into_iter().flatten().collect()
+            );
         }
     }
 }
