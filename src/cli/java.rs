@@ -131,7 +131,8 @@ pub fn is_spoken_in(arguments: &[OsString]) -> bool {
 }
 
 pub fn parse(arguments: Vec<OsString>) -> Result<Invocation, Instead> {
-    let mut java = Java::try_parse_from(arguments).map_err(|error| Instead::of(error, "kcg --describe"))?;
+    let mut java =
+        Java::try_parse_from(&arguments).map_err(|error| Instead::of(error, &arguments, "kcg --describe"))?;
     if let Some(pattern) = java.validate_regex {
         return Err(verdict_on(&pattern));
     }

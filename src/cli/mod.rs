@@ -82,6 +82,7 @@ pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Instead> {
             let subcommand = arguments.iter().skip(1).find_map(|word| definition.find_subcommand(word));
             Err(Instead::of(
                 error,
+                &arguments,
                 &subcommand.map_or("kcg".into(), |found| format!("kcg {}", found.get_name())),
             ))
         }

@@ -1,5 +1,7 @@
 //! Command lines that are answered without running a command.
 
+use std::borrow::Cow;
+use std::ffi::OsString;
 use std::io::Write;
 
 use clap::error::ErrorKind;
@@ -15,13 +17,26 @@ pub enum Instead {
 
 impl Instead {
     /// `command` is the one whose `--help` is the next step.
-    pub fn of(error: clap::Error, command: &str) -> Self {
+    pub fn of(error: clap::Error, arguments: &[OsString], command: &str) -> Self {
         use ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand, DisplayVersion};
         if matches!(error.kind(), DisplayHelp | DisplayVersion | DisplayHelpOnMissingArgumentOrSubcommand) {
             return Self::Help(error);
         }
+        // A slip beside -X leaves a secret as a stray word, which clap would quote.
+        let words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy()).collect();
+        let lacks_value = |pair: &[Cow<str>]| {
+            pair[0].starts_with("-X") && !pair[0].contains('=') && (pair[0] != "-X" || !pair[1].contains('='))
+        };
+        if words.windows(2).any(lacks_value) {
+            return Self::Mistake("-X takes KEY=VALUE as one word".into());
+        }
+        let mut text = error.render().to_string();
+        for word in words.iter().filter(|word| !word.starts_with('-')) {
+            if let Some((key, _)) = word.split_once('=') {
+                text = text.replace(&**word, &format!("{key}=…"));
+            }
+        }
         // clap's paragraphs are the mistake, perhaps a tip, the usage and a pointer to the help.
-        let text = error.render().to_string();
         let is_boilerplate =
             |paragraph: &&str| ["Usage:", "For more"].iter().any(|start| paragraph.starts_with(start));
         let paragraphs = text
