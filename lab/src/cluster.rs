@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io::{BufRead, BufReader};
 use std::net::{TcpListener, TcpStream};
-use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::path::{Path, PathBuf};
+use std::process::Child;
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
-use crate::java::{Release, supervised, watchdog};
+use crate::java::{Release, send_signal, supervised, watchdog};
 use crate::{proxy, wait_until};
 
 const PLAIN: &str = "PLAIN";
@@ -45,6 +45,13 @@ pub struct Listener {
     pub advertised: Advertised,
 }
 
+impl Listener {
+    /// A plaintext listener behind a network with this round-trip time.
+    pub fn delayed(name: &'static str, round_trip: Duration) -> Self {
+        Self { name, security_protocol: "PLAINTEXT", advertised: Advertised::Delayed(round_trip) }
+    }
+}
+
 pub enum Advertised {
     /// The listener's own port, on this host name.
     Host(&'static str),
@@ -69,7 +76,7 @@ struct Broker {
 }
 
 struct Process {
-    id: String,
+    id: u32,
     watchdog: Child,
 }
 
@@ -181,6 +188,11 @@ impl Kafka {
         format!("{:A<22}", self.directory.file_name().unwrap().to_str().unwrap())
     }
 
+    /// It is removed with the cluster.
+    pub fn scratch_directory(&self) -> &Path {
+        &self.directory
+    }
+
     pub fn release(&self) -> &Release {
         &self.release
     }
@@ -205,6 +217,7 @@ impl Kafka {
         let log = self.file(broker, "log");
         let mut watchdog = supervised(java.arg(self.file(broker, "properties")), &log);
         let id = BufReader::new(watchdog.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let id = id.parse().unwrap();
         *self.brokers[broker].process.lock().unwrap() = Some(Process { id, watchdog });
         wait_until("a broker to listen", || {
             let log = || std::fs::read_to_string(&log).unwrap();
@@ -212,6 +225,10 @@ impl Kafka {
             TcpStream::connect(self.broker_address(broker)).is_ok()
         });
         wait_until("a broker to join", || self.live_brokers().contains(&broker));
+    }
+
+    pub fn is_running(&self, broker: usize) -> bool {
+        self.brokers[broker].process.lock().unwrap().is_some()
     }
 
     pub fn kill(&self, broker: usize) {
@@ -229,9 +246,7 @@ impl Kafka {
 
     fn signal(&self, broker: usize, signal: &str) -> bool {
         let process = self.brokers[broker].process.lock().unwrap();
-        let id = &process.as_ref().expect("a running broker").id;
-        let mut kill = Command::new("sh");
-        kill.args(["-c", r#"kill "$@""#, "kill", signal, id]).output().unwrap().status.success()
+        send_signal(process.as_ref().expect("a running broker").id, signal)
     }
 }
 

@@ -55,9 +55,9 @@ impl Release {
     }
 
     /// `kafka-consumer-groups.sh`, with the JVM flags that Apache's launcher gives it.
-    pub fn consumer_groups_tool(&self) -> Command {
+    pub fn consumer_groups_tool(&self, more_jvm_flags: &[&str]) -> Command {
         let class = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand";
-        self.command(&["-Xmx256M", "-XX:+UseG1GC"], class)
+        self.command(&[&["-Xmx256M", "-XX:+UseG1GC"], more_jvm_flags].concat(), class)
     }
 }
 
@@ -104,4 +104,9 @@ pub fn supervised(program: &Command, log: &Path) -> Child {
         .stderr(Stdio::null())
         .spawn()
         .unwrap()
+}
+
+/// `signal` is as `kill` takes it, such as `-TERM`. False if there is no such process.
+pub fn send_signal(process: u32, signal: &str) -> bool {
+    Command::new("sh").args(["-c", &format!("kill {signal} {process}")]).output().unwrap().status.success()
 }

@@ -5,6 +5,7 @@
 
 mod cluster;
 mod consumer;
+mod demo;
 mod groups;
 mod java;
 mod proxy;
@@ -16,7 +17,7 @@ use std::time::{Duration, Instant};
 pub use cluster::{Advertised, Kafka, Listener, Spec, free_port};
 pub use consumer::{LiveConsumer, Protocol};
 pub use groups::{PassiveMember, StoredCommit};
-pub use java::{Release, supervised};
+pub use java::{Release, send_signal, supervised};
 pub use topics::{Denied, TopicSpec, send};
 
 /// Polls until `probe` yields a value, and panics after a minute.

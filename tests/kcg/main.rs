@@ -1,4 +1,14 @@
 //! Drives the built `kcg` against real Kafka.
 
+mod command_line;
+mod deletes;
+mod faults;
+mod guard;
+mod java_tool;
+mod names;
+mod offset_files;
 mod reads;
+mod resets;
+mod security;
 mod support;
+mod undo;

@@ -6,20 +6,21 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use lab::{Advertised, Kafka, Listener, Spec};
+use lab::{Kafka, Listener, Spec};
 use serde_json::Value;
 use tempfile::TempDir;
 
 /// The shared cluster's listener behind a slow network.
 pub const DISTANT: &str = "DISTANT";
 pub const ROUND_TRIP: Duration = Duration::from_millis(100);
+/// Its listener behind a network so slow that a test can act between two of kcg's steps.
+pub const GLACIAL: &str = "GLACIAL";
 
-pub fn distant_listener() -> Listener {
-    Listener { name: DISTANT, security_protocol: "PLAINTEXT", advertised: Advertised::Delayed(ROUND_TRIP) }
-}
-
-static SHARED: LazyLock<Kafka> =
-    LazyLock::new(|| Kafka::start(Spec { listeners: vec![distant_listener()], ..Spec::default() }));
+static SHARED: LazyLock<Kafka> = LazyLock::new(|| {
+    let listeners =
+        vec![Listener::delayed(DISTANT, ROUND_TRIP), Listener::delayed(GLACIAL, Duration::from_millis(1200))];
+    Kafka::start(Spec { listeners, ..Spec::default() })
+});
 
 /// One test's names and home directory.
 ///
@@ -79,6 +80,10 @@ impl<'a> Case<'a> {
         self.home.path()
     }
 
+    pub fn journal(&self) -> PathBuf {
+        self.home().join(".local/state/kcg/journal")
+    }
+
     pub fn write(&self, file: &str, text: &str) -> PathBuf {
         let path = self.home().join(file);
         std::fs::write(&path, self.name(text)).unwrap();
@@ -109,6 +114,16 @@ impl<'a> Case<'a> {
     pub fn finish(&self, command: &mut Command) -> Run {
         let started = Instant::now();
         self.collect(command.output().unwrap(), started)
+    }
+
+    /// Starts kcg, does something meanwhile, and waits for the end.
+    pub fn run_during(&self, line: &str, meanwhile: impl FnOnce(u32)) -> Run {
+        let started = Instant::now();
+        let kcg = self.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let process = kcg.id();
+        let ended = std::thread::spawn(|| kcg.wait_with_output().unwrap());
+        meanwhile(process);
+        self.collect(ended.join().unwrap(), started)
     }
 
     pub fn collect(&self, output: Output, started: Instant) -> Run {

@@ -90,7 +90,7 @@ impl Client {
     /// The Java tool logs in with the same flags and file.
     #[track_caller]
     pub fn as_java_does(&self) {
-        let mut java = lab::Release::newest().consumer_groups_tool();
+        let mut java = lab::Release::newest().consumer_groups_tool(&["-XX:TieredStopAtLevel=1"]);
         java.current_dir(&files().directory).args(&self.connection).args(["--describe", "--group", "vault"]);
         java.envs(self.environment.iter().map(|[name, value]| (name, value)));
         // Apache's launcher script would hand KAFKA_OPTS to the JVM.

@@ -1,0 +1,144 @@
+//! No change touches a group that is in use.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use lab::{Protocol, wait_until};
+
+use crate::support::{Case, GLACIAL};
+
+const CHANGES: [&str; 5] = [
+    "reset-offsets @worker --topic @orders --to-earliest --execute",
+    "reset-offsets @worker --topic @orders --to-earliest --dry-run",
+    "delete @worker",
+    "delete @worker --dry-run",
+    "delete-offsets @worker --topic @orders",
+];
+
+#[test]
+fn a_member_of_either_protocol_refuses_every_change_until_it_leaves() {
+    for protocol in Protocol::BOTH {
+        let case = Case::shared().with_orders();
+        let topic = case.name("@orders");
+        let consumer = case
+            .kafka
+            .consumer(protocol, &case.name("@worker"), &[&topic], &[("client.id", "pod-7")])
+            .owning(3);
+        let id = case.run("members @worker").column("CONSUMER-ID").remove(0);
+        for change in CHANGES {
+            case.run(change)
+                .exits(3)
+                .says(&format!("1 member: {id} (client pod-7 on /127.0.0.1)"))
+                .says("Nothing was written.");
+        }
+        assert_eq!(
+            case.run(CHANGES[1]).column("NEW-OFFSET"),
+            ["0", "0", "0"],
+            "a refused preview still shows its plan"
+        );
+        assert_eq!(case.run(CHANGES[0]).stdout, "");
+        assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
+
+        drop(consumer);
+        wait_until("the group to be Empty", || case.run("state @worker").stdout.contains("Empty"));
+        case.run("reset-offsets @worker --topic @orders:0,2 --to-earliest")
+            .exits(0)
+            .says("Nothing was written");
+        assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
+        case.run("reset-offsets @worker --topic @orders:0,2 --to-earliest --execute").exits(0);
+        assert_eq!(case.offsets("@worker", "@orders"), [0, 200, 0]);
+    }
+}
+
+#[test]
+fn a_consumer_that_assigns_by_hand_refuses_every_change_while_it_commits() {
+    let case = Case::shared();
+    case.topic("@orders", &[10, 10]);
+    case.commit("@worker", "@orders", &[5, 5]);
+    let (topic, stop) = (case.name("@orders"), AtomicBool::new(false));
+    let consumer = case.kafka.manual_consumer(&case.name("@worker"), &topic);
+    let runs = std::thread::scope(|threads| {
+        threads.spawn(|| {
+            let producer = case.kafka.producer(&[]);
+            while !stop.load(Ordering::Relaxed) {
+                lab::send(&producer, &topic, 0, "value");
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        });
+        wait_until("a commit", || case.offsets("@worker", "@orders")[0] > 10);
+        let case = &case;
+        let runs = CHANGES.map(|change| threads.spawn(move || case.run(change))).map(|run| run.join());
+        stop.store(true, Ordering::Relaxed);
+        runs
+    });
+    for run in runs {
+        run.unwrap().exits(3).says("a consumer that assigns partitions by hand is committing on @orders:0");
+    }
+    assert_eq!(case.offsets("@worker", "@orders")[1], 5);
+
+    drop(consumer);
+    case.run(&format!("{} --settle 300ms", CHANGES[0]))
+        .exits(0)
+        .says("cannot prove that no consumer is running");
+    assert_eq!(case.offsets("@worker", "@orders"), [0, 0]);
+}
+
+#[test]
+fn a_consumer_that_joins_between_guard_and_write_stops_the_write() {
+    let case = Case::shared().with_orders();
+    let run =
+        case.run_during(&format!("-b {} --timeout 60s {}", case.kafka.address(GLACIAL), CHANGES[0]), |_| {
+            wait_until("the journal", || case.journal().exists());
+            case.kafka.join(&case.name("@worker"), &case.name("@orders"), &[0]);
+        });
+    let run = run.exits(3).says("Error: a consumer has joined the group").says("Nothing was written.");
+    assert_eq!(run.column("RESULT"), ["failed"; 3]);
+    assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
+}
+
+#[test]
+fn one_active_group_refuses_all_unless_it_is_skipped() {
+    let case = Case::shared().with_orders();
+    case.idle_group("@live", "@orders", &[1, 1, 1]);
+    let _member = case.kafka.join(&case.name("@live"), &case.name("@orders"), &[0]);
+    let reset = "reset-offsets --match '@*' --topic @orders --to-latest --execute";
+
+    case.run(reset)
+        .exits(3)
+        .says("group '@live' is active")
+        .says("--skip-active would go on with 1 idle group");
+    assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
+
+    let groups = &case.run(&format!("{reset} --skip-active -o json")).exits(6).json()["groups"];
+    assert_eq!((&groups[0]["group"], &groups[0]["result"]), (&"@worker".into(), &"done".into()));
+    assert!(groups[1]["error"].as_str().unwrap().starts_with("group '@live' is active"));
+    assert_eq!(case.offsets("@worker", "@orders"), [100, 1000, 100]);
+    assert_eq!(case.offsets("@live", "@orders"), [1, 1, 1]);
+    case.run("delete @live --skip-active").exits(3);
+}
+
+#[test]
+fn other_kinds_of_group_are_named_and_never_changed() {
+    let case = Case::shared().with_orders();
+    let (topic, mut kinds) = (case.name("@orders"), vec!["@connect"]);
+    case.kafka.join_as("connect", &case.name("@connect"), &topic, &[]).leave();
+    if !case.kafka.release().is_3x() {
+        case.kafka.idle_share_group(&case.name("@share"), &topic);
+        case.kafka.idle_streams_group(&case.name("@streams"), &topic);
+        kinds.extend(["@share", "@streams"]);
+    }
+    for group in &kinds {
+        let reset = "--topic @orders --to-earliest --execute";
+        for command in ["describe", "state", "delete", &format!("reset-offsets {reset} --create")] {
+            case.run(&format!("{command} {group}"))
+                .fails_with(1, &format!("group '{group}' is not a consumer group"));
+        }
+        case.run(&format!("--reset-offsets {reset} --group {group}"))
+            .exits(1)
+            .prints("is not a consumer group");
+        assert!(case.has_group(group));
+        assert_eq!(case.offsets(group, "@orders"), [0; 0]);
+    }
+    case.run(&format!("delete @missing {}", kinds.join(" "))).exits(1).says("group '@missing' not found");
+    assert_eq!(case.run("list --match '@*'").exits(0).column("GROUP"), ["@worker"]);
+}

@@ -1,0 +1,371 @@
+//! The real kafka-consumer-groups.sh and kcg, given the same command lines on the same cluster.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use lab::{Kafka, Protocol, Release, Spec, wait_until};
+
+use crate::support::{Case, Run};
+
+impl Case<'_> {
+    fn java_line(&self, line: &str) -> String {
+        format!("--bootstrap-server {} {line}", self.kafka.bootstrap())
+    }
+
+    fn java(&self, line: &str) -> Run {
+        let tool = Release::newest().consumer_groups_tool(&["-XX:TieredStopAtLevel=1"]);
+        self.finish(&mut self.prepare(tool, &self.java_line(line)))
+    }
+
+    /// Runs each tool from the state that `arrange` makes. Both must print the same fields and
+    /// phrases, and leave the same `state` behind.
+    #[track_caller]
+    fn compare<S: PartialEq + std::fmt::Debug>(
+        &self,
+        line: &str,
+        code: i32,
+        arrange: impl Fn(),
+        state: impl Fn() -> S,
+    ) -> S {
+        arrange();
+        let (java, left_by_java) = (self.java(line), state());
+        arrange();
+        let (kcg, left_by_kcg) = (self.run(&self.java_line(line)).exits(code), state());
+        assert_eq!(comparable(&kcg), comparable(&java), "{line}\n{java:#?}\n{kcg:#?}");
+        assert_eq!(left_by_kcg, left_by_java, "{line}");
+        let is_notice =
+            |line: &&str| line.starts_with("Consumer group") || line.starts_with("Warning: Consumer group");
+        for notice in java.stderr.lines().filter(is_notice) {
+            assert!(kcg.stderr.contains(&format!("\n{notice}\n")), "{line}: {notice:?} in {kcg:#?}");
+        }
+        left_by_kcg
+    }
+
+    #[track_caller]
+    fn compare_read(&self, line: &str, code: i32) {
+        self.compare(line, code, || {}, || {});
+    }
+}
+
+/// Each paragraph of stdout, without what kcg drops: padding, the order of rows and names, and epochs.
+fn comparable(run: &Run) -> Vec<Vec<Vec<String>>> {
+    let paragraph = |text: &str| {
+        let words = |line: &str| line.split_whitespace().map(String::from).collect::<Vec<_>>();
+        let mut rows: Vec<_> = text.lines().map(words).collect();
+        for (column, title) in rows.first().cloned().unwrap_or_default().iter().enumerate() {
+            if title.ends_with("EPOCH") && title != "LEADER-EPOCH" {
+                rows[1..].iter_mut().for_each(|row| row[column].clear());
+            }
+        }
+        for row in rows.iter_mut().filter(|row| row.iter().any(|word| word.ends_with("',"))) {
+            row.iter_mut().for_each(|word| word.retain(|c| !"(),".contains(c)));
+            row.sort();
+        }
+        rows.sort();
+        rows
+    };
+    run.stdout.split("\n\n").map(paragraph).collect()
+}
+
+#[test]
+fn describe_agrees_on_live_groups() {
+    let case = Case::shared().with_orders();
+    case.topic("@audit", &[5]);
+    case.topic("@retired", &[5]);
+    let (orders, audit) = (case.name("@orders"), case.name("@audit"));
+    let mut consumers = Vec::new();
+    for protocol in Protocol::BOTH {
+        let group = case.name(&format!("@{}", protocol.name()));
+        case.kafka.commit(&group, &orders, &[90, 200]);
+        case.kafka.commit_annotated(&group, &case.name("@retired"), 0, 50, b"");
+        let assignor = match protocol {
+            Protocol::Classic => ("partition.assignment.strategy", "roundrobin"),
+            Protocol::Consumer => ("group.remote.assignor", "range"),
+        };
+        for pod in ["a", "b", "c", "d", "e"] {
+            let identity = if protocol == Protocol::Classic { "group.instance.id" } else { "client.id" };
+            consumers.push(case.kafka.consumer(
+                protocol,
+                &group,
+                &[&orders, &audit],
+                &[assignor, (identity, pod)],
+            ));
+        }
+        wait_until("five members", || case.run(&format!("state {group}")).rows()[1].ends_with("Stable 5"));
+    }
+    for view in
+        ["", "--offsets --verbose", "--members", "--members --verbose", "--state", "--state --verbose"]
+    {
+        case.compare_read(&format!("--describe --group @classic --group=@consumer {view}"), 0);
+    }
+}
+
+#[test]
+fn describe_agrees_on_idle_and_missing_groups() {
+    let case = Case::shared().with_orders();
+    case.commit("@simple", "@orders", &[1]);
+    case.kafka.join(&case.name("@bare"), &case.name("@orders"), &[]).leave();
+    for view in ["", "--members", "--state"] {
+        case.compare_read(
+            &format!("--describe --group @worker --group @simple --group @bare {view} --timeout 20000"),
+            0,
+        );
+        case.run(&format!("--describe --group @missing {view}")).exits(4).prints("Group @missing not found.");
+    }
+    // An older broker makes the Java tool choose an older phrase.
+    if !case.kafka.release().is_3x() {
+        case.compare_read("--describe --group @missing", 4);
+    }
+    case.run("--describe --group @missing --group @worker")
+        .exits(6)
+        .prints("800")
+        .prints("Group @missing not found.");
+}
+
+#[test]
+fn resets_agree() {
+    let case = Case::shared();
+    let now = Timestamp::now();
+    let ago = |minutes| Some((now - SignedDuration::from_mins(minutes)).as_millisecond());
+    case.topic("@t", &[0, 0]);
+    case.topic("@u", &[200]);
+    case.topic("@empty", &[0]);
+    case.kafka.produce_timed(&case.name("@t"), &vec![[vec![ago(120); 50], vec![ago(60); 150]].concat(); 2]);
+    let arrange = || {
+        for group in ["@a", "@b"] {
+            case.idle_group(group, "@t", &[100, 100]);
+            case.commit(group, "@u", &[100]);
+        }
+    };
+    let state = || ["@a", "@b"].map(|group| [case.offsets(group, "@t"), case.offsets(group, "@u")].concat());
+    let in_india = (now - SignedDuration::from_mins(90))
+        .display_with_offset(jiff::tz::Offset::from_seconds(19_800).unwrap());
+    let yesterday = (now - SignedDuration::from_hours(24)).strftime("%Y-%m-%dT%H:%M:%S.000");
+    let untouched = [100, 100, 100];
+    let cases = [
+        ("--all-topics --to-offset 50", untouched),
+        ("--all-topics --to-offset 50 --dry-run", untouched),
+        ("--all-topics --to-offset=50 --execute", [50, 50, 50]),
+        ("--topic @t:1 --topic @u --to-earliest --execute", [100, 0, 0]),
+        ("--topic @t --to-latest --execute", [200, 200, 100]),
+        ("--topic @t --to-current --execute", untouched),
+        ("--topic @t:0 --to-offset 1 --execute", [1, 100, 100]),
+        ("--topic @t:0 --to-offset -1 --execute", [0, 100, 100]),
+        ("--topic @t:0 --shift-by 50 --execute", [150, 100, 100]),
+        ("--topic @t:0 --shift-by -50 --execute", [50, 100, 100]),
+        ("--topic @t:0 --shift-by 150 --execute", [200, 100, 100]),
+        ("--topic @t:0 --shift-by=-150 --execute", [0, 100, 100]),
+        (&format!("--topic @t --to-datetime {yesterday} --execute"), [0, 0, 100]),
+        (&format!("--topic @t --to-datetime {in_india:.3} --execute"), [50, 50, 100]),
+        ("--topic @t --by-duration PT90M --execute", [50, 50, 100]),
+        ("--topic @empty --by-duration PT1M --dry-run", untouched),
+    ];
+    for (words, expected) in cases {
+        assert_eq!(
+            case.compare(&format!("--reset-offsets --group @a {words}"), 0, arrange, state),
+            [expected, untouched]
+        );
+    }
+    let both = "--reset-offsets --group @a --group @b --all-topics --to-offset 50 --execute";
+    assert_eq!(case.compare(both, 0, arrange, state), [[50; 3]; 2]);
+
+    // The Java tool would call this partition empty.
+    let fallback = case.run("--reset-offsets --group @a --topic @t:0 --by-duration PT0.1S").exits(0);
+    let warning = "\nWarn: Partition 0 from topic @t has no record at or after that time. Falling back to latest known offset.\n";
+    assert_eq!(fallback.prints(warning).says("WARN: No action will be performed").rows()[2], "@a @t 0 200");
+    case.run("--reset-offsets --group @a --topic @u --to-offset 999")
+        .exits(0)
+        .says("New offset (999) is higher than latest offset");
+}
+
+#[test]
+fn resets_agree_on_active_and_missing_groups() {
+    let case = Case::shared().with_orders();
+    case.idle_group("@live", "@orders", &[1, 1, 1]);
+    let _member = case.kafka.join(&case.name("@live"), &case.name("@orders"), &[0]);
+    let arrange = || case.commit("@worker", "@orders", &[90, 200, 100]);
+    let state = || ["@live", "@worker"].map(|group| case.offsets(group, "@orders"));
+    let reset = "--reset-offsets --topic @orders --to-earliest --execute";
+    case.compare(&format!("{reset} --group @live"), 3, arrange, state);
+    assert_eq!(
+        case.compare(&format!("{reset} --group @live --group @worker"), 6, arrange, state),
+        [[1; 3], [0; 3]]
+    );
+
+    let forget = || _ = case.run("delete @new --settle 0s");
+    assert_eq!(
+        case.compare(&format!("{reset} --group @new"), 0, forget, || case.offsets("@new", "@orders")),
+        [0; 3]
+    );
+    case.run(&format!("{reset} --group @newer")).exits(0).says("1 group created ('@newer')");
+    case.run("--reset-offsets --group @typo --all-topics --to-earliest --execute")
+        .exits(4)
+        .prints("Group @typo not found.");
+    case.run("--reset-offsets --group @worker --topic @orders:9 --to-earliest")
+        .exits(4)
+        .prints("@orders:9 does not exist");
+    assert!(!case.has_group("@typo"));
+}
+
+#[test]
+fn what_either_tool_exports_the_other_imports() {
+    let case = Case::shared().with_orders();
+    let (long, odd) = ("@a-topic-name-longer-than-24-chars", "@my group,\"x\"");
+    case.topic(long, &[9]);
+    case.idle_group(odd, long, &[2]);
+    let state = || (case.offsets("@worker", "@orders"), case.offsets(odd, long));
+    let scramble = || {
+        case.commit("@worker", "@orders", &[5, 5, 5]);
+        case.commit(odd, long, &[5]);
+    };
+    let (one, both) = ("--group @worker", &*format!("--group @worker --group '{odd}'"));
+    for (exported, imported, expected) in [(one, one, 5), (both, both, 2), (both, one, 5)] {
+        case.commit("@worker", "@orders", &[90, 200, 100]);
+        case.commit(odd, long, &[2]);
+        let export = format!("--reset-offsets {exported} --all-topics --to-current --dry-run --export");
+        let (by_java, by_kcg) = (case.java(&export), case.run(&export).exits(0));
+        assert_eq!(comparable(&by_kcg), comparable(&by_java));
+        case.write("java.csv", &by_java.stdout);
+        case.write("kcg.csv", &by_kcg.stdout);
+
+        let import = |file| format!("--reset-offsets {imported} --from-file {file} --execute");
+        scramble();
+        case.java(&import("kcg.csv"));
+        assert_eq!(state(), (vec![90, 200, 100], vec![expected]));
+        scramble();
+        case.run(&import("java.csv")).exits(0);
+        assert_eq!(state(), (vec![90, 200, 100], vec![expected]));
+    }
+    case.idle_group("@absent", "@orders", &[1]);
+    case.compare_read("--reset-offsets --group @absent --from-file kcg.csv --dry-run", 4);
+    let failed = case.run("--reset-offsets --group @worker --topic @nope --to-current --dry-run --export");
+    failed.fails_with(4, "topic '@nope' does not exist");
+}
+
+#[test]
+fn deletions_agree() {
+    let case = Case::shared().with_orders();
+    case.idle_group("@live", "@orders", &[1]);
+    let _member = case.kafka.join(&case.name("@live"), &case.name("@orders"), &[0]);
+    let arrange = || {
+        ["@worker", "@other"].into_iter().for_each(|group| case.idle_group(group, "@orders", &[90, 200, 100]))
+    };
+    let state = || {
+        BTreeMap::from(
+            ["@worker", "@other", "@live"]
+                .map(|group| (group, (case.has_group(group), case.offsets(group, "@orders")))),
+        )
+    };
+    let cases = [
+        ("--delete --group @worker", 0),
+        ("--delete --group @worker --group @other", 0),
+        ("--delete --group @live", 3),
+        ("--delete --group @missing", 4),
+        ("--delete --group @worker --group @live", 6),
+        ("--delete-offsets --group @worker --topic @orders", 0),
+        ("--delete-offsets --group @worker --topic @orders:0,2", 0),
+    ];
+    for (line, code) in cases {
+        case.compare(line, code, arrange, state);
+    }
+    // kcg refuses these before asking the broker, so it has no table of the broker's answers.
+    let before = state();
+    case.run("--delete-offsets --group @missing --topic @orders")
+        .exits(4)
+        .prints("\nError: The group id does not exist.\n");
+    case.run("--delete-offsets --group @live --topic @orders")
+        .exits(3)
+        .prints("\nError: The group is not empty.\n");
+    case.run("--delete-offsets --group @other --topic @nope").exits(4).prints("topic '@nope' does not exist");
+    assert_eq!(state(), before);
+}
+
+#[test]
+fn commands_on_a_whole_cluster_agree() {
+    let kafka = Kafka::start(Spec::default());
+    let case = Case::on(&kafka);
+    // No group has ever existed here, so there is no coordinator yet.
+    case.run("describe @nobody").fails_with(4, "not found");
+    case.run("list").exits(0).says("No consumer groups found.");
+
+    case.topic("@t", &[100]);
+    let _modern =
+        kafka.consumer(Protocol::Consumer, &case.name("@modern"), &[&case.name("@t")], &[]).owning(1);
+    kafka.join_as("connect", &case.name("@connect"), &case.name("@t"), &[]).leave();
+    let arrange = || {
+        case.idle_group("@idle", "@t", &[7]);
+        case.commit("@simple", "@t", &[8]);
+    };
+    arrange();
+    for flags in [
+        "",
+        "--state",
+        "--type",
+        "--state stable,Dead",
+        "--type CLASSIC --state",
+        "--type=consumer --state=empty",
+    ] {
+        case.compare_read(&format!("--list {flags}"), 0);
+    }
+    case.compare_read("--describe --all-groups", 0);
+    let state =
+        || ["@idle", "@simple", "@connect"].map(|group| (case.has_group(group), case.offsets(group, "@t")));
+    case.run("reset-offsets --all-groups --all-topics --to-latest --execute").exits(3);
+    assert_eq!(case.offsets("@idle", "@t"), [7]);
+    case.topic("@u", &[5]);
+    case.run("reset-offsets --all-groups --topic @u --to-latest --execute").exits(4);
+    assert_eq!(case.offsets("@idle", "@u"), [0; 0]);
+    let reset =
+        case.compare("--reset-offsets --all-groups --all-topics --to-offset 50 --execute", 6, arrange, state);
+    assert_eq!(reset.map(|(_, offsets)| offsets), [vec![50], vec![50], vec![]]);
+    let deleted = case.compare("--delete --all-groups", 6, arrange, state);
+    assert_eq!(deleted.map(|(exists, _)| exists), [false, false, true]);
+}
+
+#[test]
+fn offline_actions_agree() {
+    let case = Case::shared();
+    case.compare_read("--validate-regex 'orders-.*'", 0);
+    let invalid = "The regular expression `[a` is invalid: ";
+    case.java("--validate-regex '[a'").prints(invalid);
+    case.run("--validate-regex '[a'").exits(1).prints(invalid);
+}
+
+#[test]
+fn a_link_with_the_java_tools_name_runs_a_runbook() {
+    let case = Case::shared().with_orders();
+    let runbook = format!(
+        "set -e; ln -s \"$(command -v kcg)\" kafka-consumer-groups.sh; tool='./kafka-consumer-groups.sh --bootstrap-server {}'
+        $tool --version
+        $tool --describe --group @worker | awk '$1 == \"@worker\" {{ sum += $6 }} END {{ print \"lag\", sum }}'
+        $tool --describe --group @worker --members --verbose
+        $tool --group @worker --topic @orders --reset-offsets --to-earliest --dry-run
+        $tool --group @worker --topic @orders --reset-offsets --to-earliest --execute
+        $tool --delete --group @worker",
+        case.kafka.bootstrap()
+    );
+    case.shell(&runbook)
+        .exits(0)
+        .prints(env!("CARGO_PKG_VERSION"))
+        .prints("lag 810\n")
+        .prints("('@worker') was successful.");
+    assert!(!case.has_group("@worker"));
+}
+
+#[test]
+fn a_group_between_protocols_shows_all_its_members() {
+    let case = Case::shared().with_orders();
+    let join = |protocol: Protocol| {
+        case.kafka.consumer(
+            protocol,
+            &case.name("@worker"),
+            &[&case.name("@orders")],
+            &[("client.id", protocol.name())],
+        )
+    };
+    let _modern = join(Protocol::Consumer).owning(3);
+    let _classic = join(Protocol::Classic);
+    wait_until("two members", || case.run("state @worker").rows()[1].ends_with("Stable 2"));
+    case.compare_read("--describe --group @worker --members", 0);
+    assert!(!case.run("--describe --group @worker --members --verbose").exits(0).stdout.contains("UPGRADED"));
+}
