@@ -6,6 +6,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::message::BorrowedMessage;
 use rdkafka::{Offset, TopicPartitionList};
 
 use crate::{Kafka, wait_until};
@@ -35,12 +36,14 @@ pub struct LiveConsumer {
 }
 
 impl LiveConsumer {
-    fn poll(consumer: BaseConsumer) -> Self {
+    fn poll(consumer: BaseConsumer, mut work: impl FnMut(&BorrowedMessage) + Send + 'static) -> Self {
         let (consumer, stop) = (Arc::new(consumer), Arc::new(AtomicBool::new(false)));
         let (polled, stopped) = (consumer.clone(), stop.clone());
         let poller = thread::spawn(move || {
             while !stopped.load(Ordering::Relaxed) {
-                polled.poll(Duration::from_millis(50));
+                if let Some(Ok(record)) = polled.poll(Duration::from_millis(50)) {
+                    work(&record);
+                }
             }
         });
         Self { consumer, stop, poller: Some(poller) }
@@ -73,6 +76,18 @@ impl Kafka {
         topics: &[&str],
         settings: &[(&str, &str)],
     ) -> LiveConsumer {
+        self.worker(protocol, group, topics, settings, |_| {})
+    }
+
+    /// A consumer that calls `work` for each record, and does not poll meanwhile.
+    pub fn worker(
+        &self,
+        protocol: Protocol,
+        group: &str,
+        topics: &[&str],
+        settings: &[(&str, &str)],
+        work: impl FnMut(&BorrowedMessage) + Send + 'static,
+    ) -> LiveConsumer {
         let mut defaults = vec![
             ("group.id", group),
             ("group.protocol", protocol.name()),
@@ -85,7 +100,7 @@ impl Kafka {
         }
         let consumer: BaseConsumer = self.client_config(&[&defaults, settings].concat()).create().unwrap();
         consumer.subscribe(topics).unwrap();
-        LiveConsumer::poll(consumer)
+        LiveConsumer::poll(consumer, work)
     }
 
     /// Reads partition 0 without joining and commits every 100 ms, as Flink and Spark do.
@@ -96,6 +111,6 @@ impl Kafka {
         let mut partitions = TopicPartitionList::new();
         partitions.add_partition_offset(topic, 0, Offset::Beginning).unwrap();
         consumer.assign(&partitions).unwrap();
-        LiveConsumer::poll(consumer)
+        LiveConsumer::poll(consumer, |_| {})
     }
 }

@@ -10,6 +10,7 @@ mod groups;
 mod java;
 mod proxy;
 mod topics;
+mod traffic;
 mod wire;
 
 use std::time::{Duration, Instant};
@@ -19,6 +20,7 @@ pub use consumer::{LiveConsumer, Protocol};
 pub use groups::{PassiveMember, StoredCommit};
 pub use java::{Release, send_signal, supervised};
 pub use topics::{Denied, TopicSpec, send};
+pub use traffic::{BaseRecord, Header, OwnedHeaders, Traffic, Transactor};
 
 /// Polls until `probe` yields a value, and panics after a minute.
 #[track_caller]
