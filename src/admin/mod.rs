@@ -4,21 +4,29 @@
 mod apply;
 mod change;
 mod guard;
+mod history;
 mod journal;
+mod observe;
+mod peek;
+mod reconcile;
+mod records;
 mod roster;
 mod snapshot;
 
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 
 pub use change::{ChangeRequest, Mode};
+pub use history::Effort;
 pub use journal::Journal;
 pub use snapshot::{Depth, Query};
 
 use crate::config::Settings;
-use crate::kafka::{Client, Deadline};
+pub use crate::kafka::ConnectError;
+use crate::kafka::{Client, Deadline, Purpose, Reader};
 use crate::model::names::Cluster;
 use crate::model::progress::Progress;
 
@@ -27,12 +35,19 @@ pub struct Admin {
     timeout: Duration,
     progress: Rc<dyn Progress>,
     client: Option<Client>,
+    readers: HashMap<Purpose, Reader>,
 }
 
 impl Admin {
     /// It connects when it is first asked something, and again after losing the cluster.
     pub fn new(settings: Settings, timeout: Duration, progress: Rc<dyn Progress>) -> Self {
-        Self { settings, timeout: timeout.min(Client::LONGEST_DEADLINE), progress, client: None }
+        let timeout = timeout.min(Client::LONGEST_DEADLINE);
+        Self { settings, timeout, progress, client: None, readers: HashMap::new() }
+    }
+
+    /// Gives each later reading no more than this.
+    pub fn hurry(&mut self, timeout: Duration) {
+        self.timeout = self.timeout.min(timeout);
     }
 
     pub fn settings(&self) -> &Settings {

@@ -3,11 +3,12 @@ use anyhow::Result;
 use super::Context;
 use super::selecting::{GroupFlags, TopicFlags};
 use crate::admin::{Depth, Query};
+use crate::model::backlog::Backlog;
 use crate::model::exit::Exit;
 use crate::model::snapshot::sort_by_lag;
-use crate::output::java;
 use crate::output::lag::LagReport;
 use crate::output::rollup::{RollupReport, Unit};
+use crate::output::{Format, java};
 
 /// Show each partition's committed offset, log end, lag and owner
 ///
@@ -15,7 +16,7 @@ use crate::output::rollup::{RollupReport, Unit};
 /// transaction markers leave fewer records than that. What is unknown is shown as '-'.
 #[derive(clap::Args, Default)]
 #[command(after_help = "Examples:
-  kcg describe order-worker
+  kcg describe order-worker --time-lag
   kcg describe --all-groups --by topic --sort lag
   kcg describe order-worker --topic orders:0,1 -o json")]
 pub struct Describe {
@@ -33,6 +34,10 @@ pub struct Describe {
     #[arg(long, value_enum, default_value_t, value_name = "KEY")]
     pub sort: Order,
 
+    /// Add the age of the first record that the group has not consumed
+    #[arg(long)]
+    pub time_lag: bool,
+
     /// Add the log start, the commit's leader epoch and each row's status
     #[arg(short, long, conflicts_with = "by")]
     pub verbose: bool,
@@ -47,20 +52,24 @@ pub enum Order {
 
 impl Describe {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let snapshot =
-            &context.snapshot(&Query::new(self.groups.selection(), self.topics.filter(), Depth::Lag))?;
-        let (mut groups, by_lag, verbose) = (snapshot.lag(), self.sort == Order::Lag, self.verbose);
+        let query = Query::new(self.groups.selection(), self.topics.filter(), Depth::Lag);
+        let mut admin = context.admin()?;
+        let snapshot = &super::unless_empty(admin.snapshot(&query)?, &query)?;
+        let metrics = context.ui.format() == Format::Prometheus;
+        let (mut groups, by_lag, verbose) =
+            (snapshot.lag(), self.sort == Order::Lag && !metrics, self.verbose);
         if by_lag {
             sort_by_lag(&mut groups);
         }
         let groups = &groups;
+        let backlog = self.time_lag.then(|| admin.backlog(&snapshot.logs, groups)).transpose()?;
+        let backlog = backlog.as_ref();
+        let report = LagReport { snapshot, groups, backlog, by_lag, verbose };
         match self.by {
-            Some(unit) => context.ui.show(&RollupReport { snapshot, groups, unit, by_lag })?,
-            None => {
-                let report = LagReport { snapshot, groups, by_lag, verbose };
-                context.ui.show_either(&report, || java::offsets(snapshot, groups, verbose))?;
-            }
+            Some(unit) => context.ui.show(&RollupReport { snapshot, groups, backlog, unit, by_lag })?,
+            None if metrics => context.ui.show_metrics(&report)?,
+            None => context.ui.show_either(&report, || java::offsets(snapshot, groups, verbose))?,
         }
-        Ok(snapshot.exit(groups))
+        Ok(if backlog.is_some_and(Backlog::has_holes) { Exit::Partial } else { snapshot.exit(groups) })
     }
 }

@@ -1,25 +1,35 @@
 //! One file for each subcommand: its arguments, a question to the admin layer, and a report.
 
 pub mod changing;
+pub mod check;
 pub mod delete;
 pub mod delete_offsets;
 pub mod describe;
+pub mod diagnose;
 pub mod list;
 pub mod members;
+pub mod peek;
+pub mod reconcile;
 pub mod reset_offsets;
 pub mod selecting;
 pub mod state;
+pub mod timeline;
 pub mod undo;
+pub mod watch;
 
+use std::borrow::Borrow;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use crate::admin::{Admin, Query};
 use crate::config::{self, ConnectionFlags};
 use crate::model::exit::Exit;
 use crate::model::snapshot::Snapshot;
-use crate::output::Ui;
+use crate::model::time::Clock;
+use crate::output::{Format, Ui};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -31,10 +41,23 @@ pub enum Command {
     Delete(delete::Delete),
     DeleteOffsets(delete_offsets::DeleteOffsets),
     Undo(undo::Undo),
+    Check(check::Check),
+    Diagnose(diagnose::Diagnose),
+    Watch(watch::Watch),
+    Timeline(timeline::Timeline),
+    Peek(peek::Peek),
+    Reconcile(reconcile::Reconcile),
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
+        let gives_metrics = matches!(&self, Self::Describe(describe) if describe.by.is_none());
+        if context.ui.format() == Format::Prometheus && !gives_metrics {
+            bail!(
+                Exit::Usage
+                    .because("-o prometheus is only for `kcg describe` without --by; use table, json or csv")
+            );
+        }
         match self {
             Self::List(command) => command.run(context),
             Self::Describe(command) => command.run(context),
@@ -44,6 +67,12 @@ impl Command {
             Self::Delete(command) => command.run(context),
             Self::DeleteOffsets(command) => command.run(context),
             Self::Undo(command) => command.run(context),
+            Self::Check(command) => command.run(context),
+            Self::Diagnose(command) => command.run(context),
+            Self::Watch(command) => command.run(context),
+            Self::Timeline(command) => command.run(context),
+            Self::Peek(command) => command.run(context),
+            Self::Reconcile(command) => command.run(context),
         }
     }
 }
@@ -60,12 +89,23 @@ impl Context {
         Ok(Admin::new(config::resolve(&self.connection)?, self.timeout, self.ui.progress()))
     }
 
-    /// For a command to which a pattern that matches nothing is an error.
     fn snapshot(&self, query: &Query) -> Result<Snapshot> {
-        let snapshot = self.admin()?.snapshot(query)?;
-        match snapshot.is_empty() {
-            true => Err(Exit::NotFound.because(query.selection.nothing_found(&query.filter)).into()),
-            false => Ok(snapshot),
-        }
+        unless_empty(self.admin()?.snapshot(query)?, query)
     }
+}
+
+/// For a command to which a pattern that matches nothing is an error.
+fn unless_empty<S: Borrow<Snapshot>>(snapshot: S, query: &Query) -> Result<S> {
+    match snapshot.borrow().is_empty() {
+        true => Err(Exit::NotFound.because(query.selection.nothing_found(&query.filter)).into()),
+        false => Ok(snapshot),
+    }
+}
+
+fn clock() -> Clock {
+    Clock { now: Timestamp::now(), local_zone: TimeZone::system() }
+}
+
+fn instant(clock: &Clock, flag: &str, text: &str) -> Result<Timestamp> {
+    Ok(clock.parse_instant(text).map_err(|mistake| Exit::Usage.because(format!("{flag}: {mistake}")))?)
 }

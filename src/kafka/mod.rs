@@ -13,11 +13,14 @@ mod handle;
 mod listing;
 mod log_reads;
 pub mod process;
+mod records;
 mod request;
 mod security;
 mod topology;
 mod topology_reads;
 
 pub use client::Client;
+pub use connection::ConnectError;
 pub use deadline::Deadline;
 pub use group_writes::{Receipt, Write};
+pub use records::{Patience, Purpose, Reader, Unfinished};

@@ -1,6 +1,6 @@
 //! Lag: of one partition, and summed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
@@ -133,13 +133,19 @@ impl Total {
     }
 }
 
-/// The totals of rows by their owner's id. Unowned rows are under `None`.
-pub fn totals_by_owner<'a>(rows: &[LagRow<'a>]) -> HashMap<Option<&'a str>, Total> {
-    let mut owned: HashMap<_, Vec<_>> = HashMap::new();
+/// Rows by their owner's id. Unowned rows are under `None`.
+pub fn by_owner<'r, 'a: 'r>(
+    rows: impl IntoIterator<Item = &'r LagRow<'a>>,
+) -> BTreeMap<Option<&'a str>, Vec<&'r LagRow<'a>>> {
+    let mut owned = BTreeMap::<_, Vec<_>>::new();
     for row in rows {
         owned.entry(row.owner.map(|owner| owner.id.as_str())).or_default().push(row);
     }
-    owned.into_iter().map(|(owner, rows)| (owner, Total::of(rows))).collect()
+    owned
+}
+
+pub fn totals_by_owner<'a>(rows: &[LagRow<'a>]) -> HashMap<Option<&'a str>, Total> {
+    by_owner(rows).into_iter().map(|(owner, rows)| (owner, Total::of(rows))).collect()
 }
 
 #[cfg(test)]

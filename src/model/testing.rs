@@ -2,11 +2,16 @@
 
 use std::ops::Range;
 
+use jiff::Timestamp;
 use proptest::test_runner::{Config, RngSeed};
 
+use super::backlog::{Backlog, Position, Unread};
 use super::group::{Commit, Group, Member, State};
+use super::history::Participant;
+use super::lag::LagRow;
 use super::logs::{LogRange, Logs};
 use super::names::{BrokerId, Offset, Topic, TopicPartition};
+use super::record::Stamp;
 use super::selection::TopicFilter;
 
 pub fn seeded() -> Config {
@@ -49,4 +54,25 @@ pub fn logs(topics: &[(&str, &[Range<i64>])]) -> Logs {
         }
     }
     logs
+}
+
+/// So many seconds before the present of the tests.
+pub fn ago(seconds: i64) -> Timestamp {
+    Timestamp::from_second(1_800_000_000 - seconds).unwrap()
+}
+
+pub fn record_aged(seconds: i64) -> Unread {
+    Unread::Record(Stamp { offset: Offset(0), time: Some(ago(seconds)) })
+}
+
+/// The same thing lies before every row.
+pub fn backlog(rows: &[LagRow], unread: Unread) -> Backlog {
+    let first = rows.iter().filter_map(Position::of).map(|position| (position, unread));
+    Backlog { first: first.collect(), read_at: ago(0) }
+}
+
+/// They all share one client id and host.
+pub fn participant(id: &str) -> Participant {
+    let Member { id, instance_id, client_id, host, .. } = member(id, &[]);
+    Participant { consumer_id: id, group_instance_id: instance_id, client_id, host, max_poll_interval: None }
 }

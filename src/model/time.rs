@@ -23,6 +23,12 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     parse_signed_duration(text)?.try_into().map_err(|_| format!("'{text}' is negative"))
 }
 
+pub fn parse_positive_duration(text: &str) -> Result<Duration, String> {
+    Some(parse_duration(text)?)
+        .filter(|duration| !duration.is_zero())
+        .ok_or("it must be more than zero".into())
+}
+
 fn span_length(text: &str) -> Option<SignedDuration> {
     // jiff also reads 09:30:00 as a length, where a person may well mean a time of day.
     let span: Span = text.parse().ok().filter(|_| !text.contains(':'))?;
@@ -55,6 +61,29 @@ fn split_sign(text: &str) -> (i32, &str) {
 /// A duration as kcg's flags take it.
 pub fn show_duration(duration: Duration) -> String {
     format!("{:#}", SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX)).replace(' ', "")
+}
+
+/// A measured duration, to its two largest units.
+pub fn show_age(age: Duration) -> String {
+    const UNITS: [(u64, &str); 4] = [(86_400, "d"), (3600, "h"), (60, "m"), (1, "s")];
+    let seconds = age.as_secs();
+    let Some(largest) = UNITS.iter().position(|&(length, _)| seconds >= length) else {
+        return show_duration(Duration::from_millis(age.as_millis() as u64));
+    };
+    let (length, unit) = UNITS[largest];
+    let rest = UNITS.get(largest + 1).map(|&(smaller, unit)| (seconds % length / smaller, unit));
+    let rest = rest.filter(|&(count, _)| count > 0).map(|(count, unit)| format!("{count}{unit}"));
+    format!("{}{unit}{}", seconds / length, rest.unwrap_or_default())
+}
+
+/// An instant to the second, in UTC.
+pub fn show_instant(time: Timestamp) -> String {
+    format!("{time:.0}")
+}
+
+/// Zero if `later` is in fact earlier, as it can be by another machine's clock.
+pub fn elapsed(earlier: Timestamp, later: Timestamp) -> Duration {
+    later.duration_since(earlier).try_into().unwrap_or_default()
 }
 
 /// The present, and the zone in which a person might mean a time that names none.
@@ -148,6 +177,21 @@ mod tests {
         }
         assert!(parse_duration("-5s").is_err());
         assert_eq!(show_duration(Duration::from_secs(90)), "1m30s");
+    }
+
+    #[test]
+    fn ages_keep_two_units() {
+        let cases = [
+            (0, "0s"),
+            (250, "250ms"),
+            (59_900, "59s"),
+            (61_000, "1m1s"),
+            (3_601_000, "1h"),
+            (97_200_000, "1d3h"),
+        ];
+        for (milliseconds, expected) in cases {
+            assert_eq!(show_age(Duration::from_millis(milliseconds)), expected);
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What the JSON of all commands has in common.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -19,6 +20,16 @@ pub fn write(out: &mut impl Write, value: &impl Serialize, to_terminal: bool) ->
         if c != '\n' && is_unsafe(c) { write!(out, "\\u{:04x}", u32::from(c)) } else { write!(out, "{c}") }?;
     }
     writeln!(out)
+}
+
+/// Serialises as a number of seconds, to the millisecond.
+#[derive(Clone, Copy)]
+pub struct Seconds(pub Duration);
+
+impl Serialize for Seconds {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_f64(self.0.as_millis() as f64 / 1000.0)
+    }
 }
 
 /// Serialises as an array without being collected first.

@@ -1,22 +1,26 @@
 //! `describe`: one row for each partition.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::json::{self, Streamed};
+use super::json::{self, Seconds, Streamed};
 use super::notes::{self, Note};
 use super::table::{Cell, Table, Tone, push};
 use super::ui::Report;
+use crate::model::backlog::{Backlog, NoAge};
 use crate::model::fault::Fault;
 use crate::model::group::{Protocol, State};
 use crate::model::lag::{LagRow, Status, Total};
-use crate::model::names::{GroupId, Offset, Topic, counted};
+use crate::model::names::{GroupId, Offset, Topic, counted, first_few};
 use crate::model::snapshot::{GroupLag, Snapshot};
 
 pub struct LagReport<'a> {
     pub snapshot: &'a Snapshot,
     pub groups: &'a [GroupLag<'a>],
+    /// With `--time-lag`.
+    pub backlog: Option<&'a Backlog>,
     /// Whether the table ranks rows across groups.
     pub by_lag: bool,
     pub verbose: bool,
@@ -26,6 +30,7 @@ impl Report for LagReport<'_> {
     fn table(&self) -> Table {
         let mut table = Table::new(&["GROUP", "TOPIC", "PARTITION"])
             .and_if(true, POSITION_HEADERS)
+            .and_if(self.backlog.is_some(), &["TIME-LAG"])
             .and_if(self.verbose, &["LOG-START-OFFSET", "LEADER-EPOCH", "STATUS"]);
         let mut rows: Vec<_> =
             self.groups.iter().flat_map(|lag| lag.rows.iter().map(|row| (&lag.group.id, row))).collect();
@@ -35,6 +40,9 @@ impl Report for LagReport<'_> {
         for (group, row) in rows {
             push!(table; group, &row.at.topic, row.at.partition);
             push_position(&mut table, row);
+            if let Some(backlog) = self.backlog {
+                push!(table; backlog.time_lag(row).ok());
+            }
             if self.verbose {
                 let tone = if matches!(row.status(), Status::Ok | Status::NoCommit) {
                     Tone::Plain
@@ -56,8 +64,8 @@ impl Report for LagReport<'_> {
             partitions: P,
         }
         let groups = self.groups.iter().map(|lag| GroupJson {
-            summary: SummaryJson::of(lag),
-            partitions: Streamed(|| lag.rows.iter().map(PartitionJson::of)),
+            summary: SummaryJson::of(lag).timed(self.backlog, lag),
+            partitions: Streamed(|| lag.rows.iter().map(|row| PartitionJson::of(row, self.backlog))),
         });
         json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
     }
@@ -67,8 +75,13 @@ impl Report for LagReport<'_> {
         let rowless = rowless.map(|lag| {
             Note::Info(format!("Consumer group '{}' has no commits or assignments.", lag.group.id))
         });
-        [notes::of_states(self.snapshot), rowless.collect(), notes::of_snapshot(self.snapshot, self.groups)]
-            .concat()
+        [
+            notes::of_states(self.snapshot),
+            rowless.collect(),
+            ageless(self.backlog, self.groups),
+            notes::of_snapshot(self.snapshot, self.groups),
+        ]
+        .concat()
     }
 
     fn total(&self) -> Option<String> {
@@ -83,6 +96,22 @@ pub(super) fn push_position(table: &mut Table, row: &LagRow) {
     let owner = row.owner;
     push!(table; row.offset(), row.log_end(), Cell::lag(row.lag()));
     push!(table; owner.map(|owner| &owner.id), owner.map(|owner| &owner.host), owner.map(|owner| &owner.client_id));
+}
+
+/// Why ages are unknown, where the row's status does not already say.
+pub(super) fn ageless(backlog: Option<&Backlog>, groups: &[GroupLag]) -> Vec<Note> {
+    let Some(backlog) = backlog else { return Vec::new() };
+    let mut by_reason = BTreeMap::<_, BTreeSet<_>>::new();
+    for row in groups.iter().flat_map(|lag| &lag.rows) {
+        match backlog.time_lag(row) {
+            Ok(_) | Err(NoAge::Row(_)) => {}
+            Err(reason) => _ = by_reason.entry(reason).or_default().insert(&row.at),
+        }
+    }
+    let note = |(reason, places)| {
+        Note::Warning(format!("the time lag is unknown ({reason}): {}", first_few(places)))
+    };
+    by_reason.into_iter().map(note).collect()
 }
 
 pub(super) fn total_line(groups: &[GroupLag]) -> String {
@@ -104,6 +133,9 @@ pub(super) struct SummaryJson<'a> {
     r#type: Option<Protocol>,
     lag: Option<i64>,
     complete: bool,
+    /// Absent unless it was asked for, and then perhaps unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time_lag_seconds: Option<Option<Seconds>>,
 }
 
 impl<'a> SummaryJson<'a> {
@@ -115,7 +147,12 @@ impl<'a> SummaryJson<'a> {
             r#type: group.protocol,
             lag: lag.total().lag,
             complete: lag.is_complete(),
+            time_lag_seconds: None,
         }
+    }
+
+    pub fn timed(self, backlog: Option<&Backlog>, lag: &GroupLag) -> Self {
+        Self { time_lag_seconds: backlog.map(|backlog| backlog.greatest(&lag.rows).map(Seconds)), ..self }
     }
 }
 
@@ -133,10 +170,15 @@ struct PartitionJson<'a> {
     client_id: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<Fault>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time_lag_seconds: Option<Option<Seconds>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time_lag_error: Option<String>,
 }
 
 impl<'a> PartitionJson<'a> {
-    fn of(row: &'a LagRow) -> Self {
+    fn of(row: &'a LagRow, backlog: Option<&Backlog>) -> Self {
+        let time_lag = backlog.map(|backlog| backlog.time_lag(row));
         Self {
             topic: &row.at.topic,
             partition: row.at.partition,
@@ -149,6 +191,8 @@ impl<'a> PartitionJson<'a> {
             host: row.owner.map(|owner| owner.host.as_str()),
             client_id: row.owner.map(|owner| owner.client_id.as_str()),
             error: row.log.err(),
+            time_lag_seconds: time_lag.map(|age| age.ok().map(Seconds)),
+            time_lag_error: time_lag.and_then(Result::err).map(|reason| reason.to_string()),
         }
     }
 }

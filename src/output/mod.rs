@@ -1,6 +1,8 @@
 //! Everything that kcg prints. Data goes to stdout; notes, errors and progress go to stderr.
 
 pub mod change;
+pub mod check;
+pub mod diagnosis;
 pub mod export;
 pub mod groups;
 pub mod java;
@@ -9,11 +11,17 @@ mod json;
 pub mod lag;
 pub mod members;
 mod notes;
+pub mod peek;
 mod progress;
+mod prometheus;
+mod prose;
+pub mod reconcile;
 pub mod rollup;
 mod table;
 mod text;
+pub mod timeline;
 mod ui;
+pub mod watch;
 
 pub use notes::Note;
 pub use text::{command_line, printable};

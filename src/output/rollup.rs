@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::json;
-use super::lag::{SummaryJson, total_line};
+use super::json::{self, Seconds};
+use super::lag::{SummaryJson, ageless, total_line};
 use super::notes::{self, Note};
 use super::table::{Cell, Table, push};
 use super::ui::Report;
+use crate::model::backlog::Backlog;
 use crate::model::group::Member;
-use crate::model::lag::{Total, totals_by_owner};
+use crate::model::lag::{LagRow, Total, by_owner};
 use crate::model::names::Topic;
 use crate::model::snapshot::{GroupLag, Snapshot};
 
@@ -25,6 +26,8 @@ pub enum Unit {
 pub struct RollupReport<'a> {
     pub snapshot: &'a Snapshot,
     pub groups: &'a [GroupLag<'a>],
+    /// With `--time-lag`.
+    pub backlog: Option<&'a Backlog>,
     pub unit: Unit,
     pub by_lag: bool,
 }
@@ -35,6 +38,8 @@ struct Sum<'a> {
     key: Key<'a>,
     #[serde(flatten)]
     total: Total,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time_lag_seconds: Option<Option<Seconds>>,
 }
 
 #[derive(Serialize)]
@@ -54,30 +59,32 @@ enum Key<'a> {
 
 impl RollupReport<'_> {
     fn sums<'a>(&self, lag: &'a GroupLag) -> Vec<Sum<'a>> {
+        let sum = |key, rows: Vec<&LagRow>| Sum {
+            key,
+            total: Total::of(rows.iter().copied()),
+            time_lag_seconds: self.backlog.map(|backlog| backlog.greatest(rows).map(Seconds)),
+        };
         let mut sums: Vec<_> = match self.unit {
-            Unit::Group => vec![Sum { key: Key::Group {}, total: lag.total() }],
+            Unit::Group => vec![sum(Key::Group {}, lag.rows.iter().collect())],
             Unit::Topic => {
                 let mut by_topic = BTreeMap::<_, Vec<_>>::new();
                 lag.rows.iter().for_each(|row| by_topic.entry(&row.at.topic).or_default().push(row));
-                by_topic
-                    .into_iter()
-                    .map(|(topic, rows)| Sum { key: Key::Topic { topic }, total: Total::of(rows) })
-                    .collect()
+                by_topic.into_iter().map(|(topic, rows)| sum(Key::Topic { topic }, rows)).collect()
             }
             Unit::Member => {
-                let totals = totals_by_owner(&lag.rows);
+                let mut owned = by_owner(&lag.rows);
                 let owners =
-                    lag.group.members.iter().map(Some).chain(totals.contains_key(&None).then_some(None));
-                let sum = |owner: Option<&'a Member>| {
+                    lag.group.members.iter().map(Some).chain(owned.contains_key(&None).then_some(None));
+                let of_owner = |owner: Option<&'a Member>| {
                     let consumer_id = owner.map(|owner| owner.id.as_str());
                     let (host, client_id) =
                         owner.map(|owner| (owner.host.as_str(), owner.client_id.as_str())).unzip();
-                    Sum {
-                        key: Key::Member { consumer_id, host, client_id },
-                        total: totals.get(&consumer_id).copied().unwrap_or_default(),
-                    }
+                    sum(
+                        Key::Member { consumer_id, host, client_id },
+                        owned.remove(&consumer_id).unwrap_or_default(),
+                    )
                 };
-                owners.map(sum).collect()
+                owners.map(of_owner).collect()
             }
         };
         if self.by_lag {
@@ -92,7 +99,8 @@ impl Report for RollupReport<'_> {
         let mut table = Table::new(&["GROUP"])
             .and_if(self.unit == Unit::Topic, &["TOPIC"])
             .and_if(self.unit == Unit::Member, &["CONSUMER-ID", "HOST", "CLIENT-ID"])
-            .and_if(true, &["#PARTITIONS", "#UNCOUNTED", "MAX-LAG", "LAG"]);
+            .and_if(true, &["#PARTITIONS", "#UNCOUNTED", "MAX-LAG", "LAG"])
+            .and_if(self.backlog.is_some(), &["TIME-LAG"]);
         let mut rows: Vec<_> = self
             .groups
             .iter()
@@ -101,7 +109,7 @@ impl Report for RollupReport<'_> {
         if self.by_lag {
             rows.sort_by_key(|(_, sum)| Reverse(sum.total.lag));
         }
-        for (group, Sum { key, total }) in rows {
+        for (group, Sum { key, total, time_lag_seconds }) in rows {
             push!(table; group);
             match key {
                 Key::Group {} => {}
@@ -109,6 +117,9 @@ impl Report for RollupReport<'_> {
                 Key::Member { consumer_id, host, client_id } => push!(table; consumer_id, host, client_id),
             }
             push!(table; total.partition_count, total.uncounted, total.max_lag, Cell::lag(total.lag));
+            if let Some(age) = time_lag_seconds {
+                push!(table; age.map(|Seconds(age)| age));
+            }
         }
         table
     }
@@ -135,13 +146,18 @@ impl Report for RollupReport<'_> {
                 Unit::Topic => Parts::Topics { topics: self.sums(lag) },
                 Unit::Member => Parts::Members { members: self.sums(lag) },
             };
-            GroupJson { summary: SummaryJson::of(lag), parts }
+            GroupJson { summary: SummaryJson::of(lag).timed(self.backlog, lag), parts }
         });
         json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
     }
 
     fn notes(&self) -> Vec<Note> {
-        [notes::of_states(self.snapshot), notes::of_snapshot(self.snapshot, self.groups)].concat()
+        [
+            notes::of_states(self.snapshot),
+            ageless(self.backlog, self.groups),
+            notes::of_snapshot(self.snapshot, self.groups),
+        ]
+        .concat()
     }
 
     fn total(&self) -> Option<String> {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::time::Duration;
 
 use comfy_table::{Attribute, CellAlignment, Color};
 use unicode_width::UnicodeWidthStr;
@@ -9,6 +10,7 @@ use unicode_width::UnicodeWidthStr;
 use super::text::{is_plain_ascii, printable};
 use crate::model::group::State;
 use crate::model::names::{GroupId, Offset, Topic};
+use crate::model::time::show_age;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tone {
@@ -16,6 +18,26 @@ pub enum Tone {
     Good,
     Warning,
     Bad,
+}
+
+impl Tone {
+    pub fn paint(self, cell: comfy_table::Cell) -> comfy_table::Cell {
+        match self {
+            Self::Plain => cell,
+            Self::Good => cell.fg(Color::DarkGreen),
+            Self::Warning => cell.fg(Color::DarkYellow),
+            Self::Bad => cell.fg(Color::DarkRed),
+        }
+    }
+}
+
+pub fn borderless(colour: bool) -> comfy_table::Table {
+    let mut table = comfy_table::Table::new();
+    table.load_style(comfy_table::presets::NOTHING).force_no_tty().style_text_only();
+    if colour {
+        table.enforce_styling();
+    }
+    table
 }
 
 pub struct Cell<'a> {
@@ -65,6 +87,7 @@ cells_from! {
     i64 => |number| Value::Number(number);
     i32 => |number| Value::Number(number.into());
     usize => |count| Value::Number(count as i64);
+    Duration => |age| Value::Text(show_age(age).into());
     Offset => |offset| Value::Number(offset.0);
 }
 
@@ -156,6 +179,16 @@ impl Table {
 
     /// Space-aligned, with no cell empty, wrapped or cut. comfy-table is thirty times slower.
     pub fn write_aligned(&self, out: &mut impl Write, header: bool) -> io::Result<()> {
+        self.write_continued(out, header, &mut Vec::new())
+    }
+
+    /// Aligned with earlier tables, whose column widths it widens as needed.
+    pub fn write_continued(
+        &self,
+        out: &mut impl Write,
+        header: bool,
+        widths: &mut Vec<usize>,
+    ) -> io::Result<()> {
         const GAP: usize = 2;
         let plain = is_plain_ascii(&self.text);
         let shown = |text| match text {
@@ -167,7 +200,7 @@ impl Table {
                 (text, width)
             }
         };
-        let mut widths = vec![0; self.headers.len()];
+        widths.resize(self.headers.len(), 0);
         for (column, (text, _)) in self.cells(header) {
             widths[column] = widths[column].max(shown(text).1);
         }
@@ -188,22 +221,13 @@ impl Table {
 
     /// For a person: numbers to the right, and colour.
     pub fn write_styled(&self, out: &mut impl Write, header: bool, colour: bool) -> io::Result<()> {
-        let mut table = comfy_table::Table::new();
-        table.load_style(comfy_table::presets::NOTHING).force_no_tty().style_text_only();
-        if colour {
-            table.enforce_styling();
-        }
+        let mut table = borderless(colour);
         let mut numeric = vec![false; self.headers.len()];
         let mut row = Vec::new();
         for (column, (text, slot)) in self.cells(false) {
             numeric[column] |= slot.kind == Kind::Number;
             let cell = comfy_table::Cell::new(if text.is_empty() { "\"\"".into() } else { printable(text) });
-            row.push(match slot.tone {
-                Tone::Plain => cell,
-                Tone::Good => cell.fg(Color::DarkGreen),
-                Tone::Warning => cell.fg(Color::DarkYellow),
-                Tone::Bad => cell.fg(Color::DarkRed),
-            });
+            row.push(slot.tone.paint(cell));
             if row.len() == self.headers.len() {
                 table.add_row(std::mem::take(&mut row));
             }

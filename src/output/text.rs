@@ -24,6 +24,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
+/// At most so many characters, and a mark if there were more.
+pub fn shortened(text: &str, characters: usize) -> String {
+    text.char_indices().nth(characters).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
+}
+
 /// A command to paste into a shell.
 pub fn command_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     words.into_iter().map(|word| quoted(word.as_ref())).collect::<Vec<_>>().join(" ")

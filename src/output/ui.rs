@@ -7,17 +7,19 @@ use anyhow::{Context, Result};
 use clap::{ColorChoice, ValueEnum};
 use serde::Serialize;
 
+use super::lag::LagReport;
 use super::notes::Note;
 use super::progress::Stderr;
+use super::prose::Prose;
 use super::table::Table;
-use super::{java, json};
+use super::{java, json, prometheus};
 use crate::model::exit::Exit;
 use crate::model::progress::Progress;
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Output")]
 pub struct OutputFlags {
-    /// How to print the result
+    /// How to print the result; prometheus is for describe
     #[arg(short = 'o', long = "output", global = true, value_enum, default_value_t, value_name = "FORMAT")]
     format: Format,
 
@@ -36,6 +38,8 @@ pub enum Format {
     Table,
     Json,
     Csv,
+    // Only `describe` has it, which `Command::run` sees to.
+    Prometheus,
 }
 
 /// How the command line was written.
@@ -55,6 +59,11 @@ pub trait Report {
     fn json(&self) -> impl Serialize;
 
     fn notes(&self) -> Vec<Note>;
+
+    /// What stands in for the table where that would be hard to read. CSV still has the table.
+    fn prose(&self) -> Option<Prose> {
+        None
+    }
 
     /// A last line for a person, which would trip a script.
     fn total(&self) -> Option<String> {
@@ -93,6 +102,10 @@ impl Ui {
         self.flags.format
     }
 
+    pub fn shows_table_to_person(&self) -> bool {
+        self.to_terminal && self.flags.format == Format::Table
+    }
+
     pub(super) fn to_terminal(&self) -> bool {
         self.to_terminal
     }
@@ -115,8 +128,14 @@ impl Ui {
         let printed = self.print(|out| match self.flags.format {
             Format::Json => json::write(out, &report.json(), self.to_terminal),
             Format::Csv => report.table().write_csv(out, self.header(), self.to_terminal),
-            Format::Table => self.write_table(out, report),
+            Format::Table | Format::Prometheus => self.write_table(out, report),
         });
+        self.notes(report.notes());
+        printed
+    }
+
+    pub fn show_metrics(&self, report: &LagReport) -> Result<()> {
+        let printed = self.print(|out| prometheus::write(out, report, self.to_terminal));
         self.notes(report.notes());
         printed
     }
@@ -133,6 +152,14 @@ impl Ui {
     }
 
     fn write_table(&self, out: &mut Stdout, report: &impl Report) -> io::Result<()> {
+        if let Some(prose) = report.prose() {
+            let size = self.to_terminal.then(ratatui::crossterm::terminal::size).and_then(Result::ok);
+            return prose.write(
+                out,
+                size.map(|(columns, _)| columns).filter(|&columns| columns > 0),
+                self.colour(),
+            );
+        }
         let table = report.table();
         if table.is_empty() {
             Ok(())

@@ -1,0 +1,119 @@
+//! Reads the history of groups from the offsets topic.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::Admin;
+use crate::kafka::{Deadline, Patience, Purpose};
+use crate::model::backlog::Unread;
+use crate::model::fault::Fault;
+use crate::model::history::decode::Key;
+use crate::model::history::{Coverage, Histories, Recorder};
+use crate::model::logs::Logs;
+use crate::model::names::{GroupId, Offset, Topic, TopicPartition};
+use crate::model::record::{Next, Record, Spans};
+use crate::model::time::elapsed;
+
+/// How long to spend on what came before the period. It is mostly compacted, and so mostly short.
+const BASELINE: Duration = Duration::from_secs(3);
+/// Transactional consumers always have a commit under way, for about this long at most.
+const BRIEF_TRANSACTION: Duration = Duration::from_secs(2);
+
+/// Whether a history is the point of the command, or must fit in the time-out like any reading.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    Whole,
+    Bounded,
+}
+
+impl Admin {
+    pub fn histories(&mut self, groups: &[&GroupId], since: Timestamp, effort: Effort) -> Result<Histories> {
+        let (deadline, topic) = (self.deadline(), Topic::from(Topic::OFFSETS));
+        let client = self.client(deadline)?;
+        let mut topics = client.topics([topic.clone()].into(), deadline);
+        let count = match topics.partitions(&topic).map(Iterator::count) {
+            Ok(count @ 1..) => count,
+            other => {
+                let fault = other.err().unwrap_or(Fault::NoSuchTopic);
+                return Ok(groups.iter().map(|&group| (group.clone(), Err(fault))).collect());
+            }
+        };
+        let mut homes = BTreeMap::<_, Vec<_>>::new();
+        for &group in groups {
+            homes.entry(topic.partition(group.offsets_partition(count) as i32)).or_default().push(group);
+        }
+        let partitions: Vec<_> = homes.keys().cloned().collect();
+        let logs = Logs { ranges: client.log_ranges(&mut topics, partitions.clone(), deadline), topics };
+        let period_starts = self.offsets_since(since, &logs, partitions)?;
+
+        let (mut scans, mut spans) = (HashMap::new(), Spans::new());
+        for (at, groups) in &homes {
+            if let (Ok(log), Ok(period_start)) = (logs.range(at), period_starts[at]) {
+                let recorders = groups.iter().map(|group| (group.as_str(), Recorder::new(since))).collect();
+                scans.insert(
+                    at,
+                    Scan { recorders, period_start, expected: log.start, coverage: Coverage::default() },
+                );
+                spans.insert(at.clone(), log.start..log.end);
+            }
+        }
+        let patience = match effort {
+            Effort::Whole => Patience::WhileMoving(self.timeout),
+            Effort::Bounded => Patience::Until(deadline),
+        };
+        let mut baseline = None;
+        let reading = self.read_committed(Purpose::Scan, patience, &logs, spans, |at, record| {
+            let baseline = *baseline.get_or_insert_with(|| deadline.leaving_room().at_most(BASELINE));
+            scans.get_mut(at).map_or(Next::Stop, |scan| scan.visit(record, baseline))
+        })?;
+
+        let open = self.first_records(&logs, reading.held_back.iter().cloned())?;
+        for (position, unread) in &open.first {
+            if let (Unread::HeldBack(stamp), Some(scan)) = (unread, scans.get_mut(&position.at)) {
+                scan.coverage.hidden_after =
+                    stamp.time.filter(|&time| elapsed(time, open.read_at) > BRIEF_TRANSACTION);
+            }
+        }
+        let mut history = |at: &TopicPartition, group: &GroupId| {
+            period_starts[at]?;
+            reading.unfinished.get(at).map_or(Ok(()), |&fault| Err(fault))?;
+            let scan = scans.get_mut(at).ok_or(Fault::NoLeader)?;
+            Ok(scan.recorders.remove(group.as_str()).ok_or(Fault::NoSuchGroup)?.finish(scan.coverage))
+        };
+        let each = homes.iter().flat_map(|(at, groups)| groups.iter().map(move |&group| (at, group)));
+        Ok(each.map(|(at, group)| (group.clone(), history(at, group))).collect())
+    }
+}
+
+/// One partition of the offsets topic, while it is read.
+struct Scan<'a> {
+    recorders: HashMap<&'a str, Recorder>,
+    period_start: Offset,
+    /// The offset of the next record, unless some are missing.
+    expected: Offset,
+    coverage: Coverage,
+}
+
+impl Scan<'_> {
+    fn visit(&mut self, record: &Record, baseline: Deadline) -> Next {
+        let offset = record.stamp.offset;
+        if offset < self.period_start && baseline.has_passed() {
+            self.recorders.values_mut().for_each(Recorder::forget);
+            (self.coverage.lacks_baseline, self.expected) = (true, self.period_start);
+            return Next::SkipTo(self.period_start);
+        }
+        if offset >= self.period_start && offset > self.expected {
+            self.coverage.thinned_until = record.stamp.time;
+        }
+        self.expected = Offset(offset.0 + 1);
+        if let (Some(key), Some(time)) = (record.key.and_then(Key::read), record.stamp.time)
+            && let Some(recorder) = self.recorders.get_mut(key.group)
+        {
+            recorder.record(time, key.entry(record.value));
+        }
+        Next::Record
+    }
+}

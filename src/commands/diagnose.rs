@@ -1,0 +1,67 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Context;
+use super::selecting::{GroupFlags, TopicFlags};
+use crate::admin::{Depth, Query};
+use crate::model::diagnosis::Severity;
+use crate::model::exit::Exit;
+use crate::model::time::parse_positive_duration;
+use crate::output::diagnosis::DiagnosisReport;
+
+/// Say why a group is behind, with the evidence and the next step
+///
+/// It samples the group for --window, and reads the last hour of its history if it may read
+/// __consumer_offsets. Findings come worst first.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  kcg diagnose order-worker
+  kcg diagnose order-worker --window 2s --keys
+  kcg diagnose billing --window 5s -o json")]
+pub struct Diagnose {
+    #[command(flatten)]
+    groups: GroupFlags,
+
+    #[command(flatten)]
+    topics: TopicFlags,
+
+    /// How long to sample; it should hold at least two of the consumers' commits
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_positive_duration)]
+    window: Duration,
+
+    /// Count the keys of the newest 10,000 offsets of each hot partition
+    #[arg(long)]
+    keys: bool,
+
+    /// Exit 5 on a finding this severe or worse, and 6 if the window was too short to rule one out
+    #[arg(long, value_enum, value_name = "SEVERITY")]
+    fail_on: Option<Severity>,
+}
+
+impl Diagnose {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let query = Query::new(self.groups.selection(), self.topics.filter(), Depth::Lag);
+        let mut admin = context.admin()?;
+        let first = super::unless_empty(admin.snapshot(&query)?, &query)?;
+        let window = if first.groups.is_empty() { Duration::ZERO } else { self.window };
+        let observation = admin.observe(&query, first, window)?;
+        let (snapshot, diagnoses) =
+            (super::unless_empty(observation.latest(), &query)?, &observation.diagnoses());
+
+        let mut keys = BTreeMap::new();
+        let findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
+        for at in findings.filter_map(|finding| finding.partition.as_ref()).filter(|_| self.keys) {
+            if !keys.contains_key(at) {
+                keys.insert(at, admin.keys(&snapshot.logs, at)?);
+            }
+        }
+        let connection = admin.settings().connection_words();
+        context.ui.show(&DiagnosisReport { snapshot, diagnoses, keys: &keys, connection })?;
+        Ok(match observation.exit(diagnoses, self.fail_on) {
+            Exit::Done if keys.values().any(Result::is_err) => Exit::Partial,
+            exit => exit,
+        })
+    }
+}

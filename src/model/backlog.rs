@@ -1,0 +1,151 @@
+//! What lies at a group's position: the first record that it has not consumed, and its age.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::fault::Fault;
+use super::lag::{LagRow, Status};
+use super::names::{Offset, TopicPartition};
+use super::record::Stamp;
+
+/// Clocks differ by this much without anything being wrong.
+const CLOCK_SKEW: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Position {
+    pub at: TopicPartition,
+    pub offset: Offset,
+}
+
+impl Position {
+    /// Where reading would resume. Without a commit that is the log start, the earliest it could be.
+    pub fn of(row: &LagRow) -> Option<Self> {
+        let start = row.log_start()?;
+        Some(Self { at: row.at.clone(), offset: row.offset().map_or(start, |offset| offset.max(start)) })
+    }
+}
+
+/// The first record at or after a position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unread {
+    /// The log ends here, or only transaction markers and aborted records follow.
+    Nothing,
+    Record(Stamp),
+    /// An open transaction keeps it from `read_committed` consumers.
+    HeldBack(Stamp),
+    Unreadable(Fault),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NoAge {
+    Row(Status),
+    Unreadable(Fault),
+    Unstamped,
+    StampedInFuture,
+}
+
+impl fmt::Display for NoAge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Row(Status::Unavailable(fault)) | Self::Unreadable(fault) => fault.fmt(f),
+            Self::Row(Status::Ahead) => f.write_str("the commit is ahead of the log end"),
+            Self::Row(_) => f.write_str("there is no commit"),
+            Self::Unstamped => f.write_str("the next record has no timestamp"),
+            Self::StampedInFuture => f.write_str("the next record's timestamp is in the future"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Backlog {
+    pub first: HashMap<Position, Unread>,
+    pub read_at: Timestamp,
+}
+
+impl Backlog {
+    pub fn at(&self, position: &Position) -> Unread {
+        self.first.get(position).copied().unwrap_or(Unread::Unreadable(Fault::NoAnswer(None)))
+    }
+
+    pub fn of(&self, row: &LagRow) -> Unread {
+        match (row.log, Position::of(row)) {
+            (Ok(log), Some(position)) if position.offset < log.end => self.at(&position),
+            (Err(fault), _) => Unread::Unreadable(fault),
+            _ => Unread::Nothing,
+        }
+    }
+
+    pub fn age(&self, unread: Unread) -> Result<Duration, NoAge> {
+        match unread {
+            Unread::Nothing => Ok(Duration::ZERO),
+            Unread::Unreadable(fault) => Err(NoAge::Unreadable(fault)),
+            Unread::Record(stamp) | Unread::HeldBack(stamp) => {
+                let age = self.read_at.duration_since(stamp.time.ok_or(NoAge::Unstamped)?);
+                if age.is_negative() && age.unsigned_abs() > CLOCK_SKEW {
+                    return Err(NoAge::StampedInFuture);
+                }
+                // Zero means caught up.
+                Ok(Duration::from_millis(age.as_millis().max(1) as u64))
+            }
+        }
+    }
+
+    pub fn time_lag(&self, row: &LagRow) -> Result<Duration, NoAge> {
+        match row.status() {
+            Status::Ok | Status::Expired => self.age(self.of(row)),
+            status => Err(NoAge::Row(status)),
+        }
+    }
+
+    /// The greatest time lag of the rows, unless one that may hold records has none.
+    pub fn greatest<'a, 'b: 'a>(&self, rows: impl IntoIterator<Item = &'a LagRow<'b>>) -> Option<Duration> {
+        let mut ages = rows.into_iter().filter(|row| !self.is_unused(row)).map(|row| self.time_lag(row).ok());
+        let first = ages.next()??;
+        ages.try_fold(first, |greatest, age| Some(greatest.max(age?)))
+    }
+
+    /// Whether the partition has neither a commit nor a record.
+    pub fn is_unused(&self, row: &LagRow) -> bool {
+        row.status() == Status::NoCommit && self.of(row) == Unread::Nothing
+    }
+
+    pub fn has_holes(&self) -> bool {
+        self.first.values().any(|unread| matches!(unread, Unread::Unreadable(_)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::lag::rows;
+    use crate::model::testing::{backlog, filter, group, logs, record_aged};
+
+    #[test]
+    fn each_kind_of_row_has_an_age_or_a_reason() {
+        let unstamped = Unread::Record(Stamp { offset: Offset(5), time: None });
+        let seconds = |seconds| Ok(Duration::from_secs(seconds));
+        let cases = [
+            (Some(5), record_aged(60), seconds(60)),
+            (Some(0), record_aged(60), seconds(60)),
+            (Some(9), Unread::Nothing, seconds(0)),
+            (Some(10), record_aged(60), seconds(0)),
+            (Some(5), record_aged(-2), Ok(Duration::from_millis(1))),
+            (Some(5), record_aged(-60), Err(NoAge::StampedInFuture)),
+            (Some(5), unstamped, Err(NoAge::Unstamped)),
+            (Some(50), Unread::Nothing, Err(NoAge::Row(Status::Ahead))),
+            (None, record_aged(60), Err(NoAge::Row(Status::NoCommit))),
+        ];
+        for (commit, unread, expected) in cases {
+            let mut commits = vec![("t", 1, 0)];
+            commits.extend(commit.map(|offset| ("t", 0, offset)));
+            let group = group(&commits);
+            let rows = rows(&group, &logs(&[("t", &[2..10, 0..0, 0..0])]), &filter(&[]));
+            let backlog = backlog(&rows, unread);
+            assert_eq!(backlog.time_lag(&rows[0]), expected, "{commit:?} {unread:?}");
+            assert_eq!(backlog.greatest(&rows), expected.ok(), "{commit:?} {unread:?}");
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! What `watch` remembers from one snapshot to the next, which is bounded for each group.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::group::Group;
+use super::lag::LagRow;
+use super::names::{GroupId, TopicPartition};
+use super::snapshot::{GroupLag, Snapshot};
+use super::trend::{Movement, Outlook, Pace, Trend, Turnover};
+
+const LAGS_KEPT: usize = 40;
+const CHANGES_KEPT: usize = 50;
+
+/// One attempt to take a snapshot.
+pub struct Reading {
+    pub taken: Instant,
+    pub time: Timestamp,
+    pub result: Result<Snapshot, String>,
+}
+
+/// The recent past of a group or a partition.
+#[derive(Default)]
+pub struct Series {
+    trend: Trend,
+    /// The oldest first.
+    pub lags: VecDeque<Option<i64>>,
+}
+
+impl Series {
+    fn push(&mut self, elapsed: Duration, movement: Option<Movement>, lag: Option<i64>) {
+        self.trend.push(elapsed, movement);
+        if self.lags.len() == LAGS_KEPT {
+            self.lags.pop_front();
+        }
+        self.lags.push_back(lag);
+    }
+
+    pub fn pace(&self) -> Option<Pace> {
+        self.trend.pace()
+    }
+
+    /// There is none for a lag that is unknown, in part or wholly.
+    pub fn outlook(&self) -> Option<Outlook> {
+        match (*self.lags.back()?)? {
+            0 => Some(Outlook::CaughtUp),
+            ..0 => None,
+            lag => self.pace()?.outlook(lag),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Watched {
+    pub series: Series,
+    pub lag: Option<i64>,
+    pub complete: bool,
+    /// Since the snapshot before.
+    pub turnover: Turnover,
+}
+
+pub struct MemberChange {
+    pub time: Timestamp,
+    pub group: GroupId,
+    pub turnover: Turnover,
+}
+
+pub struct Board {
+    /// The latest that succeeded.
+    pub snapshot: Snapshot,
+    pub taken: Instant,
+    /// Of the latest attempt.
+    pub time: Timestamp,
+    /// Why the latest attempt failed.
+    pub error: Option<String>,
+    /// One for each group of the snapshot.
+    pub groups: BTreeMap<GroupId, Watched>,
+    /// The newest last.
+    pub changes: VecDeque<MemberChange>,
+    /// Only one group's partitions have a past, since there may be millions.
+    focus: Option<GroupId>,
+    pub partitions: BTreeMap<TopicPartition, Series>,
+}
+
+impl Board {
+    pub fn new(first: Reading) -> Self {
+        let mut board = Self {
+            snapshot: Snapshot::default(),
+            taken: first.taken,
+            time: first.time,
+            error: None,
+            groups: BTreeMap::new(),
+            changes: VecDeque::new(),
+            focus: None,
+            partitions: BTreeMap::new(),
+        };
+        board.update(first);
+        board
+    }
+
+    pub fn focus_on(&mut self, group: Option<&GroupId>) {
+        if self.focus.as_ref() != group {
+            (self.focus, self.partitions) = (group.cloned(), BTreeMap::new());
+        }
+    }
+
+    pub fn update(&mut self, Reading { taken, time, result }: Reading) {
+        self.time = time;
+        let snapshot = match result {
+            Ok(snapshot) => snapshot,
+            Err(error) => return self.error = Some(error),
+        };
+        let before = std::mem::take(&mut self.snapshot);
+        let elapsed = taken.saturating_duration_since(self.taken);
+        let mut remembered = std::mem::take(&mut self.groups);
+        for group in &snapshot.groups {
+            let earlier = before.group(&group.id);
+            let earlier_rows = earlier.map(|earlier| before.lag_of(earlier).rows).unwrap_or_default();
+            let lag = snapshot.lag_of(group);
+            let mut series = remembered.remove(&group.id).unwrap_or_default().series;
+            let (total, complete) = (lag.total().lag, lag.is_complete());
+            series.push(elapsed, Movement::between(&earlier_rows, &lag.rows), total.filter(|_| complete));
+            let turnover = self.note_turnover(earlier, group);
+            self.groups.insert(group.id.clone(), Watched { series, lag: total, complete, turnover });
+            if self.focus.as_ref() == Some(&group.id) {
+                self.update_partitions(elapsed, &earlier_rows, &lag);
+            }
+        }
+        (self.snapshot, self.taken, self.error) = (snapshot, taken, None);
+    }
+
+    fn note_turnover(&mut self, earlier: Option<&Group>, group: &Group) -> Turnover {
+        let turnover = earlier.map(|earlier| Turnover::between(earlier, group)).unwrap_or_default();
+        if !turnover.joined.is_empty() || !turnover.left.is_empty() {
+            if self.changes.len() == CHANGES_KEPT {
+                self.changes.pop_front();
+            }
+            self.changes.push_back(MemberChange {
+                time: self.time,
+                group: group.id.clone(),
+                turnover: turnover.clone(),
+            });
+        }
+        turnover
+    }
+
+    fn update_partitions(&mut self, elapsed: Duration, earlier: &[LagRow], lag: &GroupLag) {
+        let mut remembered = std::mem::take(&mut self.partitions);
+        for row in &lag.rows {
+            let mut series = remembered.remove(&row.at).unwrap_or_default();
+            series.push(elapsed, Movement::between(earlier, [row]), row.lag());
+            self.partitions.insert(row.at.clone(), series);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::testing::{ago, group, logs, member};
+
+    fn reading(began: Instant, second: i64, group: Group) -> Reading {
+        let logs = logs(&[("t", &[0..1000 + second * 10, 0..0])]);
+        let snapshot = Snapshot { groups: vec![group], logs, ..Snapshot::default() };
+        Reading {
+            taken: began + Duration::from_secs(second as u64),
+            time: ago(-second),
+            result: Ok(snapshot),
+        }
+    }
+
+    #[test]
+    fn rates_survive_a_failed_reading_and_restart_after_a_rewind() {
+        let began = Instant::now();
+        let at = |second, offset| reading(began, second, group(&[("t", 0, offset)]));
+        let mut board = Board::new(at(0, 0));
+        board.update(at(1, 30));
+        board.update(Reading { result: Err("down".into()), ..at(2, 0) });
+        assert!(board.error.is_some());
+        board.update(at(5, 150));
+        let series = |board: &Board| (board.groups[&"g".into()].series.outlook(), board.error.is_some());
+        assert_eq!(series(&board), (Some(Outlook::CatchingUp(Duration::from_secs(45))), false));
+        board.update(at(6, 0));
+        assert_eq!(series(&board), (None, false));
+    }
+
+    #[test]
+    fn what_is_remembered_is_bounded() {
+        let began = Instant::now();
+        let churning = |second: i64, name: &str| {
+            let members = vec![member(&second.to_string(), &[])];
+            reading(began, second, Group { id: name.into(), members, ..group(&[("t", 0, second)]) })
+        };
+        let mut board = Board::new(churning(0, "gone"));
+        board.focus_on(Some(&"g".into()));
+        (1..500).for_each(|second| board.update(churning(second, "g")));
+        assert_eq!((board.groups.len(), board.partitions.len(), board.changes.len()), (1, 2, CHANGES_KEPT));
+        assert_eq!(board.groups[&"g".into()].series.lags.len(), LAGS_KEPT);
+    }
+}

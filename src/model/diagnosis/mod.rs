@@ -1,0 +1,180 @@
+//! Why a group is behind: rules from an observation to findings.
+
+mod capacity;
+mod churn;
+mod commits;
+mod skew;
+mod stalls;
+mod subject;
+
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::backlog::{Backlog, Unread};
+use super::exit::Exit;
+use super::fault::Fault;
+use super::group::Group;
+use super::history::Histories;
+use super::logs::ByPartition;
+use super::names::TopicPartition;
+use super::snapshot::{GroupLag, Snapshot};
+use subject::Subject;
+
+/// How far back traffic and rebalances are looked at.
+pub const RECENT: Duration = Duration::from_hours(1);
+
+pub struct Sample {
+    /// Since the first one.
+    pub elapsed: Duration,
+    pub snapshot: Snapshot,
+}
+
+/// Everything that was read for a diagnosis.
+#[derive(Default)]
+pub struct Observation {
+    /// In order, and never empty.
+    pub samples: Vec<Sample>,
+    /// As of the last sample.
+    pub backlog: Backlog,
+    /// The first record of each transaction that stayed open throughout.
+    pub open_transactions: HashMap<TopicPartition, Unread>,
+    /// The offsets that were added recently.
+    pub traffic: ByPartition<i64>,
+    pub histories: Histories,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Info,
+    Warning,
+    Critical,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Info => "info",
+            Self::Warning => "warning",
+            Self::Critical => "critical",
+        }
+    }
+}
+
+/// In the order of triage: whether the numbers can be trusted, one partition or all, ownership and
+/// churn, and then capacity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Code {
+    Unavailable,
+    RecordsLost,
+    CommitAhead,
+    NoCommit,
+    HotPartition,
+    OpenTransaction,
+    NoConsumers,
+    AbandonedTopic,
+    Rebalancing,
+    Stalled,
+    Inconclusive,
+    UnevenAssignment,
+    IdleMembers,
+    EagerAssignor,
+    FallingBehind,
+    SteadyLag,
+    CatchingUp,
+}
+
+impl Code {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unavailable => "unavailable",
+            Self::RecordsLost => "records-lost",
+            Self::CommitAhead => "commit-ahead",
+            Self::NoCommit => "no-commit",
+            Self::HotPartition => "hot-partition",
+            Self::OpenTransaction => "open-transaction",
+            Self::NoConsumers => "no-consumers",
+            Self::AbandonedTopic => "abandoned-topic",
+            Self::Rebalancing => "rebalancing",
+            Self::Stalled => "stalled",
+            Self::Inconclusive => "inconclusive",
+            Self::UnevenAssignment => "uneven-assignment",
+            Self::IdleMembers => "idle-members",
+            Self::EagerAssignor => "eager-assignor",
+            Self::FallingBehind => "falling-behind",
+            Self::SteadyLag => "steady-lag",
+            Self::CatchingUp => "catching-up",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub code: Code,
+    pub severity: Severity,
+    pub evidence: String,
+    pub advice: String,
+    /// A kcg subcommand and its flags, to be run on the same group.
+    pub command: Vec<String>,
+    /// The one partition that it is about, if there is one.
+    pub partition: Option<TopicPartition>,
+    /// Whether something worse could be hiding behind it.
+    pub leaves_doubt: bool,
+}
+
+impl Finding {
+    fn new(code: Code, severity: Severity, evidence: String, advice: impl Into<String>) -> Self {
+        let advice = advice.into();
+        Self { code, severity, evidence, advice, command: Vec::new(), partition: None, leaves_doubt: false }
+    }
+
+    fn then(self, command: &[&str]) -> Self {
+        Self { command: command.iter().map(|&word| word.into()).collect(), ..self }
+    }
+}
+
+pub struct Diagnosis<'a> {
+    /// At the end of the window.
+    pub lag: GroupLag<'a>,
+    pub window: Duration,
+    /// The worst first.
+    pub findings: Vec<Finding>,
+    /// Why the offsets topic was of no help.
+    pub no_history: Option<Fault>,
+}
+
+impl Observation {
+    pub fn latest(&self) -> &Snapshot {
+        &self.samples.last().expect("an observation has a sample").snapshot
+    }
+
+    pub fn diagnoses(&self) -> Vec<Diagnosis<'_>> {
+        self.latest().groups.iter().map(|group| self.diagnose(group)).collect()
+    }
+
+    fn diagnose<'a>(&'a self, group: &'a Group) -> Diagnosis<'a> {
+        let subject = Subject::new(self, group);
+        let rules =
+            [commits::findings, skew::findings, churn::findings, stalls::findings, capacity::findings];
+        let mut findings: Vec<_> = rules.into_iter().flat_map(|rule| rule(&subject)).collect();
+        findings.sort_by_key(|finding| (Reverse(finding.severity), finding.code));
+        let no_history = self.histories.get(&group.id).and_then(|history| history.as_ref().err().copied());
+        Diagnosis { lag: self.latest().lag_of(group), window: subject.window(), findings, no_history }
+    }
+
+    /// A script that asks for a verdict gets no all-clear while a question is open.
+    pub fn exit(&self, diagnoses: &[Diagnosis], fail_on: Option<Severity>) -> Exit {
+        let findings = || diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
+        match (fail_on, self.latest().exit(&self.latest().lag())) {
+            (Some(limit), _) if findings().any(|finding| finding.severity >= limit) => Exit::CheckNotMet,
+            (Some(_), Exit::Done) if findings().any(|finding| finding.leaves_doubt) => Exit::Partial,
+            (_, exit) => exit,
+        }
+    }
+}

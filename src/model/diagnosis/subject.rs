@@ -1,0 +1,130 @@
+//! One group's part of an observation, and the measures that several rules share.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::Observation;
+use crate::model::backlog::Unread;
+use crate::model::group::{Group, State};
+use crate::model::history::{History, Track};
+use crate::model::lag::LagRow;
+use crate::model::names::{Topic, TopicPartition};
+use crate::model::snapshot::GroupLag;
+use crate::model::trend::{Movement, find};
+
+/// Fewer offsets than this are not worth a conclusion.
+pub const SIGNIFICANT: i64 = 100;
+/// How far behind the producers a consumer that keeps up may be at the moment that it commits.
+const IN_FLIGHT: Duration = Duration::from_secs(3);
+/// Kafka Connect's commit interval, the longest of the common defaults.
+pub const SLOW_CADENCE: Duration = Duration::from_secs(60);
+
+pub struct Seen<'a> {
+    pub elapsed: Duration,
+    pub lag: GroupLag<'a>,
+}
+
+pub struct Subject<'a> {
+    pub observation: &'a Observation,
+    /// At the end of the window.
+    pub group: &'a Group,
+    /// The samples that hold the group, of which the last is one.
+    pub series: Vec<Seen<'a>>,
+    pub history: Option<&'a History>,
+    /// Topics with commits that the members no longer read.
+    pub abandoned: BTreeSet<Topic>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(observation: &'a Observation, group: &'a Group) -> Self {
+        let series = observation.samples.iter().filter_map(|sample| {
+            Some(Seen {
+                elapsed: sample.elapsed,
+                lag: sample.snapshot.lag_of(sample.snapshot.group(&group.id)?),
+            })
+        });
+        let history = observation.histories.get(&group.id).and_then(|history| history.as_ref().ok());
+        let mut subject =
+            Self { observation, group, series: series.collect(), history, abandoned: BTreeSet::new() };
+        subject.abandoned = subject.abandoned_topics();
+        subject
+    }
+
+    fn abandoned_topics(&self) -> BTreeSet<Topic> {
+        let members = self.series.iter().flat_map(|seen| &seen.lag.group.members);
+        let read: BTreeSet<_> = members.flat_map(|member| &member.assignment).map(|at| &at.topic).collect();
+        if self.group.state != State::Stable || read.is_empty() {
+            return BTreeSet::new();
+        }
+        let moving: BTreeSet<_> =
+            self.group.commits.keys().filter(|at| self.moved(at)).map(|at| &at.topic).collect();
+        let topics = self.rows().iter().map(|row| &row.at.topic);
+        topics.filter(|topic| !read.contains(topic) && !moving.contains(topic)).cloned().collect()
+    }
+
+    pub fn first(&self) -> &GroupLag<'a> {
+        &self.series[0].lag
+    }
+
+    pub fn rows(&self) -> &[LagRow<'a>] {
+        &self.series[self.series.len() - 1].lag.rows
+    }
+
+    /// The rows of the topics that the group still reads.
+    pub fn current_rows(&self) -> impl Iterator<Item = &LagRow<'a>> {
+        self.rows().iter().filter(|row| !self.abandoned.contains(&row.at.topic))
+    }
+
+    pub fn window(&self) -> Duration {
+        self.series[self.series.len() - 1].elapsed - self.series[0].elapsed
+    }
+
+    /// Whether the commit on a partition changed within the window.
+    pub fn moved(&self, at: &TopicPartition) -> bool {
+        let offset = |group: &Group| group.commits.get(at).map(|commit| commit.offset);
+        self.series.iter().any(|seen| offset(seen.lag.group) != offset(self.group))
+    }
+
+    pub fn unread(&self, row: &LagRow) -> Unread {
+        self.observation.backlog.of(row)
+    }
+
+    /// The lag of a row, unless there is no record in it.
+    pub fn backlog(&self, row: &LagRow) -> i64 {
+        row.lag().filter(|_| self.unread(row) != Unread::Nothing).unwrap_or(0)
+    }
+
+    /// The history, if it has the latest commits.
+    pub fn commit_history(&self) -> Option<&'a History> {
+        self.history.filter(|history| history.coverage.hidden_after.is_none())
+    }
+
+    pub fn track(&self, at: &TopicPartition) -> Option<&'a Track> {
+        self.commit_history()?.tracks.get(at)
+    }
+
+    /// The lag that a row never went below, if the pause between commits does not explain it.
+    pub fn standing_lag(&self, row: &LagRow) -> i64 {
+        let lags = self.series.iter().filter_map(|seen| find(&seen.lag.rows, row)?.lag());
+        let lowest = lags.fold(self.backlog(row), i64::min);
+        if lowest < SIGNIFICANT {
+            return 0;
+        }
+        let cadence = self.track(&row.at).and_then(Track::cadence);
+        let age = self.observation.backlog.time_lag(row).ok();
+        let explained = match cadence {
+            _ if self.moved(&row.at) => IN_FLIGHT,
+            Some(cadence) if age.is_some_and(|age| age < cadence * 2) => return 0,
+            Some(cadence) => cadence * 2 + IN_FLIGHT,
+            None => SLOW_CADENCE + IN_FLIGHT,
+        };
+        let produced = Movement::between(&self.first().rows, [row]).map_or(0, |moved| moved.produced);
+        let is_standing =
+            lowest as f64 * self.window().as_secs_f64() >= produced as f64 * explained.as_secs_f64();
+        if is_standing { lowest } else { 0 }
+    }
+}
+
+pub fn percent(part: i64, whole: i64) -> String {
+    format!("{:.0}%", part as f64 * 100.0 / whole as f64)
+}

@@ -1,0 +1,283 @@
+//! The records of `__consumer_offsets`, as the schemas in Kafka's group coordinator lay them out.
+
+use std::time::Duration;
+
+use bytes::{Buf, TryGetError};
+
+use super::Participant;
+use crate::model::names::{Offset, Topic, TopicPartition};
+
+/// What one record says of its group. `None` inside is a tombstone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entry {
+    Commit(TopicPartition, Option<Committed>),
+    /// Of a classic group.
+    Generation(Option<Generation>),
+    /// Of a KIP-848 group.
+    Epoch(Option<i32>),
+    /// Of a KIP-848 group, by its id.
+    Member(String, Option<Participant>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Committed {
+    pub offset: Offset,
+    /// Most consumers give one, and tools that move offsets do not.
+    pub has_leader_epoch: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Generation {
+    pub number: i32,
+    pub members: Vec<Participant>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Malformed;
+
+impl From<TryGetError> for Malformed {
+    fn from(_: TryGetError) -> Self {
+        Self
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Commit,
+    Generation,
+    Epoch,
+    Member,
+}
+
+/// A key that has been read as far as its group, which for most records is all that matters.
+pub struct Key<'a> {
+    pub group: &'a str,
+    kind: Kind,
+    rest: Fields<'a>,
+}
+
+impl<'a> Key<'a> {
+    /// `None` for the types of record that kcg has no use for.
+    pub fn read(bytes: &'a [u8]) -> Option<Self> {
+        let mut rest = Fields { bytes, compact: false };
+        let kind = match rest.bytes.try_get_i16().ok()? {
+            0 | 1 => Kind::Commit,
+            2 => Kind::Generation,
+            3 => Kind::Epoch,
+            5 => Kind::Member,
+            _ => return None,
+        };
+        Some(Self { group: rest.string().ok()?, kind, rest })
+    }
+
+    pub fn entry(mut self, value: Option<&[u8]>) -> Result<Entry, Malformed> {
+        Ok(match self.kind {
+            Kind::Commit => {
+                let at = Topic::from(self.rest.string()?).partition(self.rest.bytes.try_get_i32()?);
+                Entry::Commit(at, value.map(commit).transpose()?)
+            }
+            Kind::Generation => Entry::Generation(value.map(generation).transpose()?),
+            Kind::Epoch => Entry::Epoch(value.map(epoch).transpose()?),
+            Kind::Member => {
+                let id = self.rest.string()?;
+                Entry::Member(id.into(), value.map(|value| consumer_member(id, value)).transpose()?)
+            }
+        })
+    }
+}
+
+fn commit(value: &[u8]) -> Result<Committed, Malformed> {
+    let (version, mut fields) = Fields::of_value(value, 4)?;
+    let offset = Offset(fields.bytes.try_get_i64()?);
+    Ok(Committed { offset, has_leader_epoch: version >= 3 && fields.bytes.try_get_i32()? >= 0 })
+}
+
+fn generation(value: &[u8]) -> Result<Generation, Malformed> {
+    let (version, mut fields) = Fields::of_value(value, 4)?;
+    let _protocol_type = fields.string()?;
+    let number = fields.bytes.try_get_i32()?;
+    let (_assignor, _leader) = (fields.nullable_string()?, fields.nullable_string()?);
+    if version >= 2 {
+        let _state_timestamp = fields.bytes.try_get_i64()?;
+    }
+    let members = (0..fields.count()?).map(|_| classic_member(&mut fields, version));
+    Ok(Generation { number, members: members.collect::<Result<_, _>>()? })
+}
+
+fn classic_member(fields: &mut Fields, version: i16) -> Result<Participant, Malformed> {
+    let consumer_id = fields.string()?.into();
+    let group_instance_id = if version >= 3 { fields.nullable_string()?.map(Into::into) } else { None };
+    let (client_id, host) = (fields.string()?.into(), fields.string()?.into());
+    let max_poll_interval = if version >= 1 { fields.milliseconds()? } else { None };
+    let _session_timeout = fields.milliseconds()?;
+    let (_subscription, _assignment) = (fields.blob()?, fields.blob()?);
+    fields.skip_tags()?;
+    Ok(Participant { consumer_id, group_instance_id, client_id, host, max_poll_interval })
+}
+
+fn epoch(value: &[u8]) -> Result<i32, Malformed> {
+    Ok(Fields::of_value(value, 0)?.1.bytes.try_get_i32()?)
+}
+
+fn consumer_member(id: &str, value: &[u8]) -> Result<Participant, Malformed> {
+    let (_, mut fields) = Fields::of_value(value, 0)?;
+    let group_instance_id = fields.nullable_string()?.map(Into::into);
+    let _rack = fields.nullable_string()?;
+    let (client_id, host) = (fields.string()?.into(), fields.string()?.into());
+    for _topic in 0..fields.count()? {
+        fields.string()?;
+    }
+    let _pattern = fields.nullable_string()?;
+    let max_poll_interval = fields.milliseconds()?;
+    Ok(Participant { consumer_id: id.into(), group_instance_id, client_id, host, max_poll_interval })
+}
+
+struct Fields<'a> {
+    bytes: &'a [u8],
+    /// Whether lengths are varints, and structures end in tagged fields.
+    compact: bool,
+}
+
+impl<'a> Fields<'a> {
+    /// Each layout became compact in its newest version, and grows only by tagged fields since.
+    fn of_value(mut bytes: &'a [u8], newest: i16) -> Result<(i16, Self), Malformed> {
+        let version = bytes.try_get_i16()?;
+        let known = (0..=newest).contains(&version);
+        known.then_some((version, Self { bytes, compact: version == newest })).ok_or(Malformed)
+    }
+
+    fn varint(&mut self) -> Result<usize, Malformed> {
+        let mut value = 0;
+        for shift in (0..32).step_by(7) {
+            let byte = self.bytes.try_get_u8()?;
+            value |= usize::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Ok(value);
+            }
+        }
+        Err(Malformed)
+    }
+
+    fn take(&mut self, length: usize) -> Result<&'a [u8], Malformed> {
+        self.bytes.split_off(..length).ok_or(Malformed)
+    }
+
+    /// The length of an array or of bytes. Null counts as empty.
+    fn count(&mut self) -> Result<usize, Malformed> {
+        Ok(if self.compact {
+            self.varint()?.saturating_sub(1)
+        } else {
+            self.bytes.try_get_i32()?.max(0) as usize
+        })
+    }
+
+    fn blob(&mut self) -> Result<&'a [u8], Malformed> {
+        self.count().and_then(|length| self.take(length))
+    }
+
+    fn nullable_string(&mut self) -> Result<Option<&'a str>, Malformed> {
+        let length = if self.compact {
+            self.varint()?.checked_sub(1)
+        } else {
+            self.bytes.try_get_i16()?.try_into().ok()
+        };
+        length.map(|length| str::from_utf8(self.take(length)?).map_err(|_| Malformed)).transpose()
+    }
+
+    fn string(&mut self) -> Result<&'a str, Malformed> {
+        self.nullable_string()?.ok_or(Malformed)
+    }
+
+    fn milliseconds(&mut self) -> Result<Option<Duration>, Malformed> {
+        Ok(self.bytes.try_get_i32()?.try_into().ok().map(Duration::from_millis))
+    }
+
+    fn skip_tags(&mut self) -> Result<(), Malformed> {
+        for _ in 0..if self.compact { self.varint()? } else { 0 } {
+            let (_tag, length) = (self.varint()?, self.varint()?);
+            self.take(length)?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::testing::{at, seeded};
+
+    fn decode(key: &[u8], value: &[u8]) -> Option<Result<Entry, Malformed>> {
+        Key::read(key).map(|key| key.entry(Some(value)))
+    }
+
+    fn examples() -> Vec<(&'static [u8], &'static [u8], Entry)> {
+        let commit = |has_leader_epoch| {
+            Entry::Commit(at("t", 2), Some(Committed { offset: Offset(258), has_leader_epoch }))
+        };
+        let member = |instance: Option<&str>, interval: Option<u64>| Participant {
+            consumer_id: "m".into(),
+            group_instance_id: instance.map(Into::into),
+            client_id: "c".into(),
+            host: "h".into(),
+            max_poll_interval: interval.map(Duration::from_millis),
+        };
+        let generation = |member| Entry::Generation(Some(Generation { number: 7, members: vec![member] }));
+        vec![
+            (b"\0\0\0\x01g\0\x01t\0\0\0\x02", b"\0\0\0\0\0\0\0\0\x01\x02", commit(false)),
+            (b"\0\x01\0\x01g\0\x01t\0\0\0\x02", b"\0\x04\0\0\0\0\0\0\x01\x02\0\0\0\0", commit(true)),
+            (
+                b"\0\x02\0\x01g",
+                b"\0\0\0\x01p\0\0\0\x07\xff\xff\xff\xff\0\0\0\x01\0\x01m\0\x01c\0\x01h\0\0\0\x09\0\0\0\x01s\0\0\0\0",
+                generation(member(None, None)),
+            ),
+            (
+                b"\0\x02\0\x01g",
+                b"\0\x04\x02p\0\0\0\x07\0\0\0\0\0\0\0\0\0\0\x02\x02m\x02i\x02c\x02h\0\0\x01\0\0\0\0\x09\x01\x01\x01\x05\x01x",
+                generation(member(Some("i"), Some(256))),
+            ),
+            (b"\0\x03\0\x01g", b"\0\0\0\0\0\x07", Entry::Epoch(Some(7))),
+            (
+                b"\0\x05\0\x01g\0\x01m",
+                b"\0\0\0\0\x02c\x02h\x02\x02t\0\0\0\x01\0",
+                Entry::Member("m".into(), Some(member(None, Some(256)))),
+            ),
+        ]
+    }
+
+    #[test]
+    fn each_layout_is_read_whole_or_not_at_all() {
+        for (key, value, expected) in examples() {
+            assert_eq!(decode(key, value), Some(Ok(expected)));
+            (0..value.len()).for_each(|cut| assert_eq!(decode(key, &value[..cut]), Some(Err(Malformed))));
+            (0..key.len()).for_each(|cut| assert!(!matches!(decode(&key[..cut], value), Some(Ok(_)))));
+        }
+    }
+
+    #[test]
+    fn unknown_types_are_skipped_and_unknown_versions_refused() {
+        assert_eq!(decode(b"\0\x63\0\x01g", b""), None);
+        assert_eq!(decode(b"\0\x03\0\x01g", b"\0\x01\0\0\0\x07"), Some(Err(Malformed)));
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn damaged_records_never_panic_or_grow(
+            example in 0..examples().len(),
+            kept in 0..40_usize,
+            noise in vec(any::<u8>(), 0..60),
+        ) {
+            let (key, value, _) = examples().swap_remove(example);
+            let damaged = |bytes: &[u8]| [&bytes[..kept.min(bytes.len())], &noise].concat();
+            for (key, value) in [(key.to_vec(), damaged(value)), (damaged(key), damaged(value))] {
+                if let Some(Ok(Entry::Generation(Some(generation)))) = decode(&key, &value) {
+                    prop_assert!(generation.members.len() <= value.len());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What happened to a group, from the records that its coordinator wrote.
+
+pub mod decode;
+mod recorder;
+mod track;
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+pub use recorder::Recorder;
+pub use track::Track;
+
+use super::fault::Fault;
+use super::group::Protocol;
+use super::names::{GroupId, Offset, TopicPartition};
+
+pub type Histories = BTreeMap<GroupId, Result<History, Fault>>;
+
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    pub since: Timestamp,
+    /// In order. Only the newest are kept.
+    pub events: VecDeque<Event>,
+    /// How many older events were not kept.
+    pub dropped: usize,
+    pub tracks: BTreeMap<TopicPartition, Track>,
+    /// It may be from before `since`.
+    pub last_commit: Option<Timestamp>,
+    /// Records of the group that could not be decoded.
+    pub malformed: usize,
+    pub coverage: Coverage,
+}
+
+/// How far the group's partition of the offsets topic can be trusted.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Coverage {
+    /// What came before `since` was too long to read, so a first change has nothing to compare with.
+    pub lacks_baseline: bool,
+    /// Offsets within the period are missing up to this time.
+    pub thinned_until: Option<Timestamp>,
+    /// An open transaction hides what was written after this time.
+    pub hidden_after: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Event {
+    pub time: Timestamp,
+    #[serde(flatten)]
+    pub happening: Happening,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Happening {
+    Rebalance(Rebalance),
+    Rewind(Move),
+    Jump(Move),
+    OffsetsDeleted { partitions: Vec<TopicPartition> },
+    GroupDeleted,
+    ProtocolChanged { to: Protocol },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Rebalance {
+    pub r#type: Protocol,
+    /// The classic generation or the KIP-848 epoch. A static member can be replaced without a new one.
+    pub generation: Option<i32>,
+    pub member_count: Option<usize>,
+    pub joined: Vec<Participant>,
+    pub left: Vec<Participant>,
+    /// False if the members before it are unknown, so that `joined` and `left` say nothing.
+    pub compared: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Move {
+    #[serde(flatten)]
+    pub at: TopicPartition,
+    pub from: Offset,
+    pub to: Offset,
+    /// Whether the group is known to have had no member, so that a tool probably did it.
+    pub while_empty: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Participant {
+    pub consumer_id: String,
+    pub group_instance_id: Option<String>,
+    pub client_id: String,
+    pub host: String,
+    /// Consumers send it as their rebalance time-out.
+    #[serde(skip)]
+    pub max_poll_interval: Option<Duration>,
+}
+
+impl fmt::Display for Participant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}", self.group_instance_id.as_ref().unwrap_or(&self.client_id), self.host)
+    }
+}
+
+impl History {
+    /// Whether nothing is known to be missing from it. Compaction is only ever suspected.
+    pub fn is_whole(&self) -> bool {
+        self.dropped == 0 && self.malformed == 0 && self.coverage.hidden_after.is_none()
+    }
+
+    pub fn rebalances(&self) -> impl DoubleEndedIterator<Item = (Timestamp, &Rebalance)> {
+        self.events.iter().filter_map(|event| match &event.happening {
+            Happening::Rebalance(rebalance) => Some((event.time, rebalance)),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,54 @@
+//! Records, and the stretches of a log in which to look for them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use jiff::Timestamp;
+
+use super::names::{Offset, TopicPartition};
+
+/// The offsets to read on each partition.
+pub type Spans = BTreeMap<TopicPartition, Range<Offset>>;
+
+/// A record while it is being read.
+pub struct Record<'a> {
+    pub stamp: Stamp,
+    pub key: Option<&'a [u8]>,
+    pub value: Option<&'a [u8]>,
+    /// Parsing them costs more than the rest, and few readers care.
+    pub headers: &'a dyn Fn() -> Vec<Header>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    pub offset: Offset,
+    pub time: Option<Timestamp>,
+}
+
+pub struct Header {
+    pub name: String,
+    pub value: Option<Vec<u8>>,
+}
+
+/// A record that is kept.
+pub struct RecordCopy {
+    pub stamp: Stamp,
+    pub key: Option<Vec<u8>>,
+    pub value: Option<Vec<u8>>,
+    pub headers: Vec<Header>,
+}
+
+impl Record<'_> {
+    pub fn copy(&self) -> RecordCopy {
+        let (key, value) = (self.key.map(<[u8]>::to_vec), self.value.map(<[u8]>::to_vec));
+        RecordCopy { stamp: self.stamp, key, value, headers: (self.headers)() }
+    }
+}
+
+/// What a reader wants of a partition after one of its records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    Record,
+    SkipTo(Offset),
+    Stop,
+}

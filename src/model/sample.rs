@@ -1,0 +1,42 @@
+//! A few of a partition's records, and what they say of the rest.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::fault::Fault;
+use super::names::TopicPartition;
+use super::record::RecordCopy;
+
+/// The next records of one group.
+pub struct Peek {
+    pub records: BTreeMap<TopicPartition, Vec<RecordCopy>>,
+    /// Where more would follow but for an open transaction.
+    pub held_back: Vec<TopicPartition>,
+    pub unreadable: BTreeMap<TopicPartition, Fault>,
+}
+
+#[derive(Default)]
+pub struct KeyCounts(BTreeMap<Option<Vec<u8>>, usize>);
+
+pub struct KeyCount<'a> {
+    pub key: Option<&'a [u8]>,
+    pub records: usize,
+}
+
+impl KeyCounts {
+    pub fn add(&mut self, key: Option<&[u8]>) {
+        *self.0.entry(key.map(<[u8]>::to_vec)).or_default() += 1;
+    }
+
+    pub fn records(&self) -> usize {
+        self.0.values().sum()
+    }
+
+    /// The commonest first.
+    pub fn ranked(&self) -> Vec<KeyCount<'_>> {
+        let mut ranked: Vec<_> =
+            self.0.iter().map(|(key, &records)| KeyCount { key: key.as_deref(), records }).collect();
+        ranked.sort_by_key(|count| Reverse(count.records));
+        ranked
+    }
+}

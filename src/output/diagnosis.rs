@@ -1,0 +1,181 @@
+//! `diagnose`: findings as paragraphs, or one row each.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::json::{self, Seconds};
+use super::lag::SummaryJson;
+use super::notes::{self, Note};
+use super::prose::Prose;
+use super::table::{Table, Tone, push};
+use super::text::{command_line, shortened};
+use super::ui::Report;
+use crate::model::diagnosis::{Diagnosis, Severity};
+use crate::model::fault::Fault;
+use crate::model::names::{GroupId, Topic, TopicPartition, counted, first_few};
+use crate::model::sample::KeyCounts;
+use crate::model::snapshot::Snapshot;
+use crate::model::time::show_age;
+
+const TOP_KEYS: usize = 5;
+
+pub struct DiagnosisReport<'a> {
+    pub snapshot: &'a Snapshot,
+    pub diagnoses: &'a [Diagnosis<'a>],
+    /// Of the hot partitions, if they were asked for.
+    pub keys: &'a BTreeMap<&'a TopicPartition, Result<KeyCounts, Fault>>,
+    /// The flags that take a suggested command to the same cluster.
+    pub connection: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Shown<'a> {
+    code: &'static str,
+    severity: Severity,
+    evidence: String,
+    advice: &'a str,
+    command: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    keys: Option<Vec<KeyJson<'a>>>,
+}
+
+#[derive(Serialize)]
+struct KeyJson<'a> {
+    key: Option<Cow<'a, str>>,
+    records: usize,
+    share: f64,
+}
+
+impl DiagnosisReport<'_> {
+    fn shown<'a>(&'a self, diagnosis: &'a Diagnosis) -> impl Iterator<Item = Shown<'a>> {
+        diagnosis.findings.iter().map(|finding| {
+            let sample = finding.partition.as_ref().and_then(|at| self.keys.get(at));
+            let of_keys = sample.map(|sample| match sample {
+                Ok(counts) => format!(" {}", key_sentence(counts)),
+                Err(fault) => format!(" Its keys cannot be read ({fault})."),
+            });
+            Shown {
+                code: finding.code.name(),
+                severity: finding.severity,
+                evidence: format!("{}{}", finding.evidence, of_keys.unwrap_or_default()),
+                advice: &finding.advice,
+                command: match finding.partition.as_ref().filter(|_| sample.is_some()) {
+                    // The finding suggests --keys, which has been done.
+                    Some(at) => self
+                        .command(&diagnosis.lag.group.id, &["peek".into(), "--topic".into(), at.to_string()]),
+                    None => self.command(&diagnosis.lag.group.id, &finding.command),
+                },
+                keys: sample.and_then(|sample| sample.as_ref().ok()).map(top_keys),
+            }
+        })
+    }
+
+    fn command(&self, group: &GroupId, words: &[String]) -> Option<String> {
+        let (subcommand, flags) = words.split_first()?;
+        let group =
+            if group.as_str().starts_with('-') { format!("--group={group}") } else { group.to_string() };
+        Some(command_line([&["kcg".into()], &*self.connection, &[subcommand.clone(), group], flags].concat()))
+    }
+}
+
+fn top_keys(counts: &KeyCounts) -> Vec<KeyJson<'_>> {
+    let top = counts.ranked().into_iter().take(TOP_KEYS).map(|count| KeyJson {
+        key: count.key.map(String::from_utf8_lossy),
+        records: count.records,
+        share: count.records as f64 / counts.records() as f64,
+    });
+    top.collect()
+}
+
+fn key_sentence(counts: &KeyCounts) -> String {
+    let each = top_keys(counts).into_iter().map(|KeyJson { key, share, .. }| {
+        let key = key.map_or("no key".into(), |key| format!("'{}'", shortened(&key, 60)));
+        format!("{key} {:.1}%", share * 100.0)
+    });
+    match counts.records() {
+        0 => "It has no recent record to take keys from.".into(),
+        records => format!("Top keys of its newest {}: {}.", counted(records, "record"), first_few(each)),
+    }
+}
+
+fn headline(Diagnosis { lag, window, .. }: &Diagnosis) -> String {
+    let members = lag.group.member_count().map_or("unknown members".into(), |count| counted(count, "member"));
+    let total = match lag.total().lag {
+        None => "unknown".into(),
+        Some(total) if lag.is_complete() => total.to_string(),
+        Some(total) => format!("at least {total}"),
+    };
+    format!(
+        "{}: {}, {members}, lag {total}, sampled for {}",
+        lag.group.id,
+        lag.group.state,
+        show_age(*window)
+    )
+}
+
+impl Report for DiagnosisReport<'_> {
+    fn prose(&self) -> Option<Prose> {
+        let mut prose = Prose::default();
+        for diagnosis in self.diagnoses {
+            prose.heading(headline(diagnosis), Tone::Plain);
+            if diagnosis.findings.is_empty() {
+                prose.heading("No findings.".into(), Tone::Good);
+            }
+            for Shown { code, severity, evidence, advice, command, .. } in self.shown(diagnosis) {
+                let tone = match severity {
+                    Severity::Info => Tone::Plain,
+                    Severity::Warning => Tone::Warning,
+                    Severity::Critical => Tone::Bad,
+                };
+                prose.heading(format!("[{}] {code}", severity.name()), tone);
+                prose.paragraph("Seen:", evidence);
+                prose.paragraph("Next:", advice.into());
+                command.into_iter().for_each(|command| prose.verbatim("Run:", command));
+            }
+        }
+        Some(prose)
+    }
+
+    fn table(&self) -> Table {
+        let mut table = Table::new(&["GROUP", "SEVERITY", "CODE", "EVIDENCE", "ADVICE", "COMMAND"]);
+        for diagnosis in self.diagnoses {
+            for Shown { code, severity, evidence, advice, command, .. } in self.shown(diagnosis) {
+                push!(table; &diagnosis.lag.group.id, severity.name(), code, evidence, advice, command);
+            }
+        }
+        table
+    }
+
+    fn json(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct GroupJson<'a> {
+            #[serde(flatten)]
+            summary: SummaryJson<'a>,
+            window_seconds: Seconds,
+            history_error: Option<Fault>,
+            findings: Vec<Shown<'a>>,
+        }
+        let groups = self.diagnoses.iter().map(|diagnosis| GroupJson {
+            summary: SummaryJson::of(&diagnosis.lag),
+            window_seconds: Seconds(diagnosis.window),
+            history_error: diagnosis.no_history,
+            findings: self.shown(diagnosis).collect(),
+        });
+        json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
+    }
+
+    fn notes(&self) -> Vec<Note> {
+        let no_history = self.diagnoses.iter().find_map(|diagnosis| diagnosis.no_history).map(|fault| {
+            Note::Warning(format!(
+                "cannot read {} ({fault}), so rebalances and stalls that began before the window are not seen",
+                Topic::OFFSETS
+            ))
+        });
+        no_history
+            .into_iter()
+            .chain(notes::of_failures(&self.snapshot.failures, &self.snapshot.gaps))
+            .collect()
+    }
+}

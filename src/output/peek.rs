@@ -1,0 +1,166 @@
+//! `peek`: one row for each record.
+
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::json;
+use super::notes::{self, Note};
+use super::table::{Table, push};
+use super::text::shortened;
+use super::ui::Report;
+use crate::model::fault::Fault;
+use crate::model::lag::Status;
+use crate::model::names::{GroupId, Offset, TopicPartition, first_few};
+use crate::model::record::{Header, RecordCopy};
+use crate::model::sample::Peek;
+use crate::model::snapshot::{GroupLag, Snapshot};
+
+/// The characters of a key, the headers or a value that a terminal is shown.
+const SHOWN: usize = 120;
+
+pub struct PeekReport<'a> {
+    pub snapshot: &'a Snapshot,
+    pub groups: &'a [GroupLag<'a>],
+    /// One for each group.
+    pub peeks: &'a [Peek],
+    pub shorten: bool,
+}
+
+fn records(peek: &Peek) -> impl Iterator<Item = (&TopicPartition, &RecordCopy)> {
+    peek.records.iter().flat_map(|(at, records)| records.iter().map(move |record| (at, record)))
+}
+
+fn text(bytes: &Option<Vec<u8>>) -> Option<Cow<'_, str>> {
+    bytes.as_deref().map(String::from_utf8_lossy)
+}
+
+fn base64(bytes: &Option<Vec<u8>>) -> Option<String> {
+    bytes.as_ref().map(|bytes| STANDARD.encode(bytes))
+}
+
+impl Report for PeekReport<'_> {
+    fn table(&self) -> Table {
+        let mut table =
+            Table::new(&["GROUP", "TOPIC", "PARTITION", "OFFSET", "TIMESTAMP", "KEY", "HEADERS", "VALUE"]);
+        let fit = |text: Cow<str>| shortened(&text, if self.shorten { SHOWN } else { usize::MAX });
+        let pair = |Header { name, value }: &Header| {
+            text(value).map_or(name.clone(), |value| format!("{name}={value}"))
+        };
+        for (lag, peek) in self.groups.iter().zip(self.peeks) {
+            for (at, RecordCopy { stamp, key, value, headers }) in records(peek) {
+                let headers = (!headers.is_empty())
+                    .then(|| headers.iter().map(pair).collect::<Vec<_>>().join(",").into());
+                push!(table; &lag.group.id, &at.topic, at.partition, stamp.offset);
+                push!(table; stamp.time.map(|time| format!("{time:.3}")));
+                push!(table; text(key).map(fit), headers.map(fit), text(value).map(fit));
+            }
+        }
+        table
+    }
+
+    fn json(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct GroupJson<'a> {
+            group: &'a GroupId,
+            records: Vec<RecordJson<'a>>,
+            unreadable: Vec<UnreadableJson<'a>>,
+        }
+        #[derive(Serialize)]
+        struct UnreadableJson<'a> {
+            #[serde(flatten)]
+            at: &'a TopicPartition,
+            error: Fault,
+        }
+        let groups = self.groups.iter().zip(self.peeks).map(|(lag, peek)| {
+            let unavailable = lag.rows.iter().filter_map(|row| Some((&row.at, row.log.as_ref().err()?)));
+            GroupJson {
+                group: &lag.group.id,
+                records: records(peek).map(RecordJson::of).collect(),
+                unreadable: unavailable
+                    .chain(&peek.unreadable)
+                    .map(|(at, &error)| UnreadableJson { at, error })
+                    .collect(),
+            }
+        });
+        json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
+    }
+
+    fn notes(&self) -> Vec<Note> {
+        let mut notes = Vec::new();
+        for (lag, peek) in self.groups.iter().zip(self.peeks) {
+            let group = &lag.group.id;
+            let guessed =
+                lag.rows.iter().filter(|row| matches!(row.status(), Status::NoCommit | Status::Expired));
+            let guessed = first_few(guessed.map(|row| &row.at).filter(|at| peek.records.contains_key(at)));
+            if !guessed.is_empty() {
+                notes.push(Note::Info(format!(
+                    "Group '{group}' has no usable commit on {guessed}. These are the earliest records there; \
+                     auto.offset.reset decides where it starts."
+                )));
+            }
+            if !peek.held_back.is_empty() {
+                let places = first_few(&peek.held_back);
+                notes.push(Note::Warning(format!(
+                    "an open transaction holds back further records on {places}"
+                )));
+            }
+            if !peek.unreadable.is_empty() {
+                let places = first_few(peek.unreadable.iter().map(|(at, fault)| format!("{at} ({fault})")));
+                notes.push(Note::Error(format!("cannot read {places}")));
+            } else if peek.records.is_empty()
+                && peek.held_back.is_empty()
+                && lag.rows.iter().all(|row| row.log.is_ok())
+            {
+                notes.push(Note::Info(format!("Group '{group}' has no record left to read.")));
+            }
+        }
+        notes.extend(notes::of_statuses(self.groups, |status| status != Status::NoCommit));
+        notes.extend(notes::of_undescribed(self.snapshot));
+        notes.extend(notes::of_failures(&self.snapshot.failures, &self.snapshot.gaps));
+        notes
+    }
+}
+
+#[derive(Serialize)]
+struct RecordJson<'a> {
+    #[serde(flatten)]
+    at: &'a TopicPartition,
+    offset: Offset,
+    timestamp: Option<Timestamp>,
+    key: Option<Cow<'a, str>>,
+    key_base64: Option<String>,
+    headers: Vec<HeaderJson<'a>>,
+    value: Option<Cow<'a, str>>,
+    value_base64: Option<String>,
+}
+
+#[derive(Serialize)]
+struct HeaderJson<'a> {
+    name: &'a str,
+    value: Option<Cow<'a, str>>,
+    value_base64: Option<String>,
+}
+
+impl<'a> RecordJson<'a> {
+    fn of((at, RecordCopy { stamp, key, value, headers }): (&'a TopicPartition, &'a RecordCopy)) -> Self {
+        let header = |Header { name, value }: &'a Header| HeaderJson {
+            name,
+            value: text(value),
+            value_base64: base64(value),
+        };
+        Self {
+            at,
+            offset: stamp.offset,
+            timestamp: stamp.time,
+            key: text(key),
+            key_base64: base64(key),
+            headers: headers.iter().map(header).collect(),
+            value: text(value),
+            value_base64: base64(value),
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! One frame of the live view.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::{Color, Style, Stylize};
+use ratatui::text::Line;
+use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Table, Wrap};
+
+use super::live::{Cursor, Pane, View};
+use super::show_outlook;
+use crate::model::board::{MemberChange, Series};
+use crate::model::group::{Member, State};
+use crate::model::lag::{LagRow, Status};
+use crate::model::names::{GroupId, counted};
+use crate::model::time::show_age;
+use crate::model::trend::{Outlook, show_rate};
+use crate::output::text::printable;
+
+/// From this width there is room for offsets, and a longer sparkline.
+const WIDE: u16 = 130;
+const CHANGES_SHOWN: usize = 4;
+/// The title and the header of a list.
+const LIST_CHROME: u16 = 2;
+
+pub(super) fn draw(frame: &mut Frame, view: &mut View) {
+    let (screen, trouble) = (frame.area(), trouble(view));
+    let changes = if screen.height >= 16 { changes(&view.board.changes) } else { Vec::new() };
+    let groups_height = (view.order.len() as u16).clamp(1, (screen.height * 2 / 5).max(1)) + LIST_CHROME;
+    let [status, warning, groups, partitions, members, keys] = Layout::vertical([
+        Length(1),
+        Length(if trouble.is_some() { 2 } else { 0 }),
+        Length(groups_height),
+        Fill(1),
+        Length(if changes.is_empty() { 0 } else { changes.len() as u16 + 1 }),
+        Length(1),
+    ])
+    .areas(screen);
+
+    frame.render_widget(status_line(view), status);
+    frame.render_widget(Paragraph::new(trouble.unwrap_or_default()).red().wrap(Wrap { trim: true }), warning);
+    draw_groups(frame, groups, view);
+    draw_partitions(frame, partitions, view);
+    frame.render_widget(Paragraph::new(changes).block(titled("Members (UTC)".into())), members);
+    let sort = if view.by_lag { "name" } else { "lag" };
+    frame.render_widget(
+        format!("q quit   ↑↓ PgUp PgDn scroll   Tab other list   s sort by {sort}").dim(),
+        keys,
+    );
+    if !view.colour {
+        frame.buffer_mut().set_style(screen, Color::Reset);
+    }
+}
+
+fn status_line(view: &View) -> Line<'static> {
+    let age = view.board.taken.elapsed();
+    let line =
+        format!("kcg watch: {}, every {}", counted(view.order.len(), "group"), show_age(view.interval));
+    let is_stale =
+        view.board.error.is_some() || age > view.interval.saturating_mul(2) + Duration::from_secs(1);
+    let stale = is_stale.then(|| format!("  STALE: read {} ago", show_age(age)).red().bold());
+    [line.bold()].into_iter().chain(stale).collect()
+}
+
+fn trouble(view: &View) -> Option<String> {
+    let snapshot = &view.board.snapshot;
+    let of_snapshot = || {
+        snapshot.gaps.first().map(ToString::to_string).or(snapshot.failures.first().map(ToString::to_string))
+    };
+    view.board.error.clone().or_else(of_snapshot).map(|text| printable(&text).into())
+}
+
+fn changes(changes: &VecDeque<MemberChange>) -> Vec<Line<'static>> {
+    let newest_first = changes.iter().rev().flat_map(|MemberChange { time, group, turnover }| {
+        let line = move |verb: &str, member: &Member| {
+            Line::from(printable(&format!("{} {group} {verb} {member}", time.strftime("%T"))).into_owned())
+        };
+        let joined = turnover.joined.iter().map(move |member| line("joined:", member).green());
+        joined.chain(turnover.left.iter().map(move |member| line("left:", member).yellow()))
+    });
+    newest_first.take(CHANGES_SHOWN).collect()
+}
+
+fn titled(title: String) -> Block<'static> {
+    Block::new()
+        .borders(Borders::TOP)
+        .border_style(Style::new().dim())
+        .title(format!("{} ", printable(&title)).not_dim())
+}
+
+struct Column {
+    title: &'static str,
+    width: Constraint,
+    numeric: bool,
+}
+
+impl Column {
+    fn text(title: &'static str, width: Constraint) -> Self {
+        Self { title, width, numeric: false }
+    }
+
+    fn number(title: &'static str, width: u16) -> Self {
+        Self { title, width: Length(width), numeric: true }
+    }
+
+    fn cell<'a>(&self, line: Line<'a>) -> Cell<'a> {
+        if self.numeric { line.right_aligned() } else { line }.into()
+    }
+}
+
+/// A list of which only the rows on screen are built, since there may be thousands.
+struct List<'a> {
+    title: String,
+    columns: Vec<Column>,
+    length: usize,
+    cursor: &'a mut Cursor,
+    focused: bool,
+}
+
+impl List<'_> {
+    fn draw(self, frame: &mut Frame, area: Rect, lines: impl Fn(usize) -> Vec<Line<'static>>) {
+        let shown = self.cursor.scroll(self.length, area.height.saturating_sub(LIST_CHROME).into());
+        let place = format!(" ({}–{} of {})", shown.start + 1, shown.end, self.length);
+        let title = if shown.len() < self.length { self.title + &place } else { self.title };
+        let rows = shown.map(|index| {
+            let row = Row::new(self.columns.iter().zip(lines(index)).map(|(column, line)| column.cell(line)));
+            match (index == self.cursor.selected, self.focused) {
+                (true, true) => row.reversed(),
+                (true, false) => row.bold(),
+                (false, _) => row,
+            }
+        });
+        let header = Row::new(self.columns.iter().map(|column| column.cell(column.title.into()))).bold();
+        let table = Table::new(rows, self.columns.iter().map(|column| column.width));
+        frame.render_widget(table.header(header).block(titled(title)), area);
+    }
+}
+
+fn spark_width(area: Rect) -> u16 {
+    if area.width >= WIDE { 30 } else { 10 }
+}
+
+fn trend_columns(area: Rect) -> [Column; 5] {
+    [
+        Column::number("LAG", 11),
+        Column::text("TREND", Length(spark_width(area))),
+        Column::number("IN", 8),
+        Column::number("OUT", 8),
+        Column::number("CATCH-UP", 8),
+    ]
+}
+
+fn known(value: Option<impl ToString>) -> Line<'static> {
+    value.map_or("-".into(), |value| printable(&value.to_string()).into_owned().into())
+}
+
+fn trend_lines(lag: Line<'static>, series: Option<&Series>, area: Rect) -> [Line<'static>; 5] {
+    let (pace, outlook) = (series.and_then(Series::pace), series.and_then(Series::outlook));
+    let colour = match outlook {
+        Some(Outlook::CaughtUp | Outlook::CatchingUp(_)) => Color::Green,
+        Some(Outlook::FallingBehind) => Color::Red,
+        _ => Color::Reset,
+    };
+    [
+        lag,
+        Line::from(
+            series.map(|series| sparkline(&series.lags, spark_width(area).into())).unwrap_or_default(),
+        )
+        .cyan(),
+        known(pace.map(|pace| show_rate(pace.produced))),
+        known(pace.map(|pace| show_rate(pace.consumed))),
+        known(outlook.map(show_outlook)).fg(colour),
+    ]
+}
+
+/// From zero to the greatest lag shown, with a blank where the lag was unknown.
+fn sparkline(lags: &VecDeque<Option<i64>>, width: usize) -> String {
+    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let shown = lags.range(lags.len().saturating_sub(width)..);
+    let top = shown.clone().flatten().fold(1, |top, &lag| lag.max(top)) as f64;
+    shown.map(|lag| lag.map_or(' ', |lag| BARS[(lag as f64 / top * 7.0).round() as usize])).collect()
+}
+
+fn draw_groups(frame: &mut Frame, area: Rect, view: &mut View) {
+    let View { board, order, groups: cursor, pane, .. } = view;
+    let wide = area.width >= WIDE;
+    let mut columns = vec![
+        Column::text("GROUP", Fill(1)),
+        Column::text("STATE", Length(if wide { 19 } else { 7 })),
+        Column::number(if wide { "MEMBERS" } else { "MEM" }, if wide { 7 } else { 3 }),
+    ];
+    columns.extend(trend_columns(area));
+    let lines = |id: &GroupId| {
+        let (group, watched) = (board.snapshot.group(id), board.groups.get(id));
+        let state = match group.map(|group| group.state) {
+            Some(State::Stable) => known(Some(State::Stable)).green(),
+            Some(state) if state.is_rebalancing() => {
+                known(Some(if wide { state.name() } else { "Rebal." })).yellow()
+            }
+            state => known(state),
+        };
+        let lag = watched
+            .and_then(|watched| Some(format!("{}{}", if watched.complete { "" } else { "≥" }, watched.lag?)));
+        let mut lines = vec![known(Some(id)), state, known(group.and_then(|group| group.member_count()))];
+        lines.extend(trend_lines(known(lag), watched.map(|watched| &watched.series), area));
+        lines
+    };
+    let list =
+        List { title: "Groups".into(), columns, length: order.len(), cursor, focused: *pane == Pane::Groups };
+    list.draw(frame, area, |index| lines(&order[index]));
+}
+
+fn draw_partitions(frame: &mut Frame, area: Rect, view: &mut View) {
+    let Some(id) = view.selected().cloned() else { return };
+    let View { board, partitions: cursor, pane, by_lag, .. } = view;
+    let mut rows =
+        board.snapshot.group(&id).map(|group| board.snapshot.lag_of(group).rows).unwrap_or_default();
+    if *by_lag {
+        rows.sort_by_key(|row| Reverse(row.lag()));
+    }
+    let wide = area.width >= WIDE;
+    let mut columns = vec![
+        Column::text("PARTITION", Fill(2)),
+        Column::text("OWNER", if wide { Fill(2) } else { Length(11) }),
+    ];
+    if wide {
+        columns.extend([Column::number("CURRENT-OFFSET", 14), Column::number("LOG-END-OFFSET", 14)]);
+    }
+    columns.extend(trend_columns(area));
+    let lines = |row: &LagRow| {
+        let owner = row.owner.map(|owner| {
+            if wide { format!("{} on {}", owner.client_id, owner.host) } else { owner.client_id.clone() }
+        });
+        let mut lines = vec![known(Some(&row.at)), known(owner)];
+        if wide {
+            lines.extend([known(row.offset()), known(row.log_end())]);
+        }
+        let mut trend = trend_lines(known(row.lag()), board.partitions.get(&row.at), area);
+        if row.status() != Status::Ok {
+            trend[1] = Line::from(row.status().name()).red();
+        }
+        lines.extend(trend);
+        lines
+    };
+    let (title, focused) = (format!("Partitions of {id}"), *pane == Pane::Partitions);
+    List { title, columns, length: rows.len(), cursor, focused }
+        .draw(frame, area, |index| lines(&rows[index]));
+}

@@ -1,0 +1,152 @@
+//! One line or JSON object for each group and reading.
+
+use std::io;
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::show_outlook;
+use crate::model::board::{Board, Watched};
+use crate::model::group::{Group, Member, State};
+use crate::model::names::GroupId;
+use crate::model::time::show_instant;
+use crate::model::trend::Outlook;
+use crate::output::json::{self, Seconds};
+use crate::output::notes::{self, Note};
+use crate::output::table::{Table, push};
+use crate::output::ui::{Format, Stdout, Ui};
+
+pub struct Lines<'a> {
+    ui: &'a Ui,
+    header_due: bool,
+    /// Columns only ever widen, so that the readings line up.
+    widths: Vec<usize>,
+    /// What was said of the reading before, which is not said again.
+    said: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    time: Timestamp,
+    group: &'a GroupId,
+    state: Option<State>,
+    members: Option<usize>,
+    lag: Option<i64>,
+    complete: bool,
+    produce_rate: Option<f64>,
+    consume_rate: Option<f64>,
+    #[serde(skip)]
+    outlook: Option<Outlook>,
+    catch_up_seconds: Option<Seconds>,
+    joined: Option<Vec<&'a str>>,
+    left: Option<Vec<&'a str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+impl<'a> Line<'a> {
+    fn failed(time: Timestamp, group: &'a GroupId, error: String) -> Self {
+        Self {
+            time,
+            group,
+            state: None,
+            members: None,
+            lag: None,
+            complete: false,
+            produce_rate: None,
+            consume_rate: None,
+            outlook: None,
+            catch_up_seconds: None,
+            joined: None,
+            left: None,
+            error: Some(error),
+        }
+    }
+
+    fn of(time: Timestamp, group: &'a Group, watched: &'a Watched) -> Self {
+        let (pace, outlook) = (watched.series.pace(), watched.series.outlook());
+        let ids = |members: &'a [Member]| Some(members.iter().map(|member| member.id.as_str()).collect());
+        let tenths = |rate: f64| (rate * 10.0).round() / 10.0;
+        Self {
+            time,
+            group: &group.id,
+            state: Some(group.state),
+            members: group.member_count(),
+            lag: watched.lag,
+            complete: watched.complete,
+            produce_rate: pace.map(|pace| tenths(pace.produced)),
+            consume_rate: pace.map(|pace| tenths(pace.consumed)),
+            outlook,
+            catch_up_seconds: match outlook {
+                Some(Outlook::CaughtUp) => Some(Seconds(Duration::ZERO)),
+                Some(Outlook::CatchingUp(time)) => Some(Seconds(time)),
+                _ => None,
+            },
+            joined: ids(&watched.turnover.joined),
+            left: ids(&watched.turnover.left),
+            error: None,
+        }
+    }
+
+    /// After a failed reading, the groups of the one before with nothing known of them.
+    fn all(board: &'a Board) -> impl Iterator<Item = Self> {
+        let Board { snapshot, time, error, .. } = board;
+        let read = snapshot.groups.iter().map(move |group| match error {
+            None => Self::of(*time, group, &board.groups[&group.id]),
+            Some(error) => Self::failed(*time, &group.id, error.clone()),
+        });
+        read.chain(snapshot.failures.iter().map(|failure| {
+            Self::failed(*time, &failure.group, error.clone().unwrap_or_else(|| failure.to_string()))
+        }))
+    }
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(ui: &'a Ui) -> Self {
+        Self { ui, header_due: ui.header(), widths: Vec::new(), said: Vec::new() }
+    }
+
+    pub fn failures(board: &Board) -> Vec<Note> {
+        notes::of_failures(&board.snapshot.failures, &board.snapshot.gaps)
+    }
+
+    /// It breaks when nobody is reading any more.
+    pub fn print(&mut self, board: &Board) -> Result<ControlFlow<()>> {
+        match self.ui.try_print(|out| self.write(out, board)) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(ControlFlow::Break(())),
+            printed => printed.context("cannot write to standard output")?,
+        }
+        let notes = match &board.error {
+            Some(error) => vec![Note::Error(error.clone())],
+            None => notes::of_snapshot(&board.snapshot, &board.snapshot.lag()),
+        };
+        let said = std::mem::replace(&mut self.said, notes.iter().map(Note::to_string).collect());
+        self.ui.notes(notes.into_iter().filter(|note| !said.contains(&note.to_string())));
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn write(&mut self, out: &mut Stdout, board: &Board) -> io::Result<()> {
+        let (header, to_terminal) = (std::mem::take(&mut self.header_due), self.ui.to_terminal());
+        match self.ui.format() {
+            Format::Json => Line::all(board).try_for_each(|line| json::write(out, &line, to_terminal)),
+            Format::Csv => table(board).write_csv(out, header, to_terminal),
+            _ => table(board).write_continued(out, header, &mut self.widths),
+        }
+    }
+}
+
+fn table(board: &Board) -> Table {
+    let mut table = Table::new(&[
+        "TIME", "GROUP", "STATE", "#MEMBERS", "LAG", "IN/S", "OUT/S", "CATCH-UP", "JOINED", "LEFT",
+    ]);
+    for line in Line::all(board) {
+        let [produced, consumed] =
+            [line.produce_rate, line.consume_rate].map(|rate| rate.map(|rate| format!("{rate:.1}")));
+        push!(table; show_instant(line.time), line.group, line.state, line.members, line.lag, produced, consumed);
+        push!(table; line.outlook.map(show_outlook), line.joined.map(|ids| ids.len()), line.left.map(|ids| ids.len()));
+    }
+    table
+}

@@ -1,0 +1,20 @@
+//! `watch`: a live view for a person, and lines for a program.
+
+mod draw;
+mod lines;
+mod live;
+
+pub use lines::Lines;
+pub use live::show_live;
+
+use crate::model::time::show_age;
+use crate::model::trend::Outlook;
+
+fn show_outlook(outlook: Outlook) -> String {
+    match outlook {
+        Outlook::CaughtUp => "0s".into(),
+        Outlook::CatchingUp(time) => show_age(time),
+        Outlook::Steady => "steady".into(),
+        Outlook::FallingBehind => "never".into(),
+    }
+}
