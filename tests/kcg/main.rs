@@ -4,6 +4,7 @@ mod command_line;
 mod deletes;
 mod faults;
 mod guard;
+mod insight;
 mod java_tool;
 mod names;
 mod offset_files;
