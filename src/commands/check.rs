@@ -107,9 +107,8 @@ impl Check {
             let pause = time_left().filter(|left| !left.is_zero()).map(|left| left.min(self.interval));
             let judgements = match attempt {
                 Ok(judgements) => judgements,
-                Err(error) if error.is::<Stop>() => checker.all_unknown(&error.to_string()),
-                Err(error) if error.is::<ConnectError>() && (checker.reached || pause.is_some()) => {
-                    checker.all_unknown(&error.to_string())
+                Err(error) if checker.reached || (error.is::<ConnectError>() && pause.is_some()) => {
+                    checker.all_unknown(&format!("{error:#}"))
                 }
                 Err(error) => return Err(error),
             };

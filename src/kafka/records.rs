@@ -20,7 +20,7 @@ use crate::model::progress::Progress;
 use crate::model::record::{Header, Next, Record, Spans, Stamp};
 
 /// Partitions that are fetched at once, which bounds the size of a reply.
-const WINDOW: usize = 500;
+const WINDOW: usize = 128;
 /// Up to this many offsets are quicker to read past than to fetch again after.
 const NEARBY: i64 = 500;
 const TICK: Duration = Duration::from_millis(50);
@@ -32,7 +32,7 @@ const SETTINGS: &[(&str, &str)] = &[
     ("fetch.min.bytes", "1"),
     // The end of a partition is reported only when a fetch has waited this long in vain.
     ("fetch.wait.max.ms", "10"),
-    ("fetch.queue.backoff.ms", "2"),
+    ("fetch.queue.backoff.ms", "1"),
     ("queued.max.messages.kbytes", "8192"),
 ];
 
@@ -66,7 +66,9 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(settings: &Settings, purpose: Purpose) -> Result<Self> {
-        let (bytes, queued) = if purpose == Purpose::Scan { ("1048576", "20000") } else { ("16384", "1") };
+        // Of the partitions whose next batch is larger than `bytes`, a fetch answers only one. So a glance
+        // takes as much as most batches hold, and no more, since all that is fetched is also parsed.
+        let (bytes, queued) = if purpose == Purpose::Scan { ("1048576", "20000") } else { ("65536", "1") };
         let level = if purpose == Purpose::GlanceUncommitted { "read_uncommitted" } else { "read_committed" };
         let tuning = [
             ("max.partition.fetch.bytes", bytes),

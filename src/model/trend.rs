@@ -89,9 +89,9 @@ pub struct Pace {
     pub produced: f64,
     pub consumed: f64,
     /// The steps in which a commit moved. With just one, `consumed` is a rough guess.
-    pub commits: usize,
+    commits: usize,
     /// The difference of the rates that the timing of the readings could explain.
-    pub noise: f64,
+    noise: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -99,8 +99,9 @@ pub enum Outlook {
     CaughtUp,
     CatchingUp(Duration),
     Steady,
-    /// Also when nothing is consumed at all.
     FallingBehind,
+    /// No commit has moved, which in a short series may only mean that none was due.
+    Unmoved,
 }
 
 impl Trend {
@@ -144,11 +145,11 @@ impl Pace {
         let gain = self.consumed - self.produced;
         Some(match self.commits {
             _ if lag == 0 => Outlook::CaughtUp,
+            0 => Outlook::Unmoved,
             1 => return None,
             _ if gain > self.noise => {
                 Outlook::CatchingUp(Duration::try_from_secs_f64(lag as f64 / gain).unwrap_or(Duration::MAX))
             }
-            0 => Outlook::FallingBehind,
             _ if -gain > self.noise => Outlook::FallingBehind,
             _ => Outlook::Steady,
         })
@@ -184,8 +185,8 @@ mod tests {
         let outlook = |produced, consumed, period| pace(produced, consumed, period, 0).outlook(6000);
         assert_eq!(outlook(100, 200, 2000), Some(Outlook::CatchingUp(Duration::from_secs(60))));
         assert_eq!(outlook(200, 100, 2000), Some(Outlook::FallingBehind));
-        assert_eq!(outlook(200, 0, 2000), Some(Outlook::FallingBehind));
-        assert_eq!(outlook(0, 0, 2000), Some(Outlook::FallingBehind));
+        assert_eq!(outlook(200, 0, 2000), Some(Outlook::Unmoved));
+        assert_eq!(outlook(0, 0, 2000), Some(Outlook::Unmoved));
         assert_eq!(outlook(200, 100, 8000), None);
     }
 

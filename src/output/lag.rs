@@ -9,7 +9,7 @@ use super::json::{self, Seconds, Streamed};
 use super::notes::{self, Note};
 use super::table::{Cell, Table, Tone, push};
 use super::ui::Report;
-use crate::model::backlog::{Backlog, NoAge};
+use crate::model::backlog::Backlog;
 use crate::model::fault::Fault;
 use crate::model::group::{Protocol, State};
 use crate::model::lag::{LagRow, Status, Total};
@@ -103,10 +103,8 @@ pub(super) fn ageless(backlog: Option<&Backlog>, groups: &[GroupLag]) -> Vec<Not
     let Some(backlog) = backlog else { return Vec::new() };
     let mut by_reason = BTreeMap::<_, BTreeSet<_>>::new();
     for row in groups.iter().flat_map(|lag| &lag.rows) {
-        match backlog.time_lag(row) {
-            Ok(_) | Err(NoAge::Row(_)) => {}
-            Err(reason) => _ = by_reason.entry(reason).or_default().insert(&row.at),
-        }
+        let reason = backlog.age(backlog.of(row)).err().filter(|_| row.log.is_ok());
+        reason.inspect(|&reason| _ = by_reason.entry(reason).or_default().insert(&row.at));
     }
     let note = |(reason, places)| {
         Note::Warning(format!("the time lag is unknown ({reason}): {}", first_few(places)))

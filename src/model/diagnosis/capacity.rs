@@ -25,27 +25,27 @@ impl Share {
             let later = rows.iter().filter_map(|row| find(&pair[1].lag.rows, row));
             trend.push(pair[1].elapsed - pair[0].elapsed, Movement::between(&pair[0].lag.rows, later));
         }
-        let lag = rows.iter().map(|row| subject.backlog(row).max(0)).fold(0, i64::saturating_add);
+        let lag = subject.backlog_of(rows.iter().copied());
         Self { lag, partitions: rows.len(), pace: trend.pace() }
     }
 
     /// A share that never commits is for the rules on stalls.
     fn outlook(&self) -> Option<Outlook> {
-        self.pace.filter(|pace| pace.commits > 0)?.outlook(self.lag)
+        self.pace?.outlook(self.lag).filter(|&outlook| outlook != Outlook::Unmoved)
     }
 }
 
 pub fn findings(subject: &Subject) -> Vec<Finding> {
     let mut by_owner = by_owner(subject.current_rows());
-    by_owner.retain(|_, rows| rows.iter().any(|row| subject.standing_lag(row) > 0));
+    by_owner.retain(|_, rows| rows.iter().any(|row| subject.lag_matters(row)));
     let has_moved = by_owner.values().map(|rows| rows.iter().any(|row| subject.moved(&row.at)));
     let shares: Vec<_> = by_owner.values().map(|rows| Share::of(subject, rows)).collect();
     let with = |outlook| shares.iter().filter(|share| share.outlook() == outlook).collect::<Vec<_>>();
 
     let falling = with(Some(Outlook::FallingBehind));
     if !falling.is_empty() {
-        let advice = "At these rates it never catches up. Add members while there are more partitions than members; \
-            after that, make each record cheaper or add partitions.";
+        let advice = "At these rates it never catches up. Unless one partition is hot, add members while there are more \
+            partitions than members; after that, make each record cheaper or add partitions.";
         return vec![
             Finding::new(Code::FallingBehind, Severity::Warning, rates(&falling), advice).then(&["watch"]),
         ];

@@ -75,7 +75,7 @@ fn no_commit(subject: &Subject) -> Option<Finding> {
 fn abandoned_topics(subject: &Subject) -> Option<Finding> {
     let first = subject.abandoned.first()?;
     let rows = subject.rows().iter().filter(|row| subject.abandoned.contains(&row.at.topic));
-    let lag = rows.map(|row| subject.backlog(row).max(0)).fold(0, i64::saturating_add);
+    let lag = subject.backlog_of(rows);
     let evidence = format!(
         "The group has commits on {}, with a lag of {lag}, but no member is assigned a partition there.",
         first_few(&subject.abandoned)

@@ -16,19 +16,21 @@ const WELL_ABOVE: f64 = 1.5;
 /// The share of the lag that a few members must hold to be said to carry it.
 const MOST: f64 = 0.8;
 
-/// A row and its standing lag.
 struct Load<'a> {
     row: &'a LagRow<'a>,
     lag: i64,
+    matters: bool,
 }
 
 pub fn findings(subject: &Subject) -> Vec<Finding> {
-    let loads: Vec<_> =
-        subject.current_rows().map(|row| Load { row, lag: subject.standing_lag(row) }).collect();
+    let loads: Vec<_> = subject
+        .current_rows()
+        .map(|row| Load { row, lag: subject.backlog(row), matters: subject.lag_matters(row) })
+        .collect();
     let total = loads.iter().map(|load| load.lag).fold(0, i64::saturating_add);
     let mut findings = hot_partitions(subject, &loads, total);
     findings.extend(uneven_assignment(subject, &loads, total));
-    findings.extend(idle_members(subject, total));
+    findings.extend(idle_members(subject, &loads));
     findings
 }
 
@@ -45,8 +47,9 @@ fn hot_partitions(subject: &Subject, loads: &[Load], total_lag: i64) -> Vec<Find
     for topic in loads.chunk_by(|a, b| a.row.at.topic == b.row.at.topic) {
         let total_traffic: Option<i64> = topic.iter().map(traffic).sum();
         for load in topic {
-            let is_hot =
-                stands_out(load.lag, total_lag, loads.len(), HOT_SHARE_OF_LAG) && has_no_rival(load.lag);
+            let is_hot = load.matters
+                && stands_out(load.lag, total_lag, loads.len(), HOT_SHARE_OF_LAG)
+                && has_no_rival(load.lag);
             let of_lag = is_hot.then(|| {
                 format!("holds {} of the lag ({} of {total_lag})", percent(load.lag, total_lag), load.lag)
             });
@@ -66,11 +69,11 @@ fn hot_partitions(subject: &Subject, loads: &[Load], total_lag: i64) -> Vec<Find
     findings
 }
 
-fn hot_partition(Load { row, lag }: &Load, shares: &str) -> Finding {
+fn hot_partition(Load { row, matters, .. }: &Load, shares: &str) -> Finding {
     let owner = row.owner.map(|owner| format!(" Its owner is {owner}.")).unwrap_or_default();
     let advice = "More consumers will not help, since one member reads a partition. If a few keys dominate it, spread \
         them with a finer key or a salt; if not, look at its owner and at the record that is next.";
-    let severity = if *lag > 0 { Severity::Warning } else { Severity::Info };
+    let severity = if *matters { Severity::Warning } else { Severity::Info };
     let finding = Finding::new(Code::HotPartition, severity, format!("{} {shares}.{owner}", row.at), advice);
     Finding { partition: Some(row.at.clone()), ..finding.then(&["diagnose", "--keys"]) }
 }
@@ -84,7 +87,7 @@ fn uneven_assignment(subject: &Subject, loads: &[Load], total: i64) -> Option<Fi
     let mut owners: Vec<_> = by_owner.into_values().collect();
     owners.sort_by_key(|owned| Reverse(lag_of(owned)));
     let members = subject.group.members.len();
-    let few = owners.iter().take((members / 3).max(1)).filter(|owned| lag_of(owned) > 0);
+    let few = owners.iter().take((members / 3).max(1)).filter(|owned| owned.iter().any(|load| load.matters));
     let carried: Vec<_> = few.clone().flatten().copied().collect();
     let is_most = |lag: i64| lag as f64 >= total as f64 * MOST;
     // No assignment can split a single partition.
@@ -117,7 +120,7 @@ fn uneven_assignment(subject: &Subject, loads: &[Load], total: i64) -> Option<Fi
     )
 }
 
-fn idle_members(subject: &Subject, total_lag: i64) -> Option<Finding> {
+fn idle_members(subject: &Subject, loads: &[Load]) -> Option<Finding> {
     let members = &subject.group.members;
     let idle = members.iter().filter(|member| member.assignment.is_empty()).count();
     if idle == 0 || subject.group.state != State::Stable {
@@ -132,6 +135,6 @@ fn idle_members(subject: &Subject, total_lag: i64) -> Option<Finding> {
     );
     let advice = "Idle members are only standbys, and adding more changes nothing. To read faster, add partitions or \
         make each member faster.";
-    let severity = if total_lag > 0 { Severity::Warning } else { Severity::Info };
+    let severity = if loads.iter().any(|load| load.matters) { Severity::Warning } else { Severity::Info };
     Some(Finding::new(Code::IdleMembers, severity, evidence, advice).then(&["members"]))
 }

@@ -177,10 +177,10 @@ fn no_consumers(subject: &Subject) -> Option<Finding> {
         );
         return Some(Finding { leaves_doubt: !rhythm.explains(silence), ..undecided(evidence, rhythm) });
     }
-    let lag = subject.rows().iter().map(|row| subject.backlog(row).max(0)).fold(0, i64::saturating_add);
+    let lag = subject.backlog_of(subject.rows());
+    let waiting = if lag > 0 { format!(", and {} to read", counted(lag, "offset")) } else { String::new() };
     let last_commit = silence.map(|silence| format!(" Its last commit was {} ago.", show_age(silence)));
-    let evidence =
-        format!("The group has no members, and a lag of {lag}.{}", last_commit.unwrap_or_default());
+    let evidence = format!("The group has no members{waiting}.{}", last_commit.unwrap_or_default());
     let by_hand = " If they assign partitions by hand and seldom commit, try a longer --window.";
     let advice = format!(
         "Start its consumers. An inactive group loses its offsets after offsets.retention.minutes, 7 days by default.{}",

@@ -91,7 +91,11 @@ impl<'a> Subject<'a> {
 
     /// The lag of a row, unless there is no record in it.
     pub fn backlog(&self, row: &LagRow) -> i64 {
-        row.lag().filter(|_| self.unread(row) != Unread::Nothing).unwrap_or(0)
+        row.lag().filter(|_| self.unread(row) != Unread::Nothing).unwrap_or(0).max(0)
+    }
+
+    pub fn backlog_of<'r>(&self, rows: impl IntoIterator<Item = &'r LagRow<'r>>) -> i64 {
+        rows.into_iter().map(|row| self.backlog(row)).fold(0, i64::saturating_add)
     }
 
     /// The history, if it has the latest commits.
@@ -103,25 +107,23 @@ impl<'a> Subject<'a> {
         self.commit_history()?.tracks.get(at)
     }
 
-    /// The lag that a row never went below, if the pause between commits does not explain it.
-    pub fn standing_lag(&self, row: &LagRow) -> i64 {
+    /// Whether the lag that a row never went below is more than the pause between commits explains.
+    pub fn lag_matters(&self, row: &LagRow) -> bool {
         let lags = self.series.iter().filter_map(|seen| find(&seen.lag.rows, row)?.lag());
         let lowest = lags.fold(self.backlog(row), i64::min);
         if lowest < SIGNIFICANT {
-            return 0;
+            return false;
         }
         let cadence = self.track(&row.at).and_then(Track::cadence);
         let age = self.observation.backlog.time_lag(row).ok();
         let explained = match cadence {
-            _ if self.moved(&row.at) => IN_FLIGHT,
-            Some(cadence) if age.is_some_and(|age| age < cadence * 2) => return 0,
+            _ if self.moved(&row.at) => IN_FLIGHT + self.window() / self.series.len() as u32,
+            Some(cadence) if age.is_some_and(|age| age < cadence * 2) => return false,
             Some(cadence) => cadence * 2 + IN_FLIGHT,
             None => SLOW_CADENCE + IN_FLIGHT,
         };
         let produced = Movement::between(&self.first().rows, [row]).map_or(0, |moved| moved.produced);
-        let is_standing =
-            lowest as f64 * self.window().as_secs_f64() >= produced as f64 * explained.as_secs_f64();
-        if is_standing { lowest } else { 0 }
+        lowest as f64 * self.window().as_secs_f64() >= produced as f64 * explained.as_secs_f64()
     }
 }
 

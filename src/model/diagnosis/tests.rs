@@ -123,6 +123,13 @@ fn lag_is_blamed_on_a_partition_or_on_members() {
 }
 
 #[test]
+fn small_lags_count_towards_the_whole() {
+    let lagging = |lag| Part { lag, produced: 0, consumed: 0, ..KEEPING_UP };
+    let parts = [vec![lagging(110)], vec![lagging(90); 9]].concat();
+    assert_eq!(found(&observe(1, &parts)), ["info inconclusive"]);
+}
+
+#[test]
 fn traffic_is_hot_only_well_above_a_fair_share() {
     let cases: [(&[i64], bool); 4] = [
         (&[350, 330, 320], false),

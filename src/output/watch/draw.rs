@@ -5,11 +5,12 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use ratatui::Frame;
-use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::Constraint::{Fill, Length, Max};
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Table, Wrap};
+use unicode_width::UnicodeWidthStr;
 
 use super::live::{Cursor, Pane, View};
 use super::show_outlook;
@@ -22,7 +23,7 @@ use crate::model::trend::{Outlook, show_rate};
 use crate::output::text::printable;
 
 /// From this width there is room for offsets, and a longer sparkline.
-const WIDE: u16 = 130;
+const WIDE: u16 = 160;
 const CHANGES_SHOWN: usize = 4;
 /// The title and the header of a list.
 const LIST_CHROME: u16 = 2;
@@ -77,7 +78,8 @@ fn trouble(view: &View) -> Option<String> {
 fn changes(changes: &VecDeque<MemberChange>) -> Vec<Line<'static>> {
     let newest_first = changes.iter().rev().flat_map(|MemberChange { time, group, turnover }| {
         let line = move |verb: &str, member: &Member| {
-            Line::from(printable(&format!("{} {group} {verb} {member}", time.strftime("%T"))).into_owned())
+            let Member { id, client_id, host, .. } = member;
+            known(Some(format!("{} {group} {verb} {client_id} on {host} ({id})", time.strftime("%T"))))
         };
         let joined = turnover.joined.iter().map(move |member| line("joined:", member).green());
         joined.chain(turnover.left.iter().map(move |member| line("left:", member).yellow()))
@@ -140,6 +142,12 @@ impl List<'_> {
     }
 }
 
+/// Names take what the other columns leave, but on a wide screen stay close to their numbers.
+fn name_width<'a>(area: Rect, names: impl Iterator<Item = &'a str>) -> Constraint {
+    let longest = names.map(|name| printable(name).width()).fold(12, usize::max);
+    if area.width >= WIDE { Max(longest.min(area.width.into()) as u16) } else { Fill(1) }
+}
+
 fn spark_width(area: Rect) -> u16 {
     if area.width >= WIDE { 30 } else { 10 }
 }
@@ -177,19 +185,21 @@ fn trend_lines(lag: Line<'static>, series: Option<&Series>, area: Rect) -> [Line
     ]
 }
 
-/// From zero to the greatest lag shown, with a blank where the lag was unknown.
+/// From the least lag shown to the greatest, with a blank where the lag was unknown.
 fn sparkline(lags: &VecDeque<Option<i64>>, width: usize) -> String {
     const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     let shown = lags.range(lags.len().saturating_sub(width)..);
-    let top = shown.clone().flatten().fold(1, |top, &lag| lag.max(top)) as f64;
-    shown.map(|lag| lag.map_or(' ', |lag| BARS[(lag as f64 / top * 7.0).round() as usize])).collect()
+    let known = shown.clone().flatten().map(|&lag| lag as f64);
+    let (bottom, top) = (known.clone().fold(f64::MAX, f64::min), known.fold(f64::MIN, f64::max));
+    let bar = |lag: i64| BARS[((lag as f64 - bottom) / (top - bottom).max(1.0) * 7.0).round() as usize];
+    shown.map(|lag| lag.map_or(' ', bar)).collect()
 }
 
 fn draw_groups(frame: &mut Frame, area: Rect, view: &mut View) {
     let View { board, order, groups: cursor, pane, .. } = view;
     let wide = area.width >= WIDE;
     let mut columns = vec![
-        Column::text("GROUP", Fill(1)),
+        Column::text("GROUP", name_width(area, order.iter().map(GroupId::as_str))),
         Column::text("STATE", Length(if wide { 19 } else { 7 })),
         Column::number(if wide { "MEMBERS" } else { "MEM" }, if wide { 7 } else { 3 }),
     ];
@@ -224,8 +234,9 @@ fn draw_partitions(frame: &mut Frame, area: Rect, view: &mut View) {
     }
     let wide = area.width >= WIDE;
     let mut columns = vec![
-        Column::text("PARTITION", Fill(2)),
-        Column::text("OWNER", if wide { Fill(2) } else { Length(11) }),
+        Column::text("TOPIC", name_width(area, rows.iter().map(|row| row.at.topic.as_str()))),
+        Column::number("PART", 4),
+        Column::text("OWNER", Length(if wide { 28 } else { 10 })),
     ];
     if wide {
         columns.extend([Column::number("CURRENT-OFFSET", 14), Column::number("LOG-END-OFFSET", 14)]);
@@ -235,7 +246,7 @@ fn draw_partitions(frame: &mut Frame, area: Rect, view: &mut View) {
         let owner = row.owner.map(|owner| {
             if wide { format!("{} on {}", owner.client_id, owner.host) } else { owner.client_id.clone() }
         });
-        let mut lines = vec![known(Some(&row.at)), known(owner)];
+        let mut lines = vec![known(Some(&row.at.topic)), known(Some(row.at.partition)), known(owner)];
         if wide {
             lines.extend([known(row.offset()), known(row.log_end())]);
         }

@@ -210,7 +210,10 @@ mod tests {
         }
         let screen = screen(&mut view, 80, 24);
         assert!(
-            screen.contains(r"g099\u{1b}") && screen.contains("t:59") && !screen.contains("g000"),
+            screen.contains(r"g099\u{1b}")
+                && screen.contains("of 60)")
+                && screen.contains(" 59 ")
+                && !screen.contains("g000"),
             "{screen}"
         );
         assert!(view.press(KeyCode::Char('q').into()).is_break());

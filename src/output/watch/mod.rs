@@ -16,5 +16,6 @@ fn show_outlook(outlook: Outlook) -> String {
         Outlook::CatchingUp(time) => show_age(time),
         Outlook::Steady => "steady".into(),
         Outlook::FallingBehind => "never".into(),
+        Outlook::Unmoved => "unmoved".into(),
     }
 }

@@ -78,7 +78,7 @@ fn twenty_four_members_do_not_help_one_hot_partition_of_twelve() {
     });
 
     let findings = Findings::of(&case, "--window 500ms --keys")
-        .has("warning", "hot-partition", "@t:7 holds 100% of the lag")
+        .has("warning", "hot-partition", "@t:7 holds 99% of the lag (8710 of 8820)")
         .has("warning", "hot-partition", "took 73% of the topic's traffic")
         .has("warning", "hot-partition", "'tenant-42' 96.7%")
         .has("warning", "hot-partition", "More consumers will not help")

@@ -31,7 +31,7 @@ fn a_pipe_gets_one_line_for_each_group_and_reading() {
         "@done Empty 0 0 - - 0s 0 0",
         "@worker Empty 0 810 - - - 0 0",
         "@done Empty 0 0 0.0 0.0 0s 0 0",
-        "@worker Empty 0 810 0.0 0.0 never 0 0",
+        "@worker Empty 0 810 0.0 0.0 unmoved 0 0",
     ];
     assert_eq!(rows, expected);
     assert_eq!(case.run("watch @worker --interval 50ms -n 3 -o csv").exits(0).stdout.lines().count(), 4);
