@@ -40,6 +40,12 @@ pub enum Depth {
 }
 
 impl Admin {
+    /// Sorted.
+    pub fn topic_names(&mut self) -> Result<Vec<String>> {
+        let deadline = self.deadline();
+        self.client(deadline)?.topic_names(deadline)
+    }
+
     /// An error means that nothing was learned. Trouble with single groups or partitions is in the snapshot.
     pub fn snapshot(&mut self, query: &Query) -> Result<Snapshot> {
         let Query { selection, kinds, filter, depth } = query;

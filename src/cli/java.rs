@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use clap::{ArgGroup, Parser};
+use clap::{ArgGroup, CommandFactory, Parser};
 
-use super::rejection::Instead;
+use super::instead::Instead;
 use super::{Globals, Invocation};
 use crate::commands::Command;
 use crate::commands::changing::ChangeFlags;
@@ -20,7 +20,7 @@ use crate::commands::state;
 use crate::model::exit::Exit;
 use crate::model::group::{Protocol, State};
 use crate::model::names::GroupId;
-use crate::output::{Note, Spelling};
+use crate::output::{Note, Spelling, printable};
 
 const ACTIONS: [&str; 6] =
     ["--list", "--describe", "--delete", "--delete-offsets", "--reset-offsets", "--validate-regex"];
@@ -118,6 +118,10 @@ struct Java {
     globals: Globals,
 }
 
+pub fn definition() -> clap::Command {
+    Java::command()
+}
+
 /// Whether the program was called by the Java tool's name, or given one of its actions.
 pub fn is_spoken_in(arguments: &[OsString]) -> bool {
     let program = arguments.first().and_then(|program| Path::new(program).file_stem());
@@ -202,22 +206,20 @@ impl Java {
 
 /// Brokers use RE2, whose syntax Rust's regex follows in all but a few corners.
 fn verdict_on(pattern: &str) -> Instead {
-    let subject = format!("The regular expression `{pattern}` is");
+    let subject = format!("The regular expression `{}` is", printable(pattern));
     let reason = match regex_syntax::parse(pattern) {
-        Ok(_) => return Instead::Answer(format!("{subject} valid."), Exit::Done),
+        Ok(_) => return Instead::Answer(format!("{subject} valid.\n"), Exit::Done),
         Err(regex_syntax::Error::Parse(error)) => error.kind().to_string(),
         Err(regex_syntax::Error::Translate(error)) => error.kind().to_string(),
         Err(error) => error.to_string(),
     };
-    Instead::Answer(format!("{subject} invalid: {reason}."), Exit::Failed)
+    Instead::Answer(format!("{subject} invalid: {reason}.\n"), Exit::Failed)
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     #[test]
     fn the_definition_is_consistent() {
-        super::Java::command().debug_assert();
+        super::definition().debug_assert();
     }
 }

@@ -1,7 +1,8 @@
 //! The command line, in kcg's own spelling or the Java tool's.
 
+mod completion;
+mod instead;
 mod java;
-mod rejection;
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -13,7 +14,8 @@ use crate::config::{ConnectionFlags, UsageError};
 use crate::model::exit::{Exit, Stop};
 use crate::model::time::parse_duration;
 use crate::output::{Note, OutputFlags, Spelling, Ui};
-use rejection::Instead;
+use completion::Completions;
+use instead::Instead;
 
 /// Inspect, diagnose and safely change Kafka consumer groups
 ///
@@ -32,10 +34,17 @@ use rejection::Instead;
 )]
 struct Native {
     #[command(subcommand)]
-    command: Command,
+    subcommand: Subcommand,
 
     #[command(flatten)]
     globals: Globals,
+}
+
+#[derive(clap::Subcommand)]
+enum Subcommand {
+    #[command(flatten)]
+    OnCluster(Box<Command>),
+    Completions(Completions),
 }
 
 #[derive(clap::Args)]
@@ -56,7 +65,7 @@ fn parse_timeout(text: &str) -> Result<Duration, String> {
     if timeout.is_zero() { Err("it must be more than zero".into()) } else { Ok(timeout) }
 }
 
-/// The definition from which the man pages are made.
+/// The definition from which man pages and completions are made.
 pub fn definition() -> clap::Command {
     Native::command()
 }
@@ -70,12 +79,20 @@ pub(crate) struct Invocation {
 }
 
 pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Instead> {
+    if let [_, request, line] = &arguments[..]
+        && request == completion::REQUEST
+    {
+        return Err(Instead::Answer(completion::candidates(&line.to_string_lossy()), Exit::Done));
+    }
     if java::is_spoken_in(&arguments) {
         return java::parse(arguments);
     }
     match Native::try_parse_from(&arguments) {
-        Ok(Native { command, globals }) => {
-            Ok(Invocation { command, globals, spelling: Spelling::Native, caution: None })
+        Ok(Native { subcommand: Subcommand::OnCluster(command), globals }) => {
+            Ok(Invocation { command: *command, globals, spelling: Spelling::Native, caution: None })
+        }
+        Ok(Native { subcommand: Subcommand::Completions(shell), .. }) => {
+            Err(Instead::Answer(shell.script().into(), Exit::Done))
         }
         Err(error) => {
             let definition = definition();

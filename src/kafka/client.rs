@@ -114,6 +114,14 @@ impl Client {
         }
     }
 
+    /// Sorted. The reply describes every partition of the cluster, so it may be large.
+    pub fn topic_names(&self, deadline: Deadline) -> Result<Vec<String>> {
+        let metadata = self.handle.client().fetch_metadata(None, deadline.remaining())?;
+        let mut names: Vec<_> = metadata.topics().iter().map(|topic| topic.name().to_owned()).collect();
+        names.sort();
+        Ok(names)
+    }
+
     pub(super) fn next_tag(&mut self) -> usize {
         self.last_tag += 1;
         self.last_tag

@@ -61,10 +61,6 @@ impl Topology {
         self.listed_by = listed_by;
     }
 
-    pub fn brokers(&self) -> &[Broker] {
-        &self.brokers
-    }
-
     pub fn broker(&self, id: BrokerId) -> Option<&Broker> {
         self.brokers.iter().find(|broker| broker.id == id)
     }

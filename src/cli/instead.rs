@@ -7,11 +7,12 @@ use std::io::Write;
 use clap::error::ErrorKind;
 
 use crate::model::exit::Exit;
-use crate::output::{Note, OutputFlags, Spelling, Ui, printable};
+use crate::output::{Note, OutputFlags, Spelling, Ui};
 
 pub enum Instead {
     Help(clap::Error),
     Mistake(String),
+    /// Printed as it is.
     Answer(String, Exit),
 }
 
@@ -56,7 +57,7 @@ impl Instead {
             Self::Help(help) => {
                 (ui.print(|_| help.print()), if help.use_stderr() { Exit::Usage } else { Exit::Done })
             }
-            Self::Answer(line, exit) => (ui.print(|out| writeln!(out, "{}", printable(&line))), exit),
+            Self::Answer(text, exit) => (ui.print(|out| out.write_all(text.as_bytes())), exit),
             Self::Mistake(mistake) => {
                 ui.notes([Note::Error(mistake)]);
                 return Exit::Usage;

@@ -1,0 +1,134 @@
+//! Shell completion. Each shell's script hands the line so far to `kcg __complete`, which answers
+//! from the clap definitions and from the cluster.
+
+use std::ffi::OsString;
+use std::rc::Rc;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{FromArgMatches, ValueEnum};
+use clap_complete::engine::{self, ArgValueCandidates, CompletionCandidate};
+
+use super::java;
+use crate::admin::{Admin, Depth, Journal, Query};
+use crate::config::{self, ConnectionFlags};
+use crate::model::progress::Silent;
+use crate::model::selection::{Selection, TopicFilter};
+use crate::output::printable;
+
+pub const REQUEST: &str = "__complete";
+const PATIENCE: Duration = Duration::from_millis(500);
+
+/// Print the completion script for a shell
+///
+/// It completes commands and flags, and the names of groups, topics, profiles and journal entries.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  kcg completions bash > kcg.bash
+  kcg completions zsh > _kcg
+  kcg completions fish > kcg.fish")]
+pub struct Completions {
+    /// The shell that will load the script
+    shell: Shell,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Shell {
+    Bash,
+    Zsh,
+    Fish,
+}
+
+impl Completions {
+    /// clap's own scripts would split `host:port` in bash, and leave a group named `$(…)` unquoted.
+    pub fn script(&self) -> &'static str {
+        match self.shell {
+            Shell::Bash => include_str!("../../completions/kcg.bash"),
+            Shell::Zsh => include_str!("../../completions/_kcg"),
+            Shell::Fish => include_str!("../../completions/kcg.fish"),
+        }
+    }
+}
+
+/// A line for each way to finish the last word: the whole word, and perhaps a tab and a description.
+pub fn candidates(line: &str) -> String {
+    let words = split(line);
+    let definition = if java::is_spoken_in(&words) { java::definition() } else { super::definition() };
+    let connection =
+        definition.clone().ignore_errors(true).try_get_matches_from(&words[..words.len() - 1]).ok();
+    let connection = connection.and_then(|matches| ConnectionFlags::from_arg_matches(&matches).ok());
+    let mut definition = with_live_names(definition, &connection.unwrap_or_default());
+
+    let last = words.len() - 1;
+    let wants_flag = words[last].as_encoded_bytes().starts_with(b"-");
+    let found = engine::complete(&mut definition, words, last, std::env::current_dir().ok().as_deref())
+        .unwrap_or_default();
+    let is_flag =
+        |candidate: &CompletionCandidate| candidate.get_value().as_encoded_bytes().starts_with(b"-");
+    let only_flags = found.iter().all(is_flag);
+    let line = |candidate: &CompletionCandidate| {
+        let word = candidate.get_value().to_str().filter(|&word| printable(word) == word)?;
+        let help = candidate.get_help().map(ToString::to_string).unwrap_or_default();
+        Some(format!("{word}\t{}\n", help.lines().next().unwrap_or_default()))
+    };
+    found
+        .iter()
+        .filter(|candidate| wants_flag || only_flags || !is_flag(candidate))
+        .filter_map(line)
+        .collect()
+}
+
+/// Never empty: the last word is the unfinished one, whose quote may still be open.
+fn split(line: &str) -> Vec<OsString> {
+    const CURSOR: char = '\u{1}';
+    let closed = ["", "'", "\""].iter().find_map(|quote| shlex::split(&format!("{line}{CURSOR}{quote}")));
+    let expand = |word: String| match (word.trim_end_matches(CURSOR), std::env::home_dir()) {
+        (whole, Some(home)) if whole == word && word.starts_with("~/") => home.join(&word[2..]).into(),
+        (word, _) => word.into(),
+    };
+    closed
+        .filter(|words| !words.is_empty())
+        .map_or(vec![OsString::new()], |words| words.into_iter().map(expand).collect())
+}
+
+fn with_live_names(command: clap::Command, connection: &ConnectionFlags) -> clap::Command {
+    let command = command.mut_subcommands(|subcommand| with_live_names(subcommand, connection));
+    command.mut_args(|argument| {
+        let value_name =
+            argument.get_value_names().and_then(|names| names.first()).map_or("", |name| name.as_str());
+        let names: fn(&ConnectionFlags) -> Result<Vec<String>> = match value_name {
+            "GROUP" => groups,
+            "ID" => journal_ids,
+            _ if value_name.starts_with("TOPIC") => |connection| admin(connection)?.topic_names(),
+            _ if argument.get_id() == "profile" => |_| Ok(config::profile_names()),
+            _ => return argument,
+        };
+        let connection = connection.clone();
+        argument.add(ArgValueCandidates::new(move || {
+            // A thread, since even logging in may outlast the user's patience.
+            let ((sender, answer), connection) = (mpsc::channel(), connection.clone());
+            std::thread::spawn(move || sender.send(names(&connection).unwrap_or_default()));
+            answer
+                .recv_timeout(PATIENCE)
+                .unwrap_or_default()
+                .into_iter()
+                .map(CompletionCandidate::new)
+                .collect()
+        }))
+    })
+}
+
+fn admin(connection: &ConnectionFlags) -> Result<Admin> {
+    Ok(Admin::new(config::resolve(connection)?, PATIENCE, Rc::new(Silent)))
+}
+
+fn groups(connection: &ConnectionFlags) -> Result<Vec<String>> {
+    let snapshot =
+        admin(connection)?.snapshot(&Query::new(Selection::All, TopicFilter::default(), Depth::Outline))?;
+    Ok(snapshot.groups.iter().map(|group| group.id.to_string()).collect())
+}
+
+fn journal_ids(_: &ConnectionFlags) -> Result<Vec<String>> {
+    Ok(Journal::locate()?.entries()?.iter().rev().map(|listed| listed.id.to_string()).collect())
+}
