@@ -1,6 +1,7 @@
 //! Drives the built `kcg` against real Kafka.
 
 mod command_line;
+mod completion;
 mod deletes;
 mod faults;
 mod guard;
