@@ -11,6 +11,11 @@ use super::lag::{LagRow, Status};
 use super::names::GroupId;
 use super::snapshot::Snapshot;
 
+/// The share by which rates differ by chance, however long they are measured.
+const JITTER: f64 = 0.05;
+/// Rates that differ by more than this share are not called level, even if chance could explain it.
+const LEVEL: f64 = 0.15;
+
 /// How far some partitions moved between two readings, in offsets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Movement {
@@ -134,13 +139,13 @@ impl Trend {
         };
         let (produced, consumed) = (rate(|moved| moved.produced), rate(|moved| moved.consumed));
         // A commit is seen up to a step after it was made, and the log has grown meanwhile.
-        let noise = produced * (longest_step / span + 0.05).min(0.5);
+        let noise = produced * (longest_step / span + JITTER);
         Some(Pace { produced, consumed, commits: commits.len(), noise })
     }
 }
 
 impl Pace {
-    /// Unknown while a single commit is all there is to go by.
+    /// Unknown while there are too few commits to go by.
     pub fn outlook(self, lag: i64) -> Option<Outlook> {
         let gain = self.consumed - self.produced;
         Some(match self.commits {
@@ -151,7 +156,8 @@ impl Pace {
                 Outlook::CatchingUp(Duration::try_from_secs_f64(lag as f64 / gain).unwrap_or(Duration::MAX))
             }
             _ if -gain > self.noise => Outlook::FallingBehind,
-            _ => Outlook::Steady,
+            _ if gain.abs() <= self.produced * LEVEL => Outlook::Steady,
+            _ => return None,
         })
     }
 }
@@ -190,12 +196,26 @@ mod tests {
         assert_eq!(outlook(200, 100, 8000), None);
     }
 
+    #[test]
+    fn rates_that_differ_are_not_steady_for_want_of_readings() {
+        let mut trend = Trend::default();
+        let outlooks = [(); 6].map(|()| {
+            trend.push(Duration::from_secs(2), Some(Movement { produced: 300, consumed: 200 }));
+            trend.pace().unwrap().outlook(1000)
+        });
+        assert_eq!(
+            outlooks,
+            [None, None, None, None, Some(Outlook::FallingBehind), Some(Outlook::FallingBehind)]
+        );
+    }
+
     proptest! {
         #![proptest_config(seeded())]
 
         #[test]
-        fn a_sawtooth_is_steady(rate in 50..50_000_i64, period in 100..=5000_i64, phase in 0..5000_i64) {
-            prop_assert_eq!(pace(rate * 2, rate * 2, period, phase).outlook(1000), Some(Outlook::Steady));
+        fn a_sawtooth_neither_gains_nor_loses(rate in 50..50_000_i64, period in 100..=5000_i64, phase in 0..5000_i64) {
+            let outlook = pace(rate * 2, rate * 2, period, phase).outlook(1000);
+            prop_assert!(matches!(outlook, Some(Outlook::Steady) | None), "{outlook:?}");
         }
     }
 }

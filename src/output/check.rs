@@ -108,8 +108,8 @@ impl Waiting {
     pub fn note(&mut self, judgements: &[Judgement]) -> Option<Note> {
         let unmet = judgements.iter().flat_map(|Judgement { group, verdicts }| {
             verdicts.iter().filter(|verdict| !verdict.met).map(move |Verdict { condition, seen, .. }| {
-                let of_group = group.as_ref().map(|group| format!(" of '{group}'")).unwrap_or_default();
-                format!("{condition}{of_group} (now {seen})")
+                let subject = group.as_ref().map(|group| format!("'{group}' to meet ")).unwrap_or_default();
+                format!("{subject}{condition} (now {seen})")
             })
         });
         let line = format!("Waiting for {}.", first_few(unmet));

@@ -140,7 +140,16 @@ impl<'a> Lines<'a> {
 
 fn table(board: &Board) -> Table {
     let mut table = Table::new(&[
-        "TIME", "GROUP", "STATE", "#MEMBERS", "LAG", "IN/S", "OUT/S", "CATCH-UP", "JOINED", "LEFT",
+        "TIME",
+        "GROUP",
+        "STATE",
+        "#MEMBERS",
+        "LAG",
+        "PRODUCED/S",
+        "CONSUMED/S",
+        "CATCH-UP",
+        "JOINED",
+        "LEFT",
     ]);
     for line in Line::all(board) {
         let [produced, consumed] =

@@ -78,7 +78,7 @@ fn a_wait_rides_out_a_group_that_is_not_there_yet() {
         case.commit("@g", "@t", &[4]);
         case.commit("@g", "@t", &[10]);
     });
-    assert!(said.starts_with("Waiting for max-lag=0"), "{said}");
+    assert!(said.starts_with("Waiting for max-lag=0 (now unknown"), "{said}");
     run.exits(0).prints("ok");
     case.run("check @g --min-members 1 --wait 300ms").exits(5).within(20).says("gave up waiting");
 }

@@ -27,7 +27,7 @@ fn a_pipe_gets_one_line_for_each_group_and_reading() {
     let run = case.run("watch --match '@*' --interval 50ms --count 2").exits(0);
     let rows: Vec<_> = run.rows().iter().map(|row| row.split_once(' ').unwrap().1.to_owned()).collect();
     let expected = [
-        "GROUP STATE #MEMBERS LAG IN/S OUT/S CATCH-UP JOINED LEFT",
+        "GROUP STATE #MEMBERS LAG PRODUCED/S CONSUMED/S CATCH-UP JOINED LEFT",
         "@done Empty 0 0 - - 0s 0 0",
         "@worker Empty 0 810 - - - 0 0",
         "@done Empty 0 0 0.0 0.0 0s 0 0",
