@@ -68,6 +68,12 @@ impl Drop for LiveConsumer {
 }
 
 impl Kafka {
+    /// The protocols that a consumer can join with here, the oldest first. Kafka 3 has only an early
+    /// version of the KIP-848 heartbeat, which librdkafka does not speak.
+    pub fn protocols(&self) -> &'static [Protocol] {
+        if self.release().is_3x() { &[Protocol::Classic] } else { &Protocol::BOTH }
+    }
+
     /// Joins the group. It commits nothing unless `settings` turn `enable.auto.commit` on.
     pub fn consumer(
         &self,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use lab::{Protocol, wait_for, wait_until};
 
-use super::{Findings, join, minutes_ago, worker};
+use super::{COOPERATIVE, Findings, join, join_cooperatively, minutes_ago, worker};
 use crate::support::Case;
 
 const BRIEFLY: &str = "--window 300ms";
@@ -21,7 +21,7 @@ fn a_healthy_busy_group_gets_no_warning() {
     case.topic("@t", &[0; 4]);
     case.commit("@g", "@t", &[0; 4]);
     let settings = [("enable.auto.commit", "true"), ("auto.commit.interval.ms", "2000")];
-    let members = [(); 2].map(|()| join(&case, Protocol::Consumer, &settings));
+    let members = [(); 2].map(|()| join_cooperatively(&case, &settings));
     let _members = members.map(|member| member.owning(2));
     let _traffic = case.kafka.traffic(&case.name("@t"), &[200; 4]);
     wait_until("progress", || case.offsets("@g", "@t").iter().all(|&offset| offset > 0));
@@ -82,8 +82,7 @@ fn an_open_transaction_is_blamed_on_the_producer() {
     let case = Case::shared();
     case.topic("@t", &[5]);
     case.commit("@g", "@t", &[5]);
-    let _member =
-        join(&case, Protocol::Classic, &[("partition.assignment.strategy", "cooperative-sticky")]).owning(1);
+    let _member = join(&case, Protocol::Classic, &[COOPERATIVE]).owning(1);
     let producer = case.kafka.transactor(&case.name("@t"));
     producer.begin(3, minutes_ago(20));
     assert_eq!(

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use lab::{BaseRecord, Protocol, wait_for, wait_until};
 
-use super::{Findings, first_group, join, worker};
+use super::{Findings, first_group, join_cooperatively, worker};
 use crate::support::Case;
 
 #[test]
@@ -53,13 +53,12 @@ fn is_evicted_again_and_again(protocol: Protocol) {
 }
 
 #[test]
-fn a_classic_member_is_evicted_again_and_again() {
-    is_evicted_again_and_again(Protocol::Classic);
-}
-
-#[test]
-fn a_kip_848_member_is_evicted_again_and_again() {
-    is_evicted_again_and_again(Protocol::Consumer);
+fn a_slow_member_is_evicted_again_and_again_under_each_protocol() {
+    std::thread::scope(|threads| {
+        for &protocol in Case::shared().kafka.protocols() {
+            threads.spawn(move || is_evicted_again_and_again(protocol));
+        }
+    });
 }
 
 #[test]
@@ -71,10 +70,12 @@ fn twenty_four_members_do_not_help_one_hot_partition_of_twelve() {
     case.kafka.produce_records((0..8700).map(record));
     case.commit("@g", "@t", &[290; 12]);
     let members: Vec<_> =
-        (0..24).map(|_| join(&case, Protocol::Consumer, &[("fetch.wait.max.ms", "500")])).collect();
-    case.run("check @g --state stable --min-members 24 --wait 1m").exits(0);
-    wait_until("an assignment", || {
-        members.iter().map(|member| member.partition_count()).sum::<usize>() == 12
+        (0..24).map(|_| join_cooperatively(&case, &[("fetch.wait.max.ms", "500")])).collect();
+    wait_until("all to join and every partition to be owned", || {
+        let has_settled = || case.run("check @g --state stable --min-members 24").code == Some(0);
+        has_settled()
+            && members.iter().filter(|member| member.partition_count() == 1).count() == 12
+            && has_settled()
     });
 
     let findings = Findings::of(&case, "--window 500ms --keys")

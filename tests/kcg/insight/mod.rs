@@ -16,6 +16,7 @@ use serde_json::Value;
 use crate::support::{Case, Run};
 
 const AUTO_COMMIT: [(&str, &str); 2] = [("enable.auto.commit", "true"), ("auto.commit.interval.ms", "200")];
+const COOPERATIVE: (&str, &str) = ("partition.assignment.strategy", "cooperative-sticky");
 
 /// As a record's timestamp.
 fn minutes_ago(minutes: i64) -> Option<i64> {
@@ -31,6 +32,14 @@ fn aged_topic(case: &Case, ages: &[i64]) {
 /// A member of `@g` on `@t`.
 fn join(case: &Case, protocol: Protocol, settings: &[(&str, &str)]) -> LiveConsumer {
     case.kafka.consumer(protocol, &case.name("@g"), &[&case.name("@t")], settings)
+}
+
+/// A member that rebalances incrementally, by the newest protocol that the cluster has.
+fn join_cooperatively(case: &Case, settings: &[(&str, &str)]) -> LiveConsumer {
+    match case.kafka.protocols().contains(&Protocol::Consumer) {
+        true => join(case, Protocol::Consumer, settings),
+        false => join(case, Protocol::Classic, &[&[COOPERATIVE], settings].concat()),
+    }
 }
 
 /// A member of `@g` on `@t` that commits often, and calls `work` for each record.

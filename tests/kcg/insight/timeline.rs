@@ -1,6 +1,5 @@
 //! `timeline`.
 
-use lab::Protocol;
 use serde_json::json;
 
 use super::{first_group, join};
@@ -41,18 +40,23 @@ fn resets_and_deletions_are_told_even_of_a_group_that_is_gone() {
 }
 
 #[test]
-fn a_kip_848_member_that_takes_over_a_classic_group_deletes_nothing() {
-    let case = Case::shared();
-    case.topic("@t", &[5]);
-    case.idle_group("@g", "@t", &[1]);
-    let _member =
-        join(&case, Protocol::Consumer, &[("client.id", "new"), ("group.instance.id", "pod-0")]).owning(1);
-    let group = first_group(&case.run("timeline @g -o json").exits(0));
-    let events = group["events"].as_array().unwrap();
-    assert!(events.iter().all(|event| event["event"] != "group-deleted"), "{group}");
-    let last = events.last().unwrap();
-    assert_eq!([&last["type"], &last["member_count"]], [&json!("consumer"), &json!(1)]);
-    assert_eq!([&last["joined"][0]["client_id"], &last["joined"][0]["group_instance_id"]], ["new", "pod-0"]);
+fn a_member_of_either_protocol_takes_over_a_classic_group_without_deleting_it() {
+    for &protocol in Case::shared().kafka.protocols() {
+        let case = Case::shared();
+        case.topic("@t", &[5]);
+        case.idle_group("@g", "@t", &[1]);
+        let _member =
+            join(&case, protocol, &[("client.id", "new"), ("group.instance.id", "pod-0")]).owning(1);
+        let group = first_group(&case.run("timeline @g -o json").exits(0));
+        let events = group["events"].as_array().unwrap();
+        assert!(events.iter().all(|event| event["event"] != "group-deleted"), "{group}");
+        let last = events.last().unwrap();
+        assert_eq!([&last["type"], &last["member_count"]], [&json!(protocol.name()), &json!(1)]);
+        assert_eq!(
+            [&last["joined"][0]["client_id"], &last["joined"][0]["group_instance_id"]],
+            ["new", "pod-0"]
+        );
+    }
 }
 
 #[test]
