@@ -117,3 +117,45 @@ impl Scan<'_> {
         Next::Record
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::record::Stamp;
+    use crate::model::testing::ago;
+
+    fn scan() -> Scan<'static> {
+        Scan {
+            recorders: HashMap::new(),
+            period_start: Offset(10),
+            expected: Offset(0),
+            coverage: Coverage::default(),
+        }
+    }
+
+    fn visit(scan: &mut Scan, offset: i64, time_left: Duration) -> Next {
+        let stamp = Stamp { offset: Offset(offset), time: Some(ago(-offset)) };
+        scan.visit(&Record { stamp, key: None, value: None, headers: &Vec::new }, Deadline::after(time_left))
+    }
+
+    #[test]
+    fn only_gaps_that_reach_into_the_period_count_as_thinning() {
+        for (offsets, until) in
+            [([3, 9, 10, 11], None), ([3, 9, 10, 15], Some(15)), ([2, 3, 12, 13], Some(12))]
+        {
+            let mut scan = scan();
+            offsets.into_iter().for_each(|offset| {
+                assert_eq!(visit(&mut scan, offset, Duration::from_hours(1)), Next::Record)
+            });
+            assert_eq!(scan.coverage.thinned_until, until.map(|offset: i64| ago(-offset)), "{offsets:?}");
+        }
+    }
+
+    #[test]
+    fn a_baseline_that_takes_too_long_is_skipped_but_the_period_is_not() {
+        let mut scan = scan();
+        let steps = [3, 10].map(|offset| visit(&mut scan, offset, Duration::ZERO));
+        assert_eq!(steps, [Next::SkipTo(Offset(10)), Next::Record]);
+        assert!(scan.coverage.lacks_baseline && scan.coverage.thinned_until.is_none());
+    }
+}
