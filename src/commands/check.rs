@@ -38,11 +38,13 @@ pub struct Check {
     wait: Option<Duration>,
 
     /// The pause between the tries of --wait
-    #[arg(long, value_name = "DURATION", default_value = "500ms", value_parser = parse_positive_duration, requires = "wait")]
+    #[arg(long, value_name = "DURATION", default_value = "500ms", requires = "wait")]
+    #[arg(value_parser = parse_positive_duration)]
     interval: Duration,
 
     /// How long --inactive watches the commits of a group that no consumer ever joined; 0s skips it
-    #[arg(long, value_name = "DURATION", default_value = "6s", value_parser = parse_duration, requires = "inactive")]
+    #[arg(long, value_name = "DURATION", default_value = "6s", requires = "inactive")]
+    #[arg(value_parser = parse_duration)]
     settle: Duration,
 
     #[command(flatten)]

@@ -75,12 +75,13 @@ impl ReconcileReport<'_> {
         ));
         let comparison = count.processed.zip(count.missing()).map(|(processed, missing)| match missing {
             1.. => Note::Error(format!(
-                "only {processed} were processed: the group committed past {at_least}{} that it never processed; \
-                 `kcg reset-offsets --to-datetime` replays the window",
+                "only {processed} were processed: the group committed past {at_least}{} that it never \
+                 processed; `kcg reset-offsets --to-datetime` replays the window",
                 counted(missing, "record")
             )),
             _ if processed > passed => Note::Info(format!(
-                "{processed} were processed, {} more than that. Records that are processed twice can hide a loss.",
+                "{processed} were processed, {} more than that. Records that are processed twice can hide a \
+                 loss.",
                 processed - passed
             )),
             _ => Note::Info("As many were processed.".into()),
@@ -115,7 +116,8 @@ impl Report for ReconcileReport<'_> {
             for tally in &count.tallies {
                 let Numbers { records, passed, pending, complete } = Numbers::of_partition(tally);
                 let complete = if complete { Cell::from("yes") } else { Cell::from("no").toned(Tone::Bad) };
-                push!(table; group, &tally.at.topic, tally.at.partition, tally.commit, records, passed, pending, complete);
+                push!(table; group, &tally.at.topic, tally.at.partition, tally.commit);
+                push!(table; records, passed, pending, complete);
             }
         }
         table

@@ -83,20 +83,28 @@ fn caveats(history: &History) -> Vec<String> {
     let caveats = [
         thinned_until.map(|until| {
             format!(
-                "compaction may have thinned the history up to {}: offsets are missing from {}, though transactions \
-                 also leave such gaps",
+                "compaction may have thinned the history up to {}: offsets are missing from {}, though \
+                 transactions also leave such gaps",
                 show_instant(until),
                 Topic::OFFSETS
             )
         }),
         lacks_baseline.then(|| {
-            "what came before the period was too long to read, so a partition's first move in it is not seen; \
-             an earlier --since shows it"
+            "what came before the period was too long to read, so a partition's first move in it is not \
+             seen; an earlier --since shows it"
                 .into()
         }),
-        hidden_after.map(|time| format!("an open transaction hides what happened after {}", show_instant(time))),
-        (history.dropped > 0).then(|| format!("{} left out; use a later --since", counted(history.dropped, "older event"))),
-        (history.malformed > 0).then(|| format!("{} could not be decoded", counted(history.malformed, "record"))),
+        hidden_after.map(|time| {
+            format!(
+                "an open transaction hides what happened after \
+            {}",
+                show_instant(time)
+            )
+        }),
+        (history.dropped > 0)
+            .then(|| format!("{} left out; use a later --since", counted(history.dropped, "older event"))),
+        (history.malformed > 0)
+            .then(|| format!("{} could not be decoded", counted(history.malformed, "record"))),
     ];
     caveats.into_iter().flatten().collect()
 }

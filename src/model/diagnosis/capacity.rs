@@ -44,8 +44,8 @@ pub fn findings(subject: &Subject) -> Vec<Finding> {
 
     let falling = with(Some(Outlook::FallingBehind));
     if !falling.is_empty() {
-        let advice = "At these rates it never catches up. Unless one partition is hot, add members while there are more \
-            partitions than members; after that, make each record cheaper or add partitions.";
+        let advice = "At these rates it never catches up. Unless one partition is hot, add members while \
+            there are more partitions than members; after that, make each record cheaper or add partitions.";
         return vec![
             Finding::new(Code::FallingBehind, Severity::Warning, rates(&falling), advice).then(&["watch"]),
         ];
@@ -55,8 +55,8 @@ pub fn findings(subject: &Subject) -> Vec<Finding> {
     }
     let steady = with(Some(Outlook::Steady));
     if !steady.is_empty() {
-        let advice = "The consumers keep pace but do not gain. Add capacity to clear the backlog, or use a longer \
-            --window to see a slow drift.";
+        let advice = "The consumers keep pace but do not gain. Add capacity to clear the backlog, or use a \
+            longer --window to see a slow drift.";
         return vec![Finding::new(Code::SteadyLag, Severity::Info, rates(&steady), advice).then(&["watch"])];
     }
     catching_up(&shares).into_iter().collect()

@@ -20,9 +20,10 @@ const CALM: Duration = Duration::from_mins(15);
 /// An ordinary rebalance can fill a window shorter than this.
 const TIME_TO_SETTLE: Duration = Duration::from_secs(5);
 
-const ADVICE: &str = "A member is evicted when it does not poll in time, and then reads the same records again. Keep \
-    max.poll.records × time per record < max.poll.interval.ms. If the members restart instead, find out why, and give \
-    each a group.instance.id (static membership) so that a restart does not rebalance.";
+const ADVICE: &str = "A member is evicted when it does not poll in time, and then reads the same records \
+    again. Keep max.poll.records × time per record < max.poll.interval.ms. If the members restart instead, \
+    find out why, and give each a group.instance.id (static membership) so that a restart does not \
+    rebalance.";
 
 pub fn findings(subject: &Subject) -> Vec<Finding> {
     rebalancing(subject).into_iter().chain(eager_assignor(subject)).collect()
@@ -143,9 +144,12 @@ fn eager_assignor(subject: &Subject) -> Option<Finding> {
     let assignor =
         group.assignor.as_deref().filter(|name| matches!(*name, "range" | "roundrobin" | "sticky"))?;
     (group.protocol != Some(Protocol::Consumer)).then(|| {
-        let evidence = format!("With the {assignor} assignor, every member gives up all its partitions at each rebalance.");
-        let advice = "Use cooperative-sticky as partition.assignment.strategy, or on Kafka 4 the KIP-848 protocol \
-            (group.protocol=consumer), so that only the partitions that move are paused.";
+        let evidence = format!(
+            "With the {assignor} assignor, every member gives up all its partitions at \
+            each rebalance."
+        );
+        let advice = "Use cooperative-sticky as partition.assignment.strategy, or on Kafka 4 the KIP-848 \
+            protocol (group.protocol=consumer), so that only the partitions that move are paused.";
         Finding::new(Code::EagerAssignor, Severity::Info, evidence, advice)
     })
 }

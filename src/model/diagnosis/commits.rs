@@ -26,8 +26,8 @@ fn unavailable(subject: &Subject) -> Option<Finding> {
     let rows = listed(subject, |row| row.log.err().map(|fault| format!("{} ({fault})", row.at)));
     let rows = rows.map(|rows| format!("The lag is unknown on {rows}."));
     let evidence = members.into_iter().chain(rows).reduce(|members, rows| format!("{members} {rows}"))?;
-    let advice = "The other findings leave this out. Consumers cannot read a partition without a leader either, \
-        so look at the brokers first.";
+    let advice = "The other findings leave this out. Consumers cannot read a partition without a leader \
+        either, so look at the brokers first.";
     Some(Finding::new(Code::Unavailable, Severity::Warning, evidence, advice))
 }
 
@@ -37,9 +37,9 @@ fn records_lost(subject: &Subject) -> Option<Finding> {
         Some(format!("{} on {}", counted(lost, "offset"), row.at))
     })?;
     let evidence = format!("Records were deleted before the group committed past them: {lost}.");
-    let advice = "They are gone from Kafka; restore them from their source if they matter. A consumer resumes at \
-        auto.offset.reset, and 'latest' also skips all that is left. Raise the topic's retention, and with the \
-        consumers stopped, move the expired commits to the earliest offset.";
+    let advice = "They are gone from Kafka; restore them from their source if they matter. A consumer \
+        resumes at auto.offset.reset, and 'latest' also skips all that is left. Raise the topic's \
+        retention, and with the consumers stopped, move the expired commits to the earliest offset.";
     Some(
         Finding::new(Code::RecordsLost, Severity::Critical, evidence, advice)
             .then(&["describe", "--verbose"]),
@@ -52,8 +52,9 @@ fn commit_ahead(subject: &Subject) -> Option<Finding> {
         (row.status() == Status::Ahead).then(|| format!("{} (commit {offset}, log end {end})", row.at))
     })?;
     let evidence = format!("The commit is beyond the log end on {ahead}.");
-    let advice = "The topic was recreated or truncated, or a reset went too far. Once the log grows past the commit, \
-        a consumer that starts will skip the records below it. Stop the consumers and reset those partitions.";
+    let advice = "The topic was recreated or truncated, or a reset went too far. Once the log grows past \
+        the commit, a consumer that starts will skip the records below it. Stop the consumers and reset \
+        those partitions.";
     Some(Finding::new(Code::CommitAhead, Severity::Critical, evidence, advice).then(&["timeline"]))
 }
 
@@ -67,8 +68,9 @@ fn no_commit(subject: &Subject) -> Option<Finding> {
         None if subject.rows().is_empty() => "The group has no commits or assignments.".into(),
         None => return None,
     };
-    let advice = "A consumer that starts there begins at auto.offset.reset, which by default skips what the partition \
-        holds. Unless the consumers have only just started, check their subscription and that they commit.";
+    let advice = "A consumer that starts there begins at auto.offset.reset, which by default skips what the \
+        partition holds. Unless the consumers have only just started, check their subscription and that \
+        they commit.";
     Some(Finding::new(Code::NoCommit, Severity::Warning, evidence, advice))
 }
 
@@ -80,8 +82,8 @@ fn abandoned_topics(subject: &Subject) -> Option<Finding> {
         "The group has commits on {}, with a lag of {lag}, but no member is assigned a partition there.",
         first_few(&subject.abandoned)
     );
-    let advice = "If the consumers should read it, fix their subscription. If not, this lag means nothing: leave it out \
-        of checks with --topic, and delete the offsets when the group is next stopped.";
+    let advice = "If the consumers should read it, fix their subscription. If not, this lag means nothing: \
+        leave it out of checks with --topic, and delete the offsets when the group is next stopped.";
     let severity = if lag > 0 { Severity::Warning } else { Severity::Info };
     let finding = Finding::new(Code::AbandonedTopic, severity, evidence, advice);
     Some(finding.then(&["delete-offsets", "--topic", first.as_str(), "--dry-run"]))
@@ -95,8 +97,9 @@ fn open_transactions(subject: &Subject) -> Option<Finding> {
     })?;
     let oldest = subject.current_rows().filter_map(|row| age(row)?).fold(subject.window(), Duration::max);
     let evidence = format!("A transaction stayed open throughout the window on {places}.");
-    let advice = "read_committed consumers cannot pass its first record until it ends, so the fault is the producer's. \
-        If it outlasts transaction.timeout.ms, look for it with kafka-transactions.sh find-hanging.";
+    let advice = "read_committed consumers cannot pass its first record until it ends, so the fault is the \
+        producer's. If it outlasts transaction.timeout.ms, look for it with kafka-transactions.sh \
+        find-hanging.";
     let severity = if oldest >= LONG_TRANSACTION { Severity::Warning } else { Severity::Info };
     Some(Finding::new(Code::OpenTransaction, severity, evidence, advice))
 }

@@ -71,8 +71,9 @@ fn hot_partitions(subject: &Subject, loads: &[Load], total_lag: i64) -> Vec<Find
 
 fn hot_partition(Load { row, matters, .. }: &Load, shares: &str) -> Finding {
     let owner = row.owner.map(|owner| format!(" Its owner is {owner}.")).unwrap_or_default();
-    let advice = "More consumers will not help, since one member reads a partition. If a few keys dominate it, spread \
-        them with a finer key or a salt; if not, look at its owner and at the record that is next.";
+    let advice = "More consumers will not help, since one member reads a partition. If a few keys dominate \
+        it, spread them with a finer key or a salt; if not, look at its owner and at the record that is \
+        next.";
     let severity = if *matters { Severity::Warning } else { Severity::Info };
     let finding = Finding::new(Code::HotPartition, severity, format!("{} {shares}.{owner}", row.at), advice);
     Finding { partition: Some(row.at.clone()), ..finding.then(&["diagnose", "--keys"]) }
@@ -112,8 +113,9 @@ fn uneven_assignment(subject: &Subject, loads: &[Load], total: i64) -> Option<Fi
         few.clone().count(),
         first_few(few.filter_map(carrier))
     );
-    let advice = "If they own more partitions than the others, change the assignor: range gives the first members the \
-        extra partitions of every topic. If they own as many, compare their hosts and logs with the others'.";
+    let advice = "If they own more partitions than the others, change the assignor: range gives the first \
+        members the extra partitions of every topic. If they own as many, compare their hosts and logs with \
+        the others'.";
     Some(
         Finding::new(Code::UnevenAssignment, Severity::Warning, evidence, advice)
             .then(&["members", "--verbose"]),
@@ -133,8 +135,8 @@ fn idle_members(subject: &Subject, loads: &[Load]) -> Option<Finding> {
         "{idle} of {} {verb} no partition; the group shares {partitions}.",
         counted(members.len(), "member")
     );
-    let advice = "Idle members are only standbys, and adding more changes nothing. To read faster, add partitions or \
-        make each member faster.";
+    let advice = "Idle members are only standbys, and adding more changes nothing. To read faster, add \
+        partitions or make each member faster.";
     let severity = if loads.iter().any(|load| load.matters) { Severity::Warning } else { Severity::Info };
     Some(Finding::new(Code::IdleMembers, severity, evidence, advice).then(&["members"]))
 }

@@ -124,8 +124,8 @@ fn evidence(silences: &[Silence]) -> String {
 fn stalled(silences: &[Silence]) -> Option<Finding> {
     let longest = silences.iter().max_by_key(|silence| silence.length)?;
     let severity = if longest.length >= LONG_STALL { Severity::Critical } else { Severity::Warning };
-    let advice = "It is blocked, or retries a record that it cannot process. Look at its log or take a thread dump, and \
-        at the record that is next.";
+    let advice = "It is blocked, or retries a record that it cannot process. Look at its log or take a \
+        thread dump, and at the record that is next.";
     let finding = Finding::new(Code::Stalled, severity, evidence(silences), advice);
     Some(finding.then(&["peek", "--topic", &longest.rows[0].at.to_string()]))
 }
@@ -171,7 +171,8 @@ fn no_consumers(subject: &Subject) -> Option<Finding> {
         silence.filter(|&silence| group.simple && rhythm.0.is_some() && silence < rhythm.limit())
     {
         let evidence = format!(
-            "The group has no members, as when consumers assign partitions by hand, and last committed {} ago{}.",
+            "The group has no members, as when consumers assign partitions by hand, and last committed {} \
+             ago{}.",
             show_age(silence),
             rhythm.remark()
         );
@@ -183,7 +184,8 @@ fn no_consumers(subject: &Subject) -> Option<Finding> {
     let evidence = format!("The group has no members{waiting}.{}", last_commit.unwrap_or_default());
     let by_hand = " If they assign partitions by hand and seldom commit, try a longer --window.";
     let advice = format!(
-        "Start its consumers. An inactive group loses its offsets after offsets.retention.minutes, 7 days by default.{}",
+        "Start its consumers. An inactive group loses its offsets after offsets.retention.minutes, 7 days \
+         by default.{}",
         if group.simple { by_hand } else { "" }
     );
     let severity = if lag > 0 { Severity::Critical } else { Severity::Warning };

@@ -154,8 +154,9 @@ fn table(board: &Board) -> Table {
     for line in Line::all(board) {
         let [produced, consumed] =
             [line.produce_rate, line.consume_rate].map(|rate| rate.map(|rate| format!("{rate:.1}")));
-        push!(table; show_instant(line.time), line.group, line.state, line.members, line.lag, produced, consumed);
-        push!(table; line.outlook.map(show_outlook), line.joined.map(|ids| ids.len()), line.left.map(|ids| ids.len()));
+        push!(table; show_instant(line.time), line.group, line.state, line.members, line.lag);
+        push!(table; produced, consumed, line.outlook.map(show_outlook));
+        push!(table; line.joined.map(|ids| ids.len()), line.left.map(|ids| ids.len()));
     }
     table
 }
