@@ -12,6 +12,7 @@ mod output;
 
 /// Runs the command line of this process, and ends the process with its exit code.
 pub fn main() -> ! {
+    kafka::process::grow_heaps_in_large_steps();
     let exit = match cli::parse(std::env::args_os().collect()) {
         Ok(invocation) => invocation.run(),
         Err(instead) => instead.show(),

@@ -91,11 +91,18 @@ fn fleet_topic(number: usize) -> String {
 }
 
 fn stage_fleet(kafka: &Kafka, numbers: Range<usize>) {
-    for number in numbers {
+    const THREADS: usize = 32;
+    let stage = |number| {
         let offsets: Vec<_> =
             (0..FLEET_PARTITIONS).map(|partition| 1 + (number + partition) as i64 % 99).collect();
         kafka.idle_group(&fleet_group(number), &fleet_topic(number), &offsets);
-    }
+    };
+    std::thread::scope(|threads| {
+        for first in 0..THREADS {
+            let share = numbers.clone().skip(first).step_by(THREADS);
+            threads.spawn(move || share.for_each(stage));
+        }
+    });
 }
 
 struct Runs {

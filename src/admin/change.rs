@@ -17,7 +17,7 @@ use crate::model::logs::Logs;
 use crate::model::names::Cluster;
 use crate::model::outcome::{ChangeReport, Ending};
 use crate::model::plan::{Plan, Remark};
-use crate::model::problem::{Failure, ListingGap, Problem};
+use crate::model::problem::{Activity, Failure, ListingGap, Problem};
 use crate::model::reset::{OffsetsAtTime, Target};
 use crate::model::selection::{KindFilter, Selection, TopicFilter};
 use crate::model::time::show_duration;
@@ -58,7 +58,7 @@ impl Admin {
         let cluster = self.cluster()?;
         let (mut watched, mut earlier) = (None, None);
         let stops_anyway = !request.skip_active
-            && draft.candidates.iter().any(|each| guard::membership(&each.group).is_some());
+            && draft.candidates.iter().any(|each| Activity::joined(&each.group).is_some());
         if !stops_anyway && draft.candidates.iter().any(Candidate::needs_watching) {
             watched = Some(request.settle);
             if !request.settle.is_zero() {
@@ -121,7 +121,7 @@ impl Admin {
         let planner = Planner { change, filter, groups_were_named: selection.is_named() };
         let names =
             roster.groups.iter().flat_map(|group| planner.topics(group)).chain(filter.topics().cloned());
-        let mut logs = Logs { topics: client.topics(names.collect(), deadline), ..Logs::default() };
+        let mut logs = Logs { topics: roster.topics(client, names.collect(), deadline), ..Logs::default() };
         client.reachable()?;
         roster.check_filter(filter, selection, &logs.topics)?;
 
@@ -142,7 +142,7 @@ impl Admin {
             let plan = planner.plan(&group, &logs, &at_time);
             match &plan {
                 Err(Problem::NothingInScope) if !selection.is_named() => continue,
-                Ok(plan) if !request.clamp && guard::membership(&group).is_none() => refuse_overshoot(plan)?,
+                Ok(plan) if !request.clamp && Activity::joined(&group).is_none() => refuse_overshoot(plan)?,
                 _ => {}
             }
             candidates.push(Candidate { group, plan });

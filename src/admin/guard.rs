@@ -1,6 +1,6 @@
 //! Decides which groups may be changed. Nothing else can make a [`Cleared`].
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use crate::model::group::{Commits, Group};
 use crate::model::names::GroupId;
@@ -51,22 +51,14 @@ impl Earlier {
 
     /// A group that was not there before has gained all of its commits since.
     fn activity(&self, group: &Group) -> Option<Activity> {
-        let before = |at| self.0.get(&group.id).and_then(|commits| commits.get(at));
-        let moved: BTreeSet<_> =
-            group.commits.iter().filter(|&(at, now)| before(at) != Some(now)).map(|(at, _)| at).collect();
-        (!moved.is_empty()).then(|| Activity::Committing(moved.into_iter().cloned().collect()))
+        Activity::committing(group, self.0.get(&group.id).unwrap_or(&Commits::new()))
     }
-}
-
-pub fn membership(group: &Group) -> Option<Activity> {
-    let idle = group.state.is_memberless() && group.members.is_empty() && group.undescribed.is_none();
-    (!idle).then(|| Activity::Joined { state: group.state, members: group.members.clone() })
 }
 
 pub fn judge(candidates: Vec<Candidate>, earlier: Option<&Earlier>) -> Verdict {
     let mut verdict = Verdict { cleared: Cleared(Vec::new()), withheld: Vec::new(), failures: Vec::new() };
     for Candidate { group, plan } in candidates {
-        let problem = match (membership(&group).or_else(|| earlier?.activity(&group)), plan) {
+        let problem = match (Activity::joined(&group).or_else(|| earlier?.activity(&group)), plan) {
             (None, Ok(plan)) => {
                 verdict.cleared.0.push(plan);
                 continue;

@@ -1,5 +1,6 @@
 //! From a selection to the groups that it means, with their members and commits.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use crate::model::exit::Exit;
 use crate::model::fault::Fault;
 use crate::model::group::{Group, State};
 use crate::model::logs::Topics;
-use crate::model::names::{GroupId, first_few};
+use crate::model::names::{GroupId, Topic, first_few};
 use crate::model::problem::{Failure, ListingGap, Problem, nearest};
 use crate::model::selection::{KindFilter, Selection, TopicFilter};
 
@@ -23,6 +24,8 @@ pub struct Roster {
     pub groups: Vec<Group>,
     pub failures: Vec<Failure>,
     pub gaps: Vec<ListingGap>,
+    /// Topics that came with the commits.
+    topics: Topics,
 }
 
 pub struct Wanted<'a> {
@@ -60,6 +63,14 @@ impl Roster {
         Ok(roster)
     }
 
+    /// Asks only for those of the topics that are not known yet.
+    pub fn topics(&self, client: &mut Client, mut names: BTreeSet<Topic>, deadline: Deadline) -> Topics {
+        let known: Vec<_> = self.topics.0.iter().filter(|(name, _)| names.remove(name)).collect();
+        let mut topics = client.topics(names, deadline);
+        topics.0.extend(known.into_iter().map(|(name, leaders)| (name.clone(), leaders.clone())));
+        topics
+    }
+
     /// Moves the groups that have a problem to the failures.
     pub fn reject(&mut self, mut problem: impl FnMut(&mut Group) -> Option<Problem>) {
         self.groups.retain_mut(|group| {
@@ -80,6 +91,7 @@ impl Roster {
             self.groups.iter().filter(|group| wanted(group)).map(|group| &group.id).collect()
         };
         let replies = client.read_groups(&names(&describe), &names(&commits), deadline);
+        self.topics.0.extend(replies.topics.0);
         let (mut descriptions, mut commit_sets) =
             (replies.descriptions.into_iter(), replies.commits.into_iter());
         self.reject(|group| {
@@ -150,8 +162,7 @@ impl Roster {
                     format!("partition {at} does not exist; topic '{}' has partitions 0 to {last}", at.topic)
                 }
                 Err(Fault::NoSuchTopic) if !remembered() => {
-                    let known: std::collections::BTreeSet<_> =
-                        self.groups.iter().flat_map(Group::topics).collect();
+                    let known: BTreeSet<_> = self.groups.iter().flat_map(Group::topics).collect();
                     match known.is_empty() {
                         true => format!("topic '{}' does not exist; check its spelling", at.topic),
                         false => format!(

@@ -67,8 +67,11 @@ impl Admin {
                 roster.groups.iter().flat_map(Group::topics).filter(|topic| filter.admits_topic(topic)),
             );
         }
-        let mut topics =
-            client.topics(consumed.iter().copied().chain(filter.topics()).cloned().collect(), deadline);
+        let mut topics = roster.topics(
+            client,
+            consumed.iter().copied().chain(filter.topics()).cloned().collect(),
+            deadline,
+        );
         let partitions = consumed.into_iter().filter_map(|topic| topics.partitions(topic).ok()).flatten();
         let partitions = partitions.filter(|at| filter.admits(at)).collect();
         client.reachable()?;
@@ -87,7 +90,7 @@ impl Admin {
                 roster.reject(|group| (!is_on_a_topic(group)).then_some(Problem::NothingInScope));
             }
         }
-        let Roster { groups, failures, gaps } = roster;
+        let Roster { groups, failures, gaps, .. } = roster;
         Ok(Snapshot { groups, failures, gaps, logs: Logs { topics, ranges }, filter: filter.clone() })
     }
 }

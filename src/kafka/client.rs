@@ -14,6 +14,7 @@ use super::dispatch;
 use super::ffi::text;
 use super::handle::{Arrival, Event, Handle};
 use super::request::{AnyCall, Call, Envelope, LONGEST_TIMEOUT, Request, erased};
+use super::spares::Spares;
 use super::topology::Topology;
 use super::topology_reads::{DescribeCluster, OffsetsLeaders};
 use crate::config::Settings;
@@ -27,6 +28,7 @@ const OFFSETS_LEADERS_TAG: usize = 2;
 
 pub struct Client {
     pub(super) handle: Handle,
+    pub(super) spares: Spares,
     pub(super) topology: Topology,
     pub(super) monitor: Monitor,
     pub(super) progress: Rc<dyn Progress>,
@@ -46,6 +48,7 @@ impl Client {
     pub fn connect(settings: &Settings, progress: Rc<dyn Progress>, deadline: Deadline) -> Result<Self> {
         let mut client = Self {
             handle: Handle::new(settings, &[])?,
+            spares: Spares::new(settings),
             topology: Topology::default(),
             monitor: Monitor::new(settings),
             progress,

@@ -5,16 +5,30 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::client::Client;
+use super::codes::Needs;
 use super::deadline::{Backoff, Deadline};
 use super::handle::Event;
-use super::request::{AnyCall, Envelope, Target};
+use super::request::{AnyCall, Envelope, Request, Target};
+use super::spares::Connected;
 use super::topology::Coordinator;
+use super::topology_reads::DescribeCluster;
 use crate::model::fault::Fault;
 use crate::model::names::BrokerId;
 
-/// Calls in flight to one broker. More would hide more latency, but librdkafka keeps a timer for
-/// each in a sorted list.
-const WINDOW: usize = 128;
+/// How a batch spreads over connections.
+struct Pace {
+    /// Calls in flight on each. More would hide more latency, but librdkafka keeps a timer for each
+    /// in a sorted list, and every write in flight is one that a signal cannot hold back.
+    window: usize,
+    /// A broker gets another connection for so many calls.
+    calls_per_spare: usize,
+    most_spares: usize,
+}
+
+const READING: Pace = Pace { window: 64, calls_per_spare: 400, most_spares: 2 };
+const WRITING: Pace = Pace { window: 8, calls_per_spare: 20, most_spares: 7 };
+/// With a window's worth in flight, replies are left to gather: waking for each costs more than reading it.
+const GATHERING: Duration = Duration::from_millis(1);
 /// A broker that is silent for this long may have failed, so its calls are routed afresh.
 const STALL: Duration = Duration::from_millis(400);
 /// After this long, the user is told which broker is holding things up.
@@ -29,9 +43,12 @@ const WRONG_GUESS_REFUSALS: u8 = 2;
 
 /// Runs the calls until each has a reply or a fault. Reads and writes alike are safe to repeat.
 pub fn run(client: &mut Client, task: &str, calls: Vec<&mut dyn AnyCall>, deadline: Deadline) {
+    let writes = calls.iter().any(|call| call.writes());
     let jobs: Vec<_> = calls.into_iter().map(Job::new).collect();
     let mut batch = Batch {
         client,
+        writes,
+        connected: Connected::default(),
         unfinished: jobs.len(),
         deferred: Vec::new(),
         jobs,
@@ -101,6 +118,8 @@ struct Flight {
 
 struct Batch<'c, 'a> {
     client: &'c mut Client,
+    writes: bool,
+    connected: Connected,
     jobs: Vec<Job<'a>>,
     unfinished: usize,
     lanes: BTreeMap<Route, Lane>,
@@ -115,18 +134,21 @@ struct Batch<'c, 'a> {
 impl Batch<'_, '_> {
     fn drive(&mut self, task: &str) {
         (0..self.jobs.len()).for_each(|job| self.enqueue(job));
+        self.greet_spares();
         let for_stragglers = self.deadline.leaving_room();
-        let writes = self.jobs.iter().any(|job| job.call.writes());
         let mut backoff = Backoff::new();
         let mut review = Deadline::after(backoff.next_pause());
         while self.unfinished > 0 && !self.deadline.has_passed() && self.client.monitor.verdict().is_none() {
-            if writes && self.client.interrupted.load(Ordering::Relaxed) {
+            if self.writes && self.client.interrupted.load(Ordering::Relaxed) {
                 self.deadline = self.deadline.at_most(INTERRUPT_GRACE);
                 if self.lanes.values().all(|lane| lane.in_flight == 0) {
                     return;
                 }
             } else {
                 self.fill_windows();
+            }
+            if self.flights.len() >= READING.window {
+                std::thread::sleep(GATHERING);
             }
             let mut patience = review.remaining().min(self.deadline.remaining());
             while self.unfinished > 0
@@ -145,6 +167,30 @@ impl Batch<'_, '_> {
                 self.review();
                 self.client.progress.working(task, self.jobs.len() - self.unfinished, self.jobs.len());
                 review = Deadline::after(backoff.next_pause());
+            }
+        }
+    }
+
+    fn pace(&self) -> &'static Pace {
+        if self.writes { &WRITING } else { &READING }
+    }
+
+    fn greet_spares(&mut self) {
+        let pace = self.pace();
+        for (route, lane) in &self.lanes {
+            let Some(broker) = route.broker() else { continue };
+            for spare in
+                self.client.spares.open((lane.waiting.len() / pace.calls_per_spare).min(pace.most_spares))
+            {
+                let tag = self.client.next_tag();
+                let envelope = Envelope::new(
+                    self.client.spares.get(spare),
+                    tag,
+                    Some(broker),
+                    self.deadline.remaining(),
+                );
+                let _ = DescribeCluster.send(&envelope.answered_to(&self.client.handle));
+                self.connected.expect(tag, broker, spare);
             }
         }
     }
@@ -195,9 +241,10 @@ impl Batch<'_, '_> {
     fn fill_windows(&mut self) {
         // The library gives up a little after kcg does, so that abandoned calls do not pile up.
         let timeout = self.deadline.remaining() + Duration::from_secs(1);
-        let mut unsendable = Vec::new();
+        let (window, mut unsendable) = (self.pace().window, Vec::new());
         for (&route, lane) in &mut self.lanes {
-            while lane.in_flight < WINDOW
+            let spares = self.connected.to(route.broker());
+            while lane.in_flight < window * (1 + spares.len())
                 && let Some(index) = lane.waiting.pop_front()
             {
                 let job = &mut self.jobs[index];
@@ -205,8 +252,11 @@ impl Batch<'_, '_> {
                     continue;
                 }
                 let tag = self.client.next_tag();
+                let main = &self.client.handle;
+                let turn = lane.waiting.len() % (1 + spares.len());
+                let sender = spares.get(turn).map_or(main, |&spare| self.client.spares.get(spare));
                 if let Err(fault) =
-                    job.call.send(&Envelope::new(&self.client.handle, tag, route.broker(), timeout))
+                    job.call.send(&Envelope::new(sender, tag, route.broker(), timeout).answered_to(main))
                 {
                     unsendable.push((index, fault));
                     continue;
@@ -223,7 +273,9 @@ impl Batch<'_, '_> {
     }
 
     fn receive(&mut self, tag: usize, event: &Event) {
-        let Some(Flight { job: index, route }) = self.flights.remove(&tag) else { return };
+        let Some(Flight { job: index, route }) = self.flights.remove(&tag) else {
+            return Needs::DESCRIBE.check(event.code()).map_or((), |()| self.connected.confirm(tag));
+        };
         let job = &mut self.jobs[index];
         if job.finished {
             return;
@@ -236,6 +288,11 @@ impl Batch<'_, '_> {
             self.lanes.entry(route).and_modify(|lane| lane.silent_since = Instant::now());
         }
         match received {
+            Ok(()) if job.call.goes_on() => {
+                // A late reply to the first request must not be read as one to the second.
+                self.flights.retain(|_, flight| flight.job != index);
+                self.enqueue(index);
+            }
             Ok(()) => {
                 self.last_success = Some(Instant::now());
                 self.finish(index, Ok(()));

@@ -6,9 +6,12 @@ use super::client::Client;
 use super::deadline::Deadline;
 use super::dispatch;
 use super::ffi::{self, Owned, PartitionEntry, c_string, text};
-use super::request::{Call, Envelope, Request, Target, erased};
+use super::handle::Event;
+use super::log_reads::DescribeTopics;
+use super::request::{AnyCall, Call, Envelope, Request, Target, erased};
 use crate::model::fault::Fault;
 use crate::model::group::{Commits, Group, Member, Protocol, State};
+use crate::model::logs::Topics;
 use crate::model::names::{GroupId, TopicPartition};
 
 /// Each in the order of the names that were asked for.
@@ -16,6 +19,8 @@ pub struct GroupReplies {
     /// Without commits.
     pub descriptions: Vec<Result<Group, Fault>>,
     pub commits: Vec<Result<Commits, Fault>>,
+    /// Any topics that were read along the way.
+    pub topics: Topics,
 }
 
 impl Client {
@@ -26,17 +31,59 @@ impl Client {
         deadline: Deadline,
     ) -> GroupReplies {
         let mut descriptions: Vec<_> = describe.iter().map(|group| Call::new(DescribeGroup(group))).collect();
-        let mut commits: Vec<_> = commits.iter().map(|group| Call::new(FetchCommits(group))).collect();
-        dispatch::run(
-            self,
-            "Reading groups",
-            erased(&mut descriptions).chain(erased(&mut commits)).collect(),
-            deadline,
-        );
+        let look_ahead = describe.len() == 1 && commits.len() == 1;
+        let call = |group| CommitsCall { commits: Call::new(FetchCommits(group)), look_ahead, topics: None };
+        let mut commits: Vec<_> = commits.iter().copied().map(call).collect();
+        let calls = erased(&mut descriptions).chain(commits.iter_mut().map(|call| call as &mut dyn AnyCall));
+        dispatch::run(self, "Reading groups", calls.collect(), deadline);
+        let topics = commits.first_mut().and_then(|call| call.topics.take()?.into_result().ok());
         GroupReplies {
             descriptions: descriptions.into_iter().map(Call::into_result).collect(),
-            commits: commits.into_iter().map(Call::into_result).collect(),
+            commits: commits.into_iter().map(|call| call.commits.into_result()).collect(),
+            topics: topics.unwrap_or_default(),
         }
+    }
+}
+
+/// Describing a classic group takes two round trips and fetching its commits one, so a single
+/// group's topics can be read in the second at no cost.
+struct CommitsCall<'a> {
+    commits: Call<FetchCommits<'a>>,
+    look_ahead: bool,
+    topics: Option<Call<DescribeTopics>>,
+}
+
+impl AnyCall for CommitsCall<'_> {
+    fn target(&self) -> Target<'_> {
+        self.commits.target()
+    }
+
+    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+        self.topics.as_ref().map_or_else(|| self.commits.send(envelope), |topics| topics.send(envelope))
+    }
+
+    unsafe fn receive(&mut self, event: &Event) -> Result<(), Fault> {
+        if let Some(topics) = &mut self.topics {
+            // SAFETY: `send` has sent this request since it was made.
+            return unsafe { topics.receive(event) };
+        }
+        // SAFETY: until then, `send` sends this one.
+        unsafe { self.commits.receive(event) }?;
+        let committed = self.commits.reply().filter(|_| self.look_ahead).into_iter().flat_map(Commits::keys);
+        let mut names: Vec<_> = committed.map(|at| at.topic.clone()).collect();
+        names.dedup();
+        self.topics = (!names.is_empty()).then(|| Call::new(DescribeTopics(names)));
+        Ok(())
+    }
+
+    fn fail(&mut self, fault: Fault) {
+        if self.topics.take().is_none() {
+            self.commits.fail(fault);
+        }
+    }
+
+    fn goes_on(&self) -> bool {
+        self.topics.as_ref().is_some_and(|topics| topics.reply().is_none())
     }
 }
 

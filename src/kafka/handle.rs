@@ -151,7 +151,11 @@ impl Drop for Handle {
             ManuallyDrop::take(&mut self.client)
         };
         // Destroying a client joins its threads, and one of them may be stuck in a DNS lookup.
-        let _ = std::thread::Builder::new().spawn(move || drop(client));
+        // Most commands end during the pause, and are spared the work.
+        let _ = std::thread::Builder::new().spawn(move || {
+            std::thread::sleep(Duration::from_millis(200));
+            drop(client);
+        });
     }
 }
 

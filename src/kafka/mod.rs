@@ -16,6 +16,7 @@ pub mod process;
 mod records;
 mod request;
 mod security;
+mod spares;
 mod topology;
 mod topology_reads;
 

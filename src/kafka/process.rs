@@ -4,6 +4,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::model::exit::Exit;
 
+/// glibc grows each thread's heap a few pages at a time, with a system call that stalls the others.
+pub fn grow_heaps_in_large_steps() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only sets a parameter of the allocator.
+    unsafe {
+        libc::mallopt(libc::M_TOP_PAD, 4 << 20);
+    }
+}
+
 /// Ends the process without running C exit handlers: OpenSSL's would free what librdkafka's
 /// threads are still using. The caller has flushed its output.
 pub fn exit(exit: Exit) -> ! {

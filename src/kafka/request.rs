@@ -41,7 +41,8 @@ pub trait Request {
 
 /// The last arguments of every admin function: where the call goes, and where its result does.
 pub struct Envelope<'a> {
-    handle: &'a Handle,
+    sender: &'a Handle,
+    receiver: &'a Handle,
     options: Owned<rd::rd_kafka_AdminOptions_t>,
 }
 
@@ -56,7 +57,11 @@ impl<'a> Envelope<'a> {
                 handle.as_ptr(),
                 rd::rd_kafka_admin_op_t::RD_KAFKA_ADMIN_OP_ANY,
             );
-            let envelope = Self { handle, options: Owned::new(options, rd::rd_kafka_AdminOptions_destroy) };
+            let envelope = Self {
+                sender: handle,
+                receiver: handle,
+                options: Owned::new(options, rd::rd_kafka_AdminOptions_destroy),
+            };
             rd::rd_kafka_AdminOptions_set_opaque(options, std::ptr::without_provenance_mut(tag));
             rd::rd_kafka_AdminOptions_set_request_timeout(options, milliseconds(timeout), null_mut(), 0);
             if let Some(broker) = broker {
@@ -66,8 +71,12 @@ impl<'a> Envelope<'a> {
         }
     }
 
+    pub fn answered_to(self, receiver: &'a Handle) -> Self {
+        Self { receiver, ..self }
+    }
+
     pub fn client(&self) -> *mut rd::rd_kafka_t {
-        self.handle.as_ptr()
+        self.sender.as_ptr()
     }
 
     pub fn options(&self) -> *mut rd::rd_kafka_AdminOptions_t {
@@ -75,7 +84,7 @@ impl<'a> Envelope<'a> {
     }
 
     pub fn queue(&self) -> *mut rd::rd_kafka_queue_t {
-        self.handle.queue()
+        self.receiver.queue()
     }
 }
 
@@ -90,6 +99,10 @@ impl<R: Request> Call<R> {
         Self { request, result: Err(Fault::NoAnswer(None)) }
     }
 
+    pub fn reply(&self) -> Option<&R::Reply> {
+        self.result.as_ref().ok()
+    }
+
     pub fn into_result(self) -> Result<R::Reply, Fault> {
         self.result
     }
@@ -97,7 +110,9 @@ impl<R: Request> Call<R> {
 
 pub trait AnyCall {
     fn target(&self) -> Target<'_>;
-    fn writes(&self) -> bool;
+    fn writes(&self) -> bool {
+        false
+    }
     fn send(&self, envelope: &Envelope) -> Result<(), Fault>;
     /// Keeps the reply.
     ///
@@ -105,6 +120,10 @@ pub trait AnyCall {
     /// `event` answers what `send` sent.
     unsafe fn receive(&mut self, event: &Event) -> Result<(), Fault>;
     fn fail(&mut self, fault: Fault);
+    /// Whether the reply that was just received calls for another request, which `send` now sends.
+    fn goes_on(&self) -> bool {
+        false
+    }
 }
 
 impl<R: Request> AnyCall for Call<R> {
