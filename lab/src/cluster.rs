@@ -14,6 +14,7 @@ use crate::{proxy, wait_until};
 const PLAIN: &str = "PLAIN";
 
 pub struct Spec {
+    pub release: Release,
     /// Broker 0 is also the only controller, so faults belong on the others.
     pub brokers: usize,
     /// Listeners besides the plaintext one that the lab's own clients use.
@@ -28,6 +29,7 @@ pub struct Spec {
 impl Default for Spec {
     fn default() -> Self {
         Self {
+            release: Release::chosen(),
             brokers: 1,
             listeners: Vec::new(),
             settings: Vec::new(),
@@ -104,7 +106,7 @@ impl Kafka {
         let directory = tempfile::Builder::new().prefix("kcg-lab-").tempdir().unwrap().keep();
         let remove = r#"read _; sleep 1; rm -rf "$1""#;
         let mut kafka = Self {
-            release: Release::chosen(),
+            release: spec.release.clone(),
             directory_remover: watchdog(remove).arg(&directory).spawn().unwrap(),
             directory,
             jvm_flags: [&["-Xmx2g".into(), "-XX:+UseSerialGC".into()], &*spec.jvm_flags].concat(),
@@ -160,9 +162,6 @@ impl Kafka {
             format!("listener.security.protocol.map={}", protocols.join(",")),
             format!("log.dirs={}", self.file(id, "data").display()),
             format!("offsets.topic.replication.factor={}", spec.brokers),
-            // KIP-848 is opt-in before 4.0.
-            if self.release.is_3x() { "group.coordinator.rebalance.protocols=classic,consumer" } else { "" }
-                .into(),
             spec.settings.join("\n"),
         ];
         std::fs::write(self.file(id, "properties"), settings.join("\n")).unwrap();

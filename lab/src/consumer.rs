@@ -68,8 +68,7 @@ impl Drop for LiveConsumer {
 }
 
 impl Kafka {
-    /// The protocols that a consumer can join with here, the oldest first. Kafka 3 has only an early
-    /// version of the KIP-848 heartbeat, which librdkafka does not speak.
+    /// The protocols that a consumer can join with here, the oldest first. KIP-848 came with Kafka 4.
     pub fn protocols(&self) -> &'static [Protocol] {
         if self.release().is_3x() { &[Protocol::Classic] } else { &Protocol::BOTH }
     }

@@ -12,7 +12,7 @@ use clap::{CommandFactory, Parser};
 use crate::commands::{Command, Context};
 use crate::config::{ConnectionFlags, UsageError};
 use crate::model::exit::{Exit, Stop};
-use crate::model::time::parse_duration;
+use crate::model::time::parse_positive_duration;
 use crate::output::{Note, OutputFlags, Spelling, Ui};
 use completion::Completions;
 use instead::Instead;
@@ -61,8 +61,9 @@ struct Globals {
 }
 
 fn parse_timeout(text: &str) -> Result<Duration, String> {
-    let timeout = text.parse().map(Duration::from_millis).or_else(|_| parse_duration(text))?;
-    if timeout.is_zero() { Err("it must be more than zero".into()) } else { Ok(timeout) }
+    parse_positive_duration(
+        &text.parse::<u64>().map_or(text.into(), |milliseconds| format!("{milliseconds}ms")),
+    )
 }
 
 /// The definition from which man pages and completions are made.

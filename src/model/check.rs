@@ -7,6 +7,7 @@ use super::backlog::{Backlog, Unread};
 use super::group::{Group, State};
 use super::lag::{LagRow, Status};
 use super::names::{GroupId, Topic, counted, first_few};
+use super::problem::Activity;
 use super::snapshot::GroupLag;
 use super::time::{show_age, show_duration};
 
@@ -189,21 +190,18 @@ impl Evidence<'_> {
     }
 
     fn activity(&self) -> Option<String> {
-        let Group { state, members, commits, .. } = self.lag.group;
-        if !members.is_empty() {
-            return Some(format!(
-                "{state} with {}: {}",
-                counted(members.len(), "member"),
-                first_few(members)
-            ));
-        }
-        if !state.is_memberless() {
-            return Some(state.to_string());
-        }
-        let earlier = &self.earlier?.commits;
-        let moved = first_few(commits.keys().filter(|at| earlier.get(at) != commits.get(at)));
-        (!moved.is_empty())
-            .then(|| format!("a consumer that assigns partitions by hand is committing on {moved}"))
+        let group = self.lag.group;
+        let activity =
+            Activity::joined(group).or_else(|| Activity::committing(group, &self.earlier?.commits))?;
+        Some(match activity {
+            Activity::Joined { state, members } if members.is_empty() => state.to_string(),
+            Activity::Joined { state, members } => {
+                format!("{state} with {}: {}", counted(members.len(), "member"), first_few(members))
+            }
+            Activity::Committing(moved) => {
+                format!("a consumer that assigns partitions by hand is committing on {}", first_few(moved))
+            }
+        })
     }
 }
 

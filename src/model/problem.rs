@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::exit::{Exit, Stop};
 use super::fault::{Fault, Operation};
-use super::group::{Member, State};
+use super::group::{Commits, Group, Member, State};
 use super::names::{BrokerId, GroupId, Topic, TopicPartition, counted, first_few};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +31,20 @@ pub enum Problem {
 pub enum Activity {
     Joined { state: State, members: Vec<Member> },
     Committing(Vec<TopicPartition>),
+}
+
+impl Activity {
+    /// Anything but a group that is known to have no members.
+    pub fn joined(group: &Group) -> Option<Self> {
+        let idle = group.state.is_memberless() && group.members.is_empty() && group.undescribed.is_none();
+        (!idle).then(|| Self::Joined { state: group.state, members: group.members.clone() })
+    }
+
+    pub fn committing(group: &Group, earlier: &Commits) -> Option<Self> {
+        let moved: Vec<_> =
+            group.commits.keys().filter(|at| earlier.get(at) != group.commits.get(at)).cloned().collect();
+        (!moved.is_empty()).then_some(Self::Committing(moved))
+    }
 }
 
 impl Failure {

@@ -6,6 +6,7 @@ use super::exit::Exit;
 use super::group::Group;
 use super::lag::{self, LagRow, Total};
 use super::logs::Logs;
+use super::names::GroupId;
 use super::problem::{Failure, ListingGap};
 use super::selection::TopicFilter;
 
@@ -45,6 +46,10 @@ pub fn sort_by_lag(groups: &mut [GroupLag]) {
 }
 
 impl Snapshot {
+    pub fn group(&self, id: &GroupId) -> Option<&Group> {
+        self.groups.binary_search_by(|group| group.id.cmp(id)).ok().map(|index| &self.groups[index])
+    }
+
     pub fn lag_of<'a>(&self, group: &'a Group) -> GroupLag<'a> {
         GroupLag { group, rows: lag::rows(group, &self.logs, &self.filter) }
     }

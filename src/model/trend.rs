@@ -8,8 +8,6 @@ use std::time::Duration;
 
 use super::group::{Group, Member};
 use super::lag::{LagRow, Status};
-use super::names::GroupId;
-use super::snapshot::Snapshot;
 
 /// The share by which rates differ by chance, however long they are measured.
 const JITTER: f64 = 0.05;
@@ -64,12 +62,6 @@ impl Turnover {
             these.members.iter().filter(|member| !known.contains(&member.id)).cloned().collect()
         };
         Self { joined: only_in(after, before), left: only_in(before, after) }
-    }
-}
-
-impl Snapshot {
-    pub fn group(&self, id: &GroupId) -> Option<&Group> {
-        self.groups.binary_search_by(|group| group.id.cmp(id)).ok().map(|index| &self.groups[index])
     }
 }
 

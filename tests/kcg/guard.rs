@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use lab::{Protocol, wait_until};
+use lab::wait_until;
 
 use crate::support::{Case, GLACIAL};
 
@@ -17,7 +17,7 @@ const CHANGES: [&str; 5] = [
 
 #[test]
 fn a_member_of_either_protocol_refuses_every_change_until_it_leaves() {
-    for protocol in Protocol::BOTH {
+    for &protocol in Case::shared().kafka.protocols() {
         let case = Case::shared().with_orders();
         let topic = case.name("@orders");
         let consumer = case

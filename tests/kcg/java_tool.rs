@@ -73,9 +73,10 @@ fn describe_agrees_on_live_groups() {
     case.topic("@audit", &[5]);
     case.topic("@retired", &[5]);
     let (orders, audit) = (case.name("@orders"), case.name("@audit"));
-    let mut consumers = Vec::new();
-    for protocol in Protocol::BOTH {
+    let (mut consumers, mut groups) = (Vec::new(), String::new());
+    for &protocol in case.kafka.protocols() {
         let group = case.name(&format!("@{}", protocol.name()));
+        groups += &format!(" --group={group}");
         case.kafka.commit(&group, &orders, &[90, 200]);
         case.kafka.commit_annotated(&group, &case.name("@retired"), 0, 50, b"");
         let assignor = match protocol {
@@ -96,7 +97,7 @@ fn describe_agrees_on_live_groups() {
     for view in
         ["", "--offsets --verbose", "--members", "--members --verbose", "--state", "--state --verbose"]
     {
-        case.compare_read(&format!("--describe --group @classic --group=@consumer {view}"), 0);
+        case.compare_read(&format!("--describe {groups} {view}"), 0);
     }
 }
 
@@ -289,8 +290,8 @@ fn commands_on_a_whole_cluster_agree() {
     case.run("list").exits(0).says("No consumer groups found.");
 
     case.topic("@t", &[100]);
-    let _modern =
-        kafka.consumer(Protocol::Consumer, &case.name("@modern"), &[&case.name("@t")], &[]).owning(1);
+    let newest_protocol = *kafka.protocols().last().unwrap();
+    let _live = kafka.consumer(newest_protocol, &case.name("@live"), &[&case.name("@t")], &[]).owning(1);
     kafka.join_as("connect", &case.name("@connect"), &case.name("@t"), &[]).leave();
     let arrange = || {
         case.idle_group("@idle", "@t", &[7]);
@@ -354,7 +355,7 @@ fn a_link_with_the_java_tools_name_runs_a_runbook() {
 
 #[test]
 fn a_group_between_protocols_shows_all_its_members() {
-    let case = Case::shared().with_orders();
+    let case = Case::with_kip_848().with_orders();
     let join = |protocol: Protocol| {
         case.kafka.consumer(
             protocol,

@@ -70,7 +70,7 @@ fn a_topic_deleted_under_a_member_is_unavailable_and_stays_deleted() {
 
 #[test]
 fn live_groups_of_both_protocols_show_their_members() {
-    for protocol in Protocol::BOTH {
+    for &protocol in Case::shared().kafka.protocols() {
         let case = Case::shared();
         case.topic("@t", &[10]);
         case.commit("@g", "@t", &[3]);
@@ -110,7 +110,7 @@ fn live_groups_of_both_protocols_show_their_members() {
 
 #[test]
 fn a_kip_848_group_that_has_not_settled_is_reconciling() {
-    let case = Case::shared();
+    let case = Case::with_kip_848();
     case.topic("@t", &[1]);
     let settings = [("group.instance.id", "pod-0")];
     drop(case.kafka.consumer(Protocol::Consumer, &case.name("@g"), &[&case.name("@t")], &settings).owning(1));

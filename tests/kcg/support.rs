@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use lab::{Kafka, Listener, Spec};
+use lab::{Kafka, Listener, Release, Spec};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -35,6 +35,13 @@ pub struct Case<'a> {
 impl<'a> Case<'a> {
     pub fn shared() -> Case<'static> {
         Case::on(&SHARED)
+    }
+
+    /// For what only Kafka 4 has. When the suite runs on Kafka 3, these tests get a cluster of their own.
+    pub fn with_kip_848() -> Case<'static> {
+        static NEWEST: LazyLock<Kafka> =
+            LazyLock::new(|| Kafka::start(Spec { release: Release::newest(), ..Spec::default() }));
+        Case::on(if SHARED.release().is_3x() { &NEWEST } else { &SHARED })
     }
 
     pub fn on(kafka: &'a Kafka) -> Self {

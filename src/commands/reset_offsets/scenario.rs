@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::admin::{Admin, Depth, Query};
+use crate::commands::clock;
 use crate::model::exit::{Exit, Stop};
 use crate::model::names::GroupId;
 use crate::model::offset_file;
@@ -65,10 +66,7 @@ impl Scenario {
     }
 
     pub(super) fn target(self, admin: &mut Admin, clamp: bool, zoneless_is_utc: bool) -> Result<Target> {
-        let clock = || Clock {
-            now: Timestamp::now(),
-            local_zone: if zoneless_is_utc { TimeZone::UTC } else { TimeZone::system() },
-        };
+        let clock = || if zoneless_is_utc { Clock { local_zone: TimeZone::UTC, ..clock() } } else { clock() };
         let usage = |message: String| Exit::Usage.because(message);
         let past = |instant: Result<Timestamp, String>| match instant.map_err(usage)? {
             instant if instant > Timestamp::now() && !clamp => Err(usage(format!(
