@@ -33,9 +33,17 @@ pub struct Wanted<'a> {
     pub kinds: &'a KindFilter,
     /// Whether a group that was listed in this state must also be described.
     pub describe: fn(State) -> bool,
-    pub commits: bool,
-    /// Whether a group that is certainly missing is kept, as Dead, instead of failing.
-    pub missing_groups: bool,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Membership,
+    Commits,
+    /// With `create`, a group that is certainly missing is kept, as Dead, instead of failing.
+    Change {
+        create: bool,
+    },
 }
 
 impl Roster {
@@ -50,15 +58,22 @@ impl Roster {
             roster.groups.retain(|group| wanted.selection.includes(&group.id) && may_be_admitted(group));
         }
         let describe = |group: &Group| group.state == State::Unknown || (wanted.describe)(group.state);
-        roster.fill(client, describe, |_| wanted.commits, deadline);
-        if !wanted.commits {
-            // Some services keep the offsets of a group that they describe as Dead.
-            roster.fill(client, |_| false, |group| group.state == State::Dead, deadline);
+        let purpose = wanted.purpose;
+        roster.fill(client, describe, |_| purpose == Purpose::Commits, deadline);
+        match purpose {
+            Purpose::Commits => {}
+            // Fetched any earlier, they could lack the last commit of a consumer that was just leaving.
+            Purpose::Change { .. } => roster.fill(client, |_| false, |_| true, deadline),
+            Purpose::Membership => {
+                roster.reject(|group| group.undescribed.map(Problem::Unreadable));
+                // Some services keep the offsets of a group that they describe as Dead.
+                roster.fill(client, |_| false, |group| group.state == State::Dead, deadline);
+            }
         }
         roster
             .groups
             .retain(|group| wanted.kinds.admits(group) && (group.exists() || wanted.selection.is_named()));
-        roster.explain_dead_groups(client, wanted.missing_groups, deadline);
+        roster.explain_dead_groups(client, purpose, deadline);
         client.reachable()?;
         Ok(roster)
     }
@@ -100,9 +115,7 @@ impl Roster {
             match description {
                 Some(Ok(described)) => *group = described,
                 // One forbidden topic or odd member must not cost the group's other rows.
-                Some(Err(fault @ (Fault::TopicDenied(_) | Fault::UnreadableAssignment)))
-                    if commits.is_some() =>
-                {
+                Some(Err(fault @ (Fault::TopicDenied(_) | Fault::UnreadableAssignment))) => {
                     group.undescribed = Some(fault);
                 }
                 Some(Err(fault)) => return Some(Problem::Unreadable(fault)),
@@ -118,14 +131,15 @@ impl Roster {
     }
 
     /// Share and streams groups are described as Dead, exactly as missing groups are.
-    fn explain_dead_groups(&mut self, client: &mut Client, keep_missing: bool, deadline: Deadline) {
+    fn explain_dead_groups(&mut self, client: &mut Client, purpose: Purpose, deadline: Deadline) {
         let dead: Vec<_> = self.groups.iter().filter(|group| group.state == State::Dead).collect();
         if dead.is_empty() {
             return;
         }
-        let must_be_sure = |group: &Group| keep_missing || group.exists();
-        let patience =
-            if dead.iter().copied().any(must_be_sure) { deadline } else { deadline.at_most(BRIEFLY) };
+        let must_be_sure = |group: &Group| purpose == Purpose::Change { create: true } || group.exists();
+        let in_a_hurry =
+            !matches!(purpose, Purpose::Change { .. }) && !dead.iter().copied().any(must_be_sure);
+        let patience = if in_a_hurry { deadline.at_most(BRIEFLY) } else { deadline };
         let names: Vec<_> = dead.iter().map(|group| &group.id).collect();
         let of_other_kinds = client.existing_groups(&names, patience.leaving_room());
 

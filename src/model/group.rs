@@ -188,3 +188,15 @@ impl FromStr for Protocol {
         [Self::Classic, Self::Consumer].into_iter().find(named).ok_or("the types are classic and consumer")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::testing::group;
+
+    #[test]
+    fn a_dead_group_that_has_offsets_is_not_missing() {
+        assert!(!Group { state: State::Dead, ..group(&[]) }.exists());
+        assert!(Group { state: State::Dead, ..group(&[("t", 0, 1)]) }.exists());
+    }
+}

@@ -97,6 +97,13 @@ fn a_consumer_that_joins_between_guard_and_write_stops_the_write() {
 }
 
 #[test]
+fn commits_are_read_only_once_the_group_is_known_to_be_empty() {
+    let log = Case::shared().with_orders().run("delete @worker --dry-run -X debug=protocol").exits(0).stderr;
+    let place = |event| log.find(event).unwrap_or_else(|| panic!("no {event} in {log}"));
+    assert!(place("Received DescribeGroupsResponse") < place("Sent OffsetFetchRequest"), "{log}");
+}
+
+#[test]
 fn one_active_group_refuses_all_unless_it_is_skipped() {
     let case = Case::shared().with_orders();
     case.idle_group("@live", "@orders", &[1, 1, 1]);

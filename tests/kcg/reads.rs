@@ -231,3 +231,21 @@ fn lag_is_never_negative_under_a_fast_committer() {
     assert!(lags.iter().all(|&lag| lag >= 0), "{lags:?}");
     assert!(case.offsets("@g", "@t")[0] > 10, "the group was busy");
 }
+
+#[test]
+fn the_number_of_calls_does_not_grow_with_topics_or_partitions() {
+    let case = Case::shared().with_orders();
+    let calls = || {
+        ["describe @worker", "reset-offsets @worker --all-topics --to-latest"].map(|line| {
+            let log = case.run(&format!("{line} -X debug=protocol")).exits(0).stderr;
+            ["DescribeGroups", "OffsetFetch", "ListOffsets"]
+                .map(|call| log.matches(&format!("Sent {call}Request")).count())
+        })
+    };
+    assert_eq!(calls(), [[1, 1, 2]; 2]);
+    for topic in ["@a", "@b", "@c"] {
+        case.topic(topic, &[0; 10]);
+        case.commit("@worker", topic, &[0; 10]);
+    }
+    assert_eq!(calls(), [[1, 1, 2]; 2]);
+}
