@@ -14,7 +14,7 @@ use crate::model::exit::Exit;
 #[command(
     mut_arg("topics", |topics| topics.required(true)),
     after_help = "Examples:
-  kcg delete-offsets --all-groups --topic orders --skip-active --dry-run
+  kcg delete-offsets --match 'old-*' --topic orders --dry-run
   kcg delete-offsets old-report --topic orders:0,2"
 )]
 pub struct DeleteOffsets {

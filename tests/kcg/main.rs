@@ -7,6 +7,7 @@ mod faults;
 mod guard;
 mod insight;
 mod java_tool;
+mod manual;
 mod names;
 mod offset_files;
 mod reads;

@@ -19,10 +19,13 @@ use crate::output::{Format, Spelling};
 /// Choose the groups, one target, and --topic or --all-topics. The old offsets are saved before
 /// anything is written, and every write is read back.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(
+    override_usage = "kcg reset-offsets [OPTIONS] <GROUPS> <--topic TOPIC|--all-topics> <TARGET>",
+    after_help = "Examples:
   kcg reset-offsets order-worker --topic orders --to-earliest
   kcg reset-offsets order-worker --all-topics --by-duration 2h --execute
-  kcg reset-offsets order-worker --all-topics --to-current --export")]
+  kcg reset-offsets order-worker --all-topics --to-current --export"
+)]
 pub struct ResetOffsets {
     #[command(flatten)]
     pub groups: GroupFlags,

@@ -51,7 +51,9 @@ pub fn of(view: &ChangeView) -> Vec<Note> {
         Ending::Previewed | Ending::Executed if report.plans.is_empty() && !report.failures.is_empty() => {}
         Ending::Previewed => say(match counts(Outcome::Planned) {
             Some(effects) => {
-                format!("Dry run on {cluster}: {effects}. Nothing was written; add --execute to do it.")
+                format!(
+                    "Dry run on {cluster}. Planned: {effects}. Nothing was written; add --execute to do it."
+                )
             }
             None => "Nothing to change, and nothing was written.".into(),
         }),
