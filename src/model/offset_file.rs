@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::names::{GroupId, Offset, TopicPartition};
+use super::names::{GroupId, Offset, TopicPartition, counted};
 use super::reset::{GivenOffsets, Offsets};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -110,6 +110,12 @@ fn unpadded(field: &str) -> &str {
 }
 
 impl Line<'_> {
+    /// The columns that hold a value. A group may be named "", which an export puts in quotes.
+    fn filled(&self) -> impl Iterator<Item = usize> {
+        let is_empty_name = |index| index == 0 && self.text.starts_with("\"\"");
+        (0..self.fields.len()).filter(move |&index| !self.fields[index].is_empty() || is_empty_name(index))
+    }
+
     fn ends_like_data(&self) -> bool {
         self.fields.len() >= 3 && self.fields.iter().rev().take(2).all(|field| field.parse::<i64>().is_ok())
     }
@@ -136,7 +142,8 @@ struct Columns {
     topic: usize,
     partition: usize,
     offset: usize,
-    count: usize,
+    /// How many columns the header names, of which any others are ignored.
+    named: Option<usize>,
 }
 
 struct Row {
@@ -160,34 +167,41 @@ impl Columns {
         }
         let group = containing("group").first().copied();
         Some(match containing("offset")[..] {
-            [offset] => Ok(Self { group, topic, partition, offset, count: names.len() }),
+            [offset] => Ok(Self { group, topic, partition, offset, named: Some(names.len()) }),
             _ => Err(format!("the header must have exactly one offset column; {SHAPES}")),
         })
     }
 
+    /// From the first row of a file without a header. A spreadsheet may have empty columns among them.
     fn counted_in(line: &Line) -> Result<Self, String> {
         let is_number = |index: usize| line.fields[index].parse::<i64>().is_ok();
-        // Three values of which only the last is a number are four without the offset.
-        match line.fields.len() {
-            2 => Ok(Self { group: None, topic: 0, partition: 1, offset: 2, count: 3 }),
-            3 if is_number(1) || !is_number(2) => {
-                Ok(Self { group: None, topic: 0, partition: 1, offset: 2, count: 3 })
-            }
-            3 | 4 => Ok(Self { group: Some(0), topic: 1, partition: 2, offset: 3, count: 4 }),
-            count => Err(format!("it has {count} columns; {SHAPES}")),
+        let columns =
+            |group, topic, partition, offset| Ok(Self { group, topic, partition, offset, named: None });
+        match line.filled().collect::<Vec<_>>()[..] {
+            [_, second, third] if !is_number(second) && is_number(third) => Err(format!(
+                "the offset is missing, or '{}' is meant as the partition and is not a whole number; {SHAPES}",
+                line.fields[second]
+            )),
+            [topic, partition, offset] => columns(None, topic, partition, offset),
+            [group, topic, partition, offset] => columns(Some(group), topic, partition, offset),
+            [_, _] if line.fields.len() == 2 => columns(None, 0, 1, 2),
+            ref filled => Err(format!("it has {}; {SHAPES}", counted(filled.len(), "value"))),
         }
     }
 
     fn read(self, line: &Line) -> Result<Row, String> {
-        if line.fields.len() > self.count {
+        let known = [self.group, Some(self.topic), Some(self.partition), Some(self.offset)];
+        let is_stray =
+            |&index: &usize| self.named.map_or(!known.contains(&Some(index)), |count| index >= count);
+        if let Some(index) = line.filled().find(is_stray) {
             return Err(format!(
-                "it has {} columns where earlier lines have {}",
-                line.fields.len(),
-                self.count
+                "column {} holds '{}', where earlier lines have nothing",
+                index + 1,
+                line.fields[index]
             ));
         }
         let field = |index: usize, what: &str| {
-            let value = line.fields.get(index).filter(|field| !field.is_empty());
+            let value = line.filled().find(|&filled| filled == index).map(|index| &line.fields[index]);
             value.ok_or_else(|| format!("the {what} is missing; {SHAPES}"))
         };
         let number = |index, what| {
@@ -201,11 +215,8 @@ impl Columns {
         let partition =
             number(self.partition, "partition")?.try_into().map_err(|_| "the partition is too large")?;
         let at = TopicPartition { topic: field(self.topic, "topic")?.parse()?, partition };
-        let group = match self.group {
-            Some(0) if line.text.starts_with("\"\"") => Some(line.fields[0].as_str().into()),
-            Some(index) => Some(field(index, "group")?.as_str().into()),
-            None => None,
-        };
+        let group =
+            self.group.map(|index| field(index, "group").map(|name| name.as_str().into())).transpose()?;
         Ok(Row { group, at, offset })
     }
 }

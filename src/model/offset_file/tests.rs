@@ -20,6 +20,7 @@ fn three_columns_as_people_save_them() {
         "Offsets, saved on 2027-01-02 10:00\n\nTOPIC;PARTITION;NEW-OFFSET\norders;0;90\norders;1;200\n",
         "sep=;\nThema;Teil;Position\norders;0;90\norders;1;200\n",
         "offset,partition,topic,comment\n90,0,orders,fine\n200,1,orders\n",
+        ",orders,,0,90\n,orders,,1,200\n",
         "# backup\norders,0,90\n# again\norders,0,90\norders,1,200\n",
     ];
     for file in files {
@@ -51,7 +52,9 @@ fn a_damaged_row_is_an_error_that_names_its_line() {
         ("orders,0,90\norders,1,-1", "line 2: the offset '-1'"),
         ("orders,0,90\norders,1,1.2E+07", "line 2: the offset '1.2E+07'"),
         ("orders,0,90\norders,1,\"1,200\"", "line 2: the offset '1,200'"),
-        ("orders,0,90\norders,1,1,200", "line 2: it has 4 columns"),
+        ("orders,0,90\norders,1,1,200", "line 2: column 4 holds '200'"),
+        (",orders,0,90\ng,orders,1,200", "line 2: column 1 holds 'g'"),
+        ("orders,n/a,90", "line 1: the offset is missing, or 'n/a' is meant as the partition"),
         ("orders;0;90\norders,1,200\norders,2,5", "line 1:"),
         ("orders 0 90\norders,1,200", "line 1:"),
         ("orders,0,90\nError: the group is active", "line 2:"),
