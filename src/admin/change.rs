@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::guard::{self, Candidate, Earlier, Verdict};
-use super::roster::{Purpose, Roster, Wanted};
+use super::roster::{Goal, Roster, Wanted};
 use super::{Admin, Journal};
 use crate::kafka::Deadline;
 use crate::model::change::{Change, Planner};
@@ -114,12 +114,8 @@ impl Admin {
         let deadline = self.deadline();
         let client = self.client(deadline)?;
         let kinds = &KindFilter::default();
-        let wanted = Wanted {
-            selection,
-            kinds,
-            describe: |_| true,
-            purpose: Purpose::Change { create: request.create },
-        };
+        let wanted =
+            Wanted { selection, kinds, describe: |_| true, goal: Goal::Change { create: request.create } };
         let mut roster = Roster::read(client, &wanted, deadline)?;
 
         let planner = Planner { change, filter, groups_were_named: selection.is_named() };

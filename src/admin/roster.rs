@@ -33,11 +33,11 @@ pub struct Wanted<'a> {
     pub kinds: &'a KindFilter,
     /// Whether a group that was listed in this state must also be described.
     pub describe: fn(State) -> bool,
-    pub purpose: Purpose,
+    pub goal: Goal,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum Goal {
     Membership,
     Commits,
     /// With `create`, a group that is certainly missing is kept, as Dead, instead of failing.
@@ -58,13 +58,13 @@ impl Roster {
             roster.groups.retain(|group| wanted.selection.includes(&group.id) && may_be_admitted(group));
         }
         let describe = |group: &Group| group.state == State::Unknown || (wanted.describe)(group.state);
-        let purpose = wanted.purpose;
-        roster.fill(client, describe, |_| purpose == Purpose::Commits, deadline);
-        match purpose {
-            Purpose::Commits => {}
+        let goal = wanted.goal;
+        roster.fill(client, describe, |_| goal == Goal::Commits, deadline);
+        match goal {
+            Goal::Commits => {}
             // Fetched any earlier, they could lack the last commit of a consumer that was just leaving.
-            Purpose::Change { .. } => roster.fill(client, |_| false, |_| true, deadline),
-            Purpose::Membership => {
+            Goal::Change { .. } => roster.fill(client, |_| false, |_| true, deadline),
+            Goal::Membership => {
                 roster.reject(|group| group.undescribed.map(Problem::Unreadable));
                 // Some services keep the offsets of a group that they describe as Dead.
                 roster.fill(client, |_| false, |group| group.state == State::Dead, deadline);
@@ -73,7 +73,7 @@ impl Roster {
         roster
             .groups
             .retain(|group| wanted.kinds.admits(group) && (group.exists() || wanted.selection.is_named()));
-        roster.explain_dead_groups(client, purpose, deadline);
+        roster.explain_dead_groups(client, goal, deadline);
         client.reachable()?;
         Ok(roster)
     }
@@ -131,14 +131,13 @@ impl Roster {
     }
 
     /// Share and streams groups are described as Dead, exactly as missing groups are.
-    fn explain_dead_groups(&mut self, client: &mut Client, purpose: Purpose, deadline: Deadline) {
+    fn explain_dead_groups(&mut self, client: &mut Client, goal: Goal, deadline: Deadline) {
         let dead: Vec<_> = self.groups.iter().filter(|group| group.state == State::Dead).collect();
         if dead.is_empty() {
             return;
         }
-        let must_be_sure = |group: &Group| purpose == Purpose::Change { create: true } || group.exists();
-        let in_a_hurry =
-            !matches!(purpose, Purpose::Change { .. }) && !dead.iter().copied().any(must_be_sure);
+        let must_be_sure = |group: &Group| goal == Goal::Change { create: true } || group.exists();
+        let in_a_hurry = !matches!(goal, Goal::Change { .. }) && !dead.iter().copied().any(must_be_sure);
         let patience = if in_a_hurry { deadline.at_most(BRIEFLY) } else { deadline };
         let names: Vec<_> = dead.iter().map(|group| &group.id).collect();
         let of_other_kinds = client.existing_groups(&names, patience.leaving_room());

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Admin;
-use super::roster::{Purpose, Roster, Wanted};
+use super::roster::{Goal, Roster, Wanted};
 use crate::model::group::{Group, State};
 use crate::model::logs::Logs;
 use crate::model::problem::Problem;
@@ -58,8 +58,8 @@ impl Admin {
             Depth::Outline if !commits => |_| false,
             _ => |state| state != State::Empty,
         };
-        let purpose = if commits { Purpose::Commits } else { Purpose::Membership };
-        let wanted = Wanted { selection, kinds, describe, purpose };
+        let goal = if commits { Goal::Commits } else { Goal::Membership };
+        let wanted = Wanted { selection, kinds, describe, goal };
         let mut roster = Roster::read(client, &wanted, deadline)?;
 
         let mut consumed = BTreeSet::new();
