@@ -28,11 +28,11 @@ fn what_can_be_known_is_printed_and_the_rest_is_marked() {
         assert_eq!(list.says("the list of groups is incomplete").column("GROUP"), [near.as_str()]);
     };
     kafka.freeze(1);
-    check_partial_answers("2s", 3);
+    check_partial_answers("3s", 4);
     kafka.thaw(1);
     wait_until("a whole answer", || case.run("describe --all-groups").code == Some(0));
     kafka.kill(1);
-    check_partial_answers("2s", 3);
+    check_partial_answers("3s", 4);
 
     // Once the broker is fenced, nothing is worth waiting for.
     wait_until("the broker to be fenced", || kafka.live_brokers() == [0]);

@@ -53,10 +53,10 @@ fn a_lost_broker_is_waited_out() {
 fn a_broker_that_stays_silent_leaves_outcomes_unknown() {
     let kafka = replicated();
     let case = Case::on(&kafka);
-    // The time-out ends before the cluster gives up on the broker.
+    // The writes get two thirds of the time-out, which ends before the cluster gives up on the broker.
     let (near, far) = (group_on(&case, 0), group_on(&case, 2));
     let reset = format!(
-        "reset-offsets g{near} g{far} --topic t:0 --to-earliest --execute --settle 0s --timeout 3500ms -o json"
+        "reset-offsets g{near} g{far} --topic t:0 --to-earliest --execute --settle 0s --timeout 5s -o json"
     );
     let run = case.run_during(&format!("-b {} {reset}", kafka.address(DISTANT)), |_| {
         wait_until("the journal", || case.journal().exists());
