@@ -3,6 +3,7 @@
 use rdkafka::bindings as rd;
 
 use super::client::Client;
+use super::codes::Needs;
 use super::deadline::Deadline;
 use super::dispatch;
 use super::ffi::{self, Owned, PartitionEntry, c_string, text};
@@ -207,6 +208,22 @@ unsafe fn assignment(assignment: *const rd::rd_kafka_MemberAssignment_t) -> Opti
     Some(partitions)
 }
 
+/// The partitions in the result of a call on one group, unless the group as a whole has an error.
+///
+/// # Safety
+/// `groups` are the results of such a call, and outlive `'a`.
+pub(super) unsafe fn group_partitions<'a>(
+    groups: &[*const rd::rd_kafka_group_result_t],
+    needs: Needs,
+) -> Result<impl Iterator<Item = (TopicPartition, PartitionEntry<'a>)> + use<'a>, Fault> {
+    let &group = groups.first().ok_or(Fault::NoAnswer(None))?;
+    // SAFETY: the error and the list belong to the group's result, for which the caller vouches.
+    unsafe {
+        needs.check_error(rd::rd_kafka_group_result_error(group))?;
+        Ok(PartitionEntry::all(rd::rd_kafka_group_result_partitions(group)))
+    }
+}
+
 struct FetchCommits<'a>(&'a GroupId);
 
 impl Request for FetchCommits<'_> {
@@ -237,9 +254,7 @@ impl Request for FetchCommits<'_> {
         // SAFETY: the group's result and its list belong to the live event, and are copied.
         let entries = unsafe {
             let groups = ffi::items(rd::rd_kafka_ListConsumerGroupOffsets_result_groups, result);
-            let &group = groups.first().ok_or(Fault::NoAnswer(None))?;
-            Self::NEEDS.check_error(rd::rd_kafka_group_result_error(group))?;
-            PartitionEntry::all(rd::rd_kafka_group_result_partitions(group))
+            group_partitions(groups, Self::NEEDS)?
         };
         // One unreadable partition fails the group: leaving it out would show it as never committed.
         let commit = |(at, entry): (_, PartitionEntry)| {

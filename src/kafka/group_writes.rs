@@ -9,6 +9,7 @@ use super::codes::Needs;
 use super::deadline::Deadline;
 use super::dispatch;
 use super::ffi::{self, Owned, PartitionEntry, PartitionList, c_string};
+use super::group_reads::group_partitions;
 use super::request::{Call, Envelope, PARTITIONS_PER_REQUEST, Request, Target, erased};
 use crate::model::fault::Fault;
 use crate::model::group::Commit;
@@ -101,12 +102,8 @@ unsafe fn partition_results(
     groups: &[*const rd::rd_kafka_group_result_t],
     needs: Needs,
 ) -> Result<PartitionResults, Fault> {
-    let &group = groups.first().ok_or(Fault::NoAnswer(None))?;
-    // SAFETY: the error and the list belong to the live result, and are copied.
-    let entries = unsafe {
-        needs.check_error(rd::rd_kafka_group_result_error(group))?;
-        PartitionEntry::all(rd::rd_kafka_group_result_partitions(group))
-    };
+    // SAFETY: the results are live, as the caller promises, and their partitions are copied.
+    let entries = unsafe { group_partitions(groups, needs) }?;
     let result = |(at, entry): (_, PartitionEntry)| match needs.check(entry.code()) {
         Err(fault @ (Fault::CoordinatorMoved | Fault::CoordinatorLoading | Fault::NoAnswer(_))) => Err(fault),
         result => Ok((at, result)),
