@@ -30,6 +30,7 @@ pub struct TopicSpec<'a> {
 pub enum Denied {
     TopicRead,
     TopicAll,
+    GroupRead,
     GroupAll,
 }
 
@@ -155,6 +156,7 @@ impl Kafka {
         let (resource, operation) = match denied {
             Denied::TopicRead => (TOPIC, READ),
             Denied::TopicAll => (TOPIC, ALL),
+            Denied::GroupRead => (GROUP, READ),
             Denied::GroupAll => (GROUP, ALL),
         };
         let acl = |operation, permission| {

@@ -249,3 +249,14 @@ fn the_number_of_calls_does_not_grow_with_topics_or_partitions() {
     }
     assert_eq!(calls(), [[1, 1, 2]; 2]);
 }
+
+#[test]
+fn describing_needs_no_read_permission() {
+    let case = Case::shared().with_orders();
+    let member = case.kafka.join(&case.name("@worker"), &case.name("@orders"), &[0]);
+    case.kafka.deny(Denied::GroupRead, &case.name("@worker"));
+    case.kafka.deny(Denied::TopicRead, &case.name("@orders"));
+    assert_eq!(case.run("--describe --group @worker").exits(0).column("LAG"), ["10", "800", "0"]);
+    case.run("--describe --group @worker --members").exits(0).prints(&member.member_id);
+    case.run("--describe --group @worker --state").exits(0).prints("Stable");
+}
