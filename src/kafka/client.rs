@@ -47,7 +47,7 @@ impl Client {
 
     pub fn connect(settings: &Settings, progress: Rc<dyn Progress>, deadline: Deadline) -> Result<Self> {
         let mut client = Self {
-            handle: Handle::new(settings, &[])?,
+            handle: Handle::for_admin(settings, &[])?,
             spares: Spares::new(settings),
             topology: Topology::default(),
             monitor: Monitor::new(settings),

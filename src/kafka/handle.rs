@@ -14,7 +14,7 @@ use rdkafka::types::RDKafkaType;
 
 use super::connection::Signal;
 use super::ffi::{Owned, milliseconds, text};
-use super::security::{certificates, kerberos, tokens};
+use super::security::{certificates, kerberos, randomness, tokens};
 use crate::config::{Login, Settings, UsageError};
 
 /// The user's settings may override these.
@@ -72,6 +72,9 @@ impl Handle {
         if let Some(Login::Kerberos(login)) = &settings.login {
             kerberos::log_in(login)?;
         }
+        if settings.tls.is_none() && settings.login.is_none() {
+            randomness::take_from_the_kernel();
+        }
         let debugging = settings.properties().any(|(key, _)| key == "debug");
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", settings.bootstrap.join(","));
@@ -99,6 +102,20 @@ impl Handle {
             Owned::new(rd::rd_kafka_queue_get_main(client.native_ptr()), rd::rd_kafka_queue_destroy)
         };
         Ok(Self { queue: ManuallyDrop::new(queue), client: ManuallyDrop::new(client), debugging })
+    }
+
+    /// For admin calls alone. The placeholder group is closed at once: it still prevents the crash,
+    /// but no longer looks up a coordinator, connects to it, or fills a broker's log with refusals.
+    pub fn for_admin(settings: &Settings, extra: &[(&str, &str)]) -> Result<Self> {
+        let handle = Self::new(settings, extra)?;
+        // SAFETY: the client is live. The queue and the error, if any, are ours to free. The library
+        // keeps its own reference to the queue, and discards what it would put there afterwards.
+        unsafe {
+            let unread = Owned::new(rd::rd_kafka_queue_new(handle.as_ptr()), rd::rd_kafka_queue_destroy);
+            let error = rd::rd_kafka_consumer_close_queue(handle.as_ptr(), unread.as_ptr());
+            drop(Owned::adopt(error, rd::rd_kafka_error_destroy));
+        }
+        Ok(handle)
     }
 
     pub fn client(&self) -> &Client<DefaultClientContext> {

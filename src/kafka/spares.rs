@@ -25,7 +25,7 @@ impl Spares {
 
     /// The first `count` spares, or fewer if no more can be made: the batch works without any.
     pub fn open(&mut self, count: usize) -> impl Iterator<Item = SpareId> + use<> {
-        let new = || Handle::new(&self.settings, &[("enable.sparse.connections", "true")]).ok();
+        let new = || Handle::for_admin(&self.settings, &[("enable.sparse.connections", "true")]).ok();
         let missing = count.saturating_sub(self.handles.len());
         self.handles.extend(std::iter::from_fn(new).take(missing));
         // The main client sees the same trouble, and reports it.

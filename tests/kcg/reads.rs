@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use lab::{Denied, Protocol, wait_for};
 use serde_json::json;
 
-use crate::support::Case;
+use crate::support::{Case, DISTANT};
 
 #[test]
 fn describe_prints_lag_as_table_json_and_csv() {
@@ -259,4 +259,12 @@ fn describing_needs_no_read_permission() {
     assert_eq!(case.run("--describe --group @worker").exits(0).column("LAG"), ["10", "800", "0"]);
     case.run("--describe --group @worker --members").exits(0).prints(&member.member_id);
     case.run("--describe --group @worker --state").exits(0).prints("Stable");
+}
+
+#[test]
+fn describing_looks_up_no_coordinator_and_opens_no_connection_for_the_placeholder_group() {
+    let case = Case::shared().with_orders();
+    let describe = format!("-b {} describe @worker -X debug=protocol", case.kafka.address(DISTANT));
+    let log = case.run(&describe).exits(0).says("Sent OffsetFetchRequest").stderr;
+    assert!(!log.contains("FindCoordinator") && !log.contains("GroupCoordinator"), "{log}");
 }

@@ -3,6 +3,7 @@
 pub mod certificates;
 #[cfg(feature = "kerberos")]
 pub mod kerberos;
+pub mod randomness;
 pub mod tokens;
 
 #[cfg(not(feature = "kerberos"))]
