@@ -7,7 +7,7 @@ use lab::{Kafka, Spec};
 const VALGRIND_FOUND_ERRORS: i32 = 99;
 
 /// Between them they reach each admin call and the record reader, with answers and with refusals.
-const LINES: [(&str, i32); 15] = [
+const LINES: [(&str, i32); 16] = [
     ("list --lag", 0),
     ("describe --all-groups --time-lag --verbose", 0),
     ("members billing modern --verbose", 0),
@@ -21,6 +21,7 @@ const LINES: [(&str, i32); 15] = [
     ("undo LAST --execute", 0),
     ("delete-offsets order-worker --topic orders:0", 0),
     ("reset-offsets --match bulk-* --all-topics --to-latest --execute", 0),
+    ("delete --match bulk-* --execute", 0),
     ("delete old-report", 0),
     ("undo LAST --execute", 0),
 ];
@@ -32,7 +33,7 @@ fn main() {
     let _modern = kafka.consumer(*kafka.protocols().last().unwrap(), "modern", &["orders"], &[]).owning(3);
     kafka.join_as("connect", "connect", "orders", &[]).leave();
     kafka.commit_annotated("order-worker", "orders", 0, 90, b"nul\0\xff");
-    // Enough for a write to open spare connections.
+    // Enough for a write to open spare connections, and for a deletion to be read back from a listing.
     (0..200).for_each(|number| kafka.idle_group(&format!("bulk-{number}"), "payments", &[1, 1]));
     let journal = kafka.scratch_directory().join("journal");
     let newest_entry = || {

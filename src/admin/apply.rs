@@ -9,7 +9,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::Admin;
 use super::guard::Cleared;
-use crate::kafka::{Receipt, Write};
+use crate::kafka::{Client, Deadline, Receipt, Write};
 use crate::model::fault::Fault;
 use crate::model::group::{Commits, State};
 use crate::model::outcome::{Ending, Outcome};
@@ -33,30 +33,52 @@ impl Admin {
         if cut_short {
             deadline = deadline.at_most(READ_BACK_AFTER_A_SIGNAL);
         }
-        let names = |only_deleted: bool| -> Vec<_> {
-            writes
-                .iter()
-                .filter(|write| write.delete_group || !only_deleted)
-                .map(|write| write.group)
-                .collect()
+        let found = match self.client(deadline) {
+            Ok(client) => read_back(client, &writes, &receipts, deadline),
+            Err(_) => writes.iter().map(|_| Found::NOTHING).collect(),
         };
-        let replies =
-            self.client(deadline).map(|client| client.read_groups(&names(true), &names(false), deadline));
-        let (descriptions, commits) =
-            replies.map(|replies| (replies.descriptions, replies.commits)).unwrap_or_default();
-        let (mut descriptions, mut commits) = (descriptions.into_iter(), commits.into_iter());
-        for (plan, receipt) in changing.iter_mut().zip(receipts) {
-            let commits = commits.next().unwrap_or(Err(Fault::Disconnected));
+        for ((plan, receipt), found) in changing.iter_mut().zip(receipts).zip(found) {
             if plan.deletion.is_some() {
-                let described = descriptions.next().unwrap_or(Err(Fault::Disconnected));
-                let gone = described.and_then(|group| Ok(group.state == State::Dead && commits?.is_empty()));
+                let gone = found.dead.and_then(|dead| Ok(dead && found.commits?.is_empty()));
                 settle_deletion(plan, Outcome::of(receipt.for_deletion(), gone));
             } else {
-                settle_steps(plan, &receipt, &commits);
+                settle_steps(plan, &receipt, &found.commits);
             }
         }
         Ok((if cut_short { Ending::Interrupted } else { Ending::Executed }, plans))
     }
+}
+
+/// What the cluster holds of a group after the writes.
+struct Found {
+    /// It has a meaning only after a deletion.
+    dead: Result<bool, Fault>,
+    commits: Result<Commits, Fault>,
+}
+
+impl Found {
+    const NOTHING: Self = Self { dead: Err(Fault::Disconnected), commits: Err(Fault::Disconnected) };
+}
+
+/// In the order of the writes.
+fn read_back(client: &mut Client, writes: &[Write], receipts: &[Receipt], deadline: Deadline) -> Vec<Found> {
+    let acknowledged = |receipt: &Receipt| receipt.for_deletion().is_ok();
+    let survey = client.survey(receipts.iter().filter(|receipt| acknowledged(receipt)).count(), deadline);
+    let in_doubt = |(write, receipt): (&Write, &Receipt)| {
+        write.delete_group && !(acknowledged(receipt) && survey.lacks(write.group))
+    };
+    let doubts: Vec<_> = writes.iter().zip(receipts).map(in_doubt).collect();
+    let groups: Vec<_> = writes.iter().map(|write| write.group).collect();
+    let doubted: Vec<_> =
+        groups.iter().zip(&doubts).filter(|(_, doubt)| **doubt).map(|(&id, _)| id).collect();
+    let replies = client.read_groups(&doubted, &groups, deadline);
+
+    let mut descriptions = replies.descriptions.into_iter();
+    let found = |(doubt, commits): (bool, _)| {
+        let described = doubt.then(|| descriptions.next().expect("each doubted group has a reply"));
+        Found { dead: described.map_or(Ok(true), |group| Ok(group?.state == State::Dead)), commits }
+    };
+    doubts.into_iter().zip(replies.commits).map(found).collect()
 }
 
 /// The first signal only stops further writes, so that the user still learns what was changed.

@@ -12,6 +12,7 @@ use super::{Admin, Journal};
 use crate::kafka::Deadline;
 use crate::model::change::{Change, Planner};
 use crate::model::exit::Exit;
+use crate::model::group::State;
 use crate::model::journal::{Entry, EntryId, FORMAT_VERSION, GroupRecord};
 use crate::model::logs::Logs;
 use crate::model::names::Cluster;
@@ -114,8 +115,8 @@ impl Admin {
         let deadline = self.deadline();
         let client = self.client(deadline)?;
         let kinds = &KindFilter::default();
-        let wanted =
-            Wanted { selection, kinds, describe: |_| true, goal: Goal::Change { create: request.create } };
+        let goal = Goal::Change { create: request.create };
+        let wanted = Wanted { selection, kinds, describe: |state| state != State::Empty, goal };
         let mut roster = Roster::read(client, &wanted, deadline)?;
 
         let planner = Planner { change, filter, groups_were_named: selection.is_named() };

@@ -49,16 +49,24 @@ pub enum Goal {
 impl Roster {
     pub fn read(client: &mut Client, wanted: &Wanted, deadline: Deadline) -> Result<Self> {
         let mut roster = Self::default();
+        let goal = wanted.goal;
+        let is_change = matches!(goal, Goal::Change { .. });
         if let Selection::Named(names) = wanted.selection {
-            roster.groups = names.iter().map(|name| Group::new(name.clone(), State::Unknown)).collect();
+            let survey = is_change.then(|| client.survey(names.len(), deadline)).unwrap_or_default();
+            let outline = |name: &GroupId| {
+                survey.idle(name).cloned().unwrap_or_else(|| Group::new(name.clone(), State::Unknown))
+            };
+            roster.groups = names.iter().map(outline).collect();
         } else {
             let listing = client.list_groups(deadline);
             (roster.groups, roster.gaps) = (listing.groups, listing.gaps);
             let may_be_admitted = |group: &Group| group.state == State::Unknown || wanted.kinds.admits(group);
             roster.groups.retain(|group| wanted.selection.includes(&group.id) && may_be_admitted(group));
         }
-        let describe = |group: &Group| group.state == State::Unknown || (wanted.describe)(group.state);
-        let goal = wanted.goal;
+        // While brokers are failing, a listed state may be a former coordinator's, which no guard can trust.
+        let distrusted = is_change && !roster.gaps.is_empty();
+        let describe =
+            |group: &Group| distrusted || group.state == State::Unknown || (wanted.describe)(group.state);
         roster.fill(client, describe, |_| goal == Goal::Commits, deadline);
         match goal {
             Goal::Commits => {}

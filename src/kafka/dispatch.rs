@@ -26,7 +26,7 @@ struct Pace {
 }
 
 const READING: Pace = Pace { window: 64, calls_per_spare: 400, most_spares: 2 };
-const WRITING: Pace = Pace { window: 8, calls_per_spare: 20, most_spares: 7 };
+const WRITING: Pace = Pace { window: 4, calls_per_spare: 20, most_spares: 15 };
 /// With a window's worth in flight, replies are left to gather: waking for each costs more than reading it.
 const GATHERING: Duration = Duration::from_millis(1);
 /// A broker that is silent for this long may have failed, so its calls are routed afresh.

@@ -145,7 +145,7 @@ impl Client {
     }
 }
 
-struct ListGroups(BrokerId);
+pub(super) struct ListGroups(pub BrokerId);
 
 impl Request for ListGroups {
     type Reply = Vec<Group>;

@@ -17,6 +17,7 @@ mod records;
 mod request;
 mod security;
 mod spares;
+mod survey;
 mod topology;
 mod topology_reads;
 

@@ -17,6 +17,7 @@ pub struct Topology {
     listed_by: HashMap<GroupId, BrokerId>,
 }
 
+#[derive(PartialEq, Eq)]
 pub enum Coordinator {
     Likely(BrokerId),
     Offline,
