@@ -10,10 +10,13 @@ use super::deadline::Deadline;
 use super::dispatch;
 use super::ffi::{self, Owned, PartitionEntry, PartitionList, c_string};
 use super::group_reads::group_partitions;
-use super::request::{Call, Envelope, PARTITIONS_PER_REQUEST, Request, Target, erased};
+use super::request::{Call, Envelope, Request, Target, erased};
 use crate::model::fault::Fault;
 use crate::model::group::Commit;
 use crate::model::names::{GroupId, TopicPartition};
+
+/// librdkafka's cost is quadratic in a list's length, but each request also waits for replication.
+const PARTITIONS_PER_REQUEST: usize = 250;
 
 /// All that is to be written to one group.
 pub struct Write<'a> {

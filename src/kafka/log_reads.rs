@@ -8,10 +8,13 @@ use rdkafka::bindings as rd;
 use super::client::Client;
 use super::deadline::{Backoff, Deadline};
 use super::ffi::{self, Owned, PartitionEntry, PartitionList, c_string, text};
-use super::request::{Envelope, PARTITIONS_PER_REQUEST, Request, Target};
+use super::request::{Envelope, Request, Target};
 use crate::model::fault::Fault;
 use crate::model::logs::{ByPartition, Leaders, LogRange, Topics};
 use crate::model::names::{BrokerId, Offset, Topic, TopicPartition};
+
+/// librdkafka's lookups in a partition list are linear, so one long list costs quadratic time.
+const PARTITIONS_PER_REQUEST: usize = 100;
 
 #[derive(Clone, Copy)]
 enum Position {

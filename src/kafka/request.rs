@@ -11,9 +11,6 @@ use super::handle::{Event, Handle};
 use crate::model::fault::Fault;
 use crate::model::names::{BrokerId, GroupId};
 
-/// librdkafka's lookups in a partition list are linear, so one long list costs quadratic time.
-pub const PARTITIONS_PER_REQUEST: usize = 250;
-
 /// The longest time-out that librdkafka takes. It crashes if a call that looks up its own
 /// coordinator times out and is then answered, so such calls get this one and are abandoned instead.
 pub const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
