@@ -1,11 +1,14 @@
 // Prints lag through kadm.Lag, the call behind `rpk group describe`.
 //
-// Usage: kadm-lag HOST:PORT [GROUP...]; without groups, all of them.
+// Usage: kadm-lag [-ca=FILE] HOST:PORT [GROUP...]; without groups, all of them.
 package main
 
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -15,11 +18,23 @@ import (
 )
 
 func main() {
-	client, err := kgo.NewClient(kgo.SeedBrokers(os.Args[1]))
+	ca := flag.String("ca", "", "connect over TLS, trusting this PEM file")
+	flag.Parse()
+	options := []kgo.Opt{kgo.SeedBrokers(flag.Arg(0))}
+	if *ca != "" {
+		pem, err := os.ReadFile(*ca)
+		if err != nil {
+			log.Fatal(err)
+		}
+		roots := x509.NewCertPool()
+		roots.AppendCertsFromPEM(pem)
+		options = append(options, kgo.DialTLSConfig(&tls.Config{RootCAs: roots}))
+	}
+	client, err := kgo.NewClient(options...)
 	if err != nil {
 		log.Fatal(err)
 	}
-	lags, err := kadm.NewClient(client).Lag(context.Background(), os.Args[2:]...)
+	lags, err := kadm.NewClient(client).Lag(context.Background(), flag.Args()[1:]...)
 	if err == nil {
 		err = lags.Error()
 	}

@@ -2,6 +2,7 @@
 //! docs/performance.md describes the workloads.
 
 mod timing;
+mod tls;
 
 use std::ops::Range;
 use std::process::{Command, Stdio};
@@ -22,9 +23,13 @@ fn main() {
     assert!(named.iter().all(|part| PARTS.contains(part)), "the parts are {PARTS:?}");
     let wanted = |part| named.contains(&part) || (named.is_empty() && part != "watch");
 
-    let listeners = vec![Listener::delayed(DISTANT, Duration::from_millis(30))];
-    let kafka = &Kafka::start(Spec { brokers: 3, listeners, jvm_flags: Vec::new(), ..Spec::default() });
-    let near = &Tools { kafka, address: kafka.bootstrap() };
+    let identity = &tls::Identity::new();
+    let listeners = vec![Listener::delayed(DISTANT, Duration::from_millis(30)), tls::LISTENER];
+    let settings = identity.broker_settings();
+    let kafka =
+        &Kafka::start(Spec { brokers: 3, listeners, settings, jvm_flags: Vec::new(), ..Spec::default() });
+    let near = &Tools { kafka, address: kafka.bootstrap(), tls: None };
+    let secured = &Tools { kafka, address: kafka.address(tls::LISTENER.name), tls: Some(identity) };
     kafka.topic("orders", &[100, 1000, 100]);
     kafka.idle_group("live", "orders", &[90, 200, 100]);
     let _live =
@@ -32,7 +37,8 @@ fn main() {
 
     if wanted("single") {
         describe("one live group", near, Some("live"), Runs { warm_up: 500, fast: 201, java: 7 });
-        let distant = &Tools { kafka, address: kafka.address(DISTANT) };
+        describe("one live group, TLS", secured, Some("live"), Runs { warm_up: 200, fast: 101, java: 3 });
+        let distant = &Tools { kafka, address: kafka.address(DISTANT), tls: None };
         describe(
             "one group, 30 ms round trip",
             distant,
@@ -52,6 +58,7 @@ fn main() {
     stage_fleet(kafka, FLEET / 10..FLEET);
     if wanted("many") {
         describe("5,000 idle groups", near, None, Runs { warm_up: 30, fast: 21, java: 1 });
+        describe("5,000 idle groups, TLS", secured, None, Runs { warm_up: 20, fast: 21, java: 1 });
         let partitions: Vec<_> = (0..FLEET_PARTITIONS as i32).collect();
         let join = |number| kafka.join(&fleet_group(number), &fleet_topic(number), &partitions);
         let members: Vec<_> = (0..FLEET).step_by(10).map(join).collect();

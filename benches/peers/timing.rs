@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use lab::{Kafka, Release};
 
+use crate::tls::Identity;
+
 pub struct Contender {
     name: &'static str,
     command: Command,
@@ -15,25 +17,33 @@ pub struct Contender {
 pub struct Tools<'a> {
     pub kafka: &'a Kafka,
     pub address: &'a str,
+    pub tls: Option<&'a Identity>,
 }
 
 impl Tools<'_> {
+    fn command_config(&self) -> Option<String> {
+        self.tls.map(|tls| format!("--command-config={}", tls.client_properties()))
+    }
+
     pub fn kcg(&self, line: &str, runs: usize) -> Contender {
         let mut command = Command::new(env!("CARGO_BIN_EXE_kcg"));
-        command.args(["-b", self.address]).args(line.split_whitespace());
+        command.args(["-b", self.address]).args(self.command_config()).args(line.split_whitespace());
         command.env("KCG_STATE_DIR", self.kafka.scratch_directory()).env_remove("KCG_PROFILE");
         Contender { name: "kcg", command, runs }
     }
 
     pub fn java(&self, line: &str, runs: usize) -> Contender {
         let mut command = Release::newest().consumer_groups_tool(&[]);
-        command.args(["--bootstrap-server", self.address]).args(line.split_whitespace());
+        command
+            .args(["--bootstrap-server", self.address])
+            .args(self.command_config())
+            .args(line.split_whitespace());
         Contender { name: "Java", command, runs }
     }
 
     pub fn kadm(&self, group: Option<&str>, runs: usize) -> Contender {
         let mut command = Command::new(std::env::var("KADM_LAG").expect("scripts/bench sets KADM_LAG"));
-        command.arg(self.address).args(group);
+        command.args(self.tls.map(|tls| format!("-ca={}", tls.certificate()))).arg(self.address).args(group);
         Contender { name: "kadm", command, runs }
     }
 }

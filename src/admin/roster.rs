@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::kafka::{Client, Deadline};
+use crate::kafka::{Client, Deadline, Survey};
 use crate::model::exit::Exit;
 use crate::model::fault::Fault;
 use crate::model::group::{Group, State};
@@ -52,7 +52,7 @@ impl Roster {
         let goal = wanted.goal;
         let is_change = matches!(goal, Goal::Change { .. });
         if let Selection::Named(names) = wanted.selection {
-            let survey = is_change.then(|| client.survey(names.len(), deadline)).unwrap_or_default();
+            let survey = if is_change { client.survey(names.len(), deadline) } else { Survey::default() };
             let outline = |name: &GroupId| {
                 survey.idle(name).cloned().unwrap_or_else(|| Group::new(name.clone(), State::Unknown))
             };

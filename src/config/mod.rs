@@ -83,6 +83,11 @@ impl Settings {
         self.native.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
+    /// Whether connecting takes TLS or a login.
+    pub fn is_secured(&self) -> bool {
+        self.tls.is_some() || self.login.is_some()
+    }
+
     /// The flags, unquoted, that take a suggested command to the same cluster. Never a secret.
     pub fn connection_words(&self) -> Vec<String> {
         self.words.clone()

@@ -9,26 +9,14 @@ use super::codes::Needs;
 use super::deadline::{Backoff, Deadline};
 use super::handle::Event;
 use super::request::{AnyCall, Envelope, Request, Target};
-use super::spares::Connected;
+use super::spares::{Connected, Pace};
 use super::topology::Coordinator;
 use super::topology_reads::DescribeCluster;
 use crate::model::fault::Fault;
 use crate::model::names::BrokerId;
 
-/// How a batch spreads over connections.
-struct Pace {
-    /// Calls in flight on each. More would hide more latency, but librdkafka keeps a timer for each
-    /// in a sorted list, and every write in flight is one that a signal cannot hold back.
-    window: usize,
-    /// A broker gets another connection for so many calls.
-    calls_per_spare: usize,
-    most_spares: usize,
-}
-
-const READING: Pace = Pace { window: 64, calls_per_spare: 400, most_spares: 2 };
-const WRITING: Pace = Pace { window: 4, calls_per_spare: 20, most_spares: 15 };
 /// With a window's worth in flight, replies are left to gather: waking for each costs more than reading it.
-const GATHERING: Duration = Duration::from_millis(1);
+const GATHERING: Duration = Duration::from_millis(2);
 /// A broker that is silent for this long may have failed, so its calls are routed afresh.
 const STALL: Duration = Duration::from_millis(400);
 /// After this long, the user is told which broker is holding things up.
@@ -48,6 +36,7 @@ pub fn run(client: &mut Client, task: &str, calls: Vec<&mut dyn AnyCall>, deadli
     let mut batch = Batch {
         client,
         writes,
+        pace: if writes { &Pace::WRITING } else { &Pace::READING },
         connected: Connected::default(),
         unfinished: jobs.len(),
         deferred: Vec::new(),
@@ -119,6 +108,7 @@ struct Flight {
 struct Batch<'c, 'a> {
     client: &'c mut Client,
     writes: bool,
+    pace: &'static Pace,
     connected: Connected,
     jobs: Vec<Job<'a>>,
     unfinished: usize,
@@ -134,11 +124,11 @@ struct Batch<'c, 'a> {
 impl Batch<'_, '_> {
     fn drive(&mut self, task: &str) {
         (0..self.jobs.len()).for_each(|job| self.enqueue(job));
-        self.greet_spares();
         let for_stragglers = self.deadline.leaving_room();
         let mut backoff = Backoff::new();
         let mut review = Deadline::after(backoff.next_pause());
         while self.unfinished > 0 && !self.deadline.has_passed() && self.client.monitor.verdict().is_none() {
+            let mut spreading = false;
             if self.writes && self.client.interrupted.load(Ordering::Relaxed) {
                 self.deadline = self.deadline.at_most(INTERRUPT_GRACE);
                 if self.lanes.values().all(|lane| lane.in_flight == 0) {
@@ -146,11 +136,13 @@ impl Batch<'_, '_> {
                 }
             } else {
                 self.fill_windows();
+                spreading = self.add_spare();
             }
-            if self.flights.len() >= READING.window {
+            if !spreading && self.flights.len() >= Pace::READING.window {
                 std::thread::sleep(GATHERING);
             }
-            let mut patience = review.remaining().min(self.deadline.remaining());
+            let mut patience =
+                if spreading { Duration::ZERO } else { review.remaining().min(self.deadline.remaining()) };
             while self.unfinished > 0
                 && let Some(arrival) = self.client.handle.poll(patience)
             {
@@ -171,28 +163,26 @@ impl Batch<'_, '_> {
         }
     }
 
-    fn pace(&self) -> &'static Pace {
-        if self.writes { &WRITING } else { &READING }
-    }
-
-    fn greet_spares(&mut self) {
-        let pace = self.pace();
-        for (route, lane) in &self.lanes {
-            let Some(broker) = route.broker() else { continue };
-            for spare in
-                self.client.spares.open((lane.waiting.len() / pace.calls_per_spare).min(pace.most_spares))
-            {
-                let tag = self.client.next_tag();
-                let envelope = Envelope::new(
-                    self.client.spares.get(spare),
-                    tag,
-                    Some(broker),
-                    self.deadline.remaining(),
-                );
-                let _ = DescribeCluster.send(&envelope.answered_to(&self.client.handle));
-                self.connected.expect(tag, broker, spare);
-            }
+    /// Greets the brokers whose backlog is worth one more connection, if any. Spares come one at a
+    /// time, since a TLS client takes milliseconds to make and calls should be under way meanwhile.
+    fn add_spare(&mut self) -> bool {
+        let Some(backlog) = self.client.spares.backlog_worth_another(self.pace, &self.connected) else {
+            return false;
+        };
+        let behind = self.lanes.iter().filter(|(_, lane)| lane.waiting.len() >= backlog);
+        let brokers: Vec<_> = behind.filter_map(|(route, _)| route.broker()).collect();
+        if brokers.is_empty() {
+            return false;
         }
+        let Some(spare) = self.client.spares.open_another(&mut self.connected) else { return false };
+        for broker in brokers {
+            let tag = self.client.next_tag();
+            let sender = self.client.spares.get(spare);
+            let envelope = Envelope::new(sender, tag, Some(broker), self.deadline.remaining());
+            let _ = DescribeCluster.send(&envelope.answered_to(&self.client.handle));
+            self.connected.expect(tag, broker, spare);
+        }
+        true
     }
 
     fn route(&self, job: &Job) -> Result<Route, Fault> {
@@ -241,7 +231,7 @@ impl Batch<'_, '_> {
     fn fill_windows(&mut self) {
         // The library gives up a little after kcg does, so that abandoned calls do not pile up.
         let timeout = self.deadline.remaining() + Duration::from_secs(1);
-        let (window, mut unsendable) = (self.pace().window, Vec::new());
+        let (window, mut unsendable) = (self.pace.window, Vec::new());
         for (&route, lane) in &mut self.lanes {
             let spares = self.connected.to(route.broker());
             while lane.in_flight < window * (1 + spares.len())

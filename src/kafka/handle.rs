@@ -72,7 +72,7 @@ impl Handle {
         if let Some(Login::Kerberos(login)) = &settings.login {
             kerberos::log_in(login)?;
         }
-        if settings.tls.is_none() && settings.login.is_none() {
+        if !settings.is_secured() {
             randomness::take_from_the_kernel();
         }
         let debugging = settings.properties().any(|(key, _)| key == "debug");

@@ -26,3 +26,4 @@ pub use connection::ConnectError;
 pub use deadline::Deadline;
 pub use group_writes::{Receipt, Write};
 pub use records::{Patience, Purpose, Reader, Unfinished};
+pub use survey::Survey;

@@ -1,4 +1,4 @@
-//! The start and the end of the process, which need the C library.
+//! Tuning and ending the process, which need the C library.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -10,6 +10,19 @@ pub fn grow_heaps_in_large_steps() {
     // SAFETY: it only sets a parameter of the allocator.
     unsafe {
         libc::mallopt(libc::M_TOP_PAD, 4 << 20);
+    }
+}
+
+/// Keeps this thread, and those that it starts, from interrupting another each time that they wake.
+/// librdkafka's threads wake each other several times for every request. Their share of the
+/// processors stays the same, and a policy that the user chose is left alone.
+pub(super) fn favour_throughput() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: both calls concern only this thread's scheduling, and zero is the policy's one priority.
+    unsafe {
+        if libc::sched_getscheduler(0) == libc::SCHED_OTHER {
+            libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+        }
     }
 }
 

@@ -4,10 +4,31 @@
 //! A write also waits for replication, so a thousand of them in a row take many seconds.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use super::handle::Handle;
+use super::process;
 use crate::config::Settings;
 use crate::model::names::BrokerId;
+
+/// How a batch spreads over connections.
+pub struct Pace {
+    /// Calls in flight on each. More would hide more latency, but librdkafka keeps a timer for each
+    /// in a sorted list, and every write in flight is one that a signal cannot hold back.
+    pub window: usize,
+    /// A broker gets another connection for so many calls.
+    calls_per_spare: usize,
+    /// The same where each connection costs a handshake or a login.
+    calls_per_secured_spare: usize,
+    most_spares: usize,
+}
+
+impl Pace {
+    pub const READING: Self =
+        Self { window: 64, calls_per_spare: 100, calls_per_secured_spare: 800, most_spares: 7 };
+    pub const WRITING: Self =
+        Self { window: 4, calls_per_spare: 20, calls_per_secured_spare: 50, most_spares: 15 };
+}
 
 /// Further clients, each of which connects only to the brokers that it is sent to.
 pub struct Spares {
@@ -23,14 +44,25 @@ impl Spares {
         Self { settings: settings.clone(), handles: Vec::new() }
     }
 
-    /// The first `count` spares, or fewer if no more can be made: the batch works without any.
-    pub fn open(&mut self, count: usize) -> impl Iterator<Item = SpareId> + use<> {
-        let new = || Handle::for_admin(&self.settings, &[("enable.sparse.connections", "true")]).ok();
-        let missing = count.saturating_sub(self.handles.len());
-        self.handles.extend(std::iter::from_fn(new).take(missing));
+    /// How many calls must be waiting for a broker, unless the batch has all the spares that it may.
+    pub fn backlog_worth_another(&self, pace: &Pace, connected: &Connected) -> Option<usize> {
+        let calls =
+            if self.settings.is_secured() { pace.calls_per_secured_spare } else { pace.calls_per_spare };
+        (connected.opened < pace.most_spares).then_some((connected.opened + 1) * calls)
+    }
+
+    /// One that the batch does not have yet, if it can be made: the batch works without any.
+    pub fn open_another(&mut self, connected: &mut Connected) -> Option<SpareId> {
+        let index = connected.opened;
+        connected.opened += 1;
+        if index == self.handles.len() {
+            process::favour_throughput();
+            self.handles.extend(Handle::for_admin(&self.settings, &[("enable.sparse.connections", "true")]));
+        }
+        let spare = self.handles.get(index)?;
         // The main client sees the same trouble, and reports it.
-        self.handles.iter().for_each(|spare| while spare.poll(std::time::Duration::ZERO).is_some() {});
-        (0..count.min(self.handles.len())).map(SpareId)
+        while spare.poll(Duration::ZERO).is_some() {}
+        Some(SpareId(index))
     }
 
     pub fn get(&self, spare: SpareId) -> &Handle {
@@ -42,6 +74,7 @@ impl Spares {
 /// connect holds up no call.
 #[derive(Default)]
 pub struct Connected {
+    opened: usize,
     greeted: HashMap<usize, (BrokerId, SpareId)>,
     answered: HashMap<BrokerId, Vec<SpareId>>,
 }

@@ -1,9 +1,10 @@
 //! A consumer group as its coordinator knows it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
+use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
 use super::fault::Fault;
@@ -57,7 +58,7 @@ impl Group {
     }
 
     pub fn has_commit_on(&self, topic: &Topic) -> bool {
-        self.commits.range(topic.partition(0)..=topic.partition(i32::MAX)).next().is_some()
+        self.commits.get_by(|at| at.topic.cmp(topic)).is_some()
     }
 
     pub fn member_count(&self) -> Option<usize> {
@@ -86,7 +87,8 @@ impl fmt::Display for Member {
     }
 }
 
-pub type Commits = BTreeMap<TopicPartition, Commit>;
+/// A sorted vector: a tree takes twice the memory, or more, for the few commits that most groups have.
+pub type Commits = LiteMap<TopicPartition, Commit>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Commit {

@@ -71,7 +71,8 @@ fn any_world() -> impl Strategy<Value = World> {
             let at_time = logs.ranges.keys().map(|at| (at.clone(), first_record(at))).collect();
             let state = if commits.is_empty() { State::Dead } else { State::Empty };
             let filter = if matches!(change, Change::DeleteGroup) { filter(&[]) } else { filter(&choices) };
-            World { group: Group { commits, state, ..group(&[]) }, logs, at_time, filter, named, change }
+            let group = Group { commits: commits.into_iter().collect(), state, ..group(&[]) };
+            World { group, logs, at_time, filter, named, change }
         },
     )
 }
