@@ -8,8 +8,9 @@ use super::client::Client;
 use super::codes::Needs;
 use super::deadline::{Backoff, Deadline};
 use super::handle::Event;
+use super::pace::Pace;
 use super::request::{AnyCall, Envelope, Request, Target};
-use super::spares::{Connected, Pace};
+use super::spares::Connected;
 use super::topology::Coordinator;
 use super::topology_reads::DescribeCluster;
 use crate::model::fault::Fault;
@@ -96,6 +97,8 @@ impl<'a> Job<'a> {
 struct Lane {
     waiting: VecDeque<usize>,
     in_flight: usize,
+    /// For each of its connections.
+    window: usize,
     silent_since: Instant,
     mentioned: bool,
 }
@@ -220,6 +223,7 @@ impl Batch<'_, '_> {
                 let lane = Lane {
                     waiting: VecDeque::new(),
                     in_flight: 0,
+                    window: self.pace.window,
                     silent_since: Instant::now(),
                     mentioned: false,
                 };
@@ -231,10 +235,10 @@ impl Batch<'_, '_> {
     fn fill_windows(&mut self) {
         // The library gives up a little after kcg does, so that abandoned calls do not pile up.
         let timeout = self.deadline.remaining() + Duration::from_secs(1);
-        let (window, mut unsendable) = (self.pace.window, Vec::new());
+        let mut unsendable = Vec::new();
         for (&route, lane) in &mut self.lanes {
             let spares = self.connected.to(route.broker());
-            while lane.in_flight < window * (1 + spares.len())
+            while lane.in_flight < lane.window * (1 + spares.len())
                 && let Some(index) = lane.waiting.pop_front()
             {
                 let job = &mut self.jobs[index];
@@ -275,7 +279,10 @@ impl Batch<'_, '_> {
         let superseded = !job.in_flight || job.tag != Some(tag);
         if !matches!(received, Err(Fault::Disconnected | Fault::NoAnswer(_))) {
             self.client.heard_from(route.broker());
-            self.lanes.entry(route).and_modify(|lane| lane.silent_since = Instant::now());
+            self.lanes.entry(route).and_modify(|lane| {
+                lane.window = self.pace.adapted(lane.window, lane.silent_since.elapsed());
+                lane.silent_since = Instant::now();
+            });
         }
         match received {
             Ok(()) if job.call.goes_on() => {

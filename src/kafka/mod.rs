@@ -12,6 +12,7 @@ mod group_writes;
 mod handle;
 mod listing;
 mod log_reads;
+mod pace;
 pub mod process;
 mod records;
 mod request;

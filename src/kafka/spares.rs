@@ -7,28 +7,10 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::handle::Handle;
+use super::pace::Pace;
 use super::process;
 use crate::config::Settings;
 use crate::model::names::BrokerId;
-
-/// How a batch spreads over connections.
-pub struct Pace {
-    /// Calls in flight on each. More would hide more latency, but librdkafka keeps a timer for each
-    /// in a sorted list, and every write in flight is one that a signal cannot hold back.
-    pub window: usize,
-    /// A broker gets another connection for so many calls.
-    calls_per_spare: usize,
-    /// The same where each connection costs a handshake or a login.
-    calls_per_secured_spare: usize,
-    most_spares: usize,
-}
-
-impl Pace {
-    pub const READING: Self =
-        Self { window: 64, calls_per_spare: 100, calls_per_secured_spare: 800, most_spares: 7 };
-    pub const WRITING: Self =
-        Self { window: 4, calls_per_spare: 20, calls_per_secured_spare: 50, most_spares: 15 };
-}
 
 /// Further clients, each of which connects only to the brokers that it is sent to.
 pub struct Spares {
