@@ -15,4 +15,5 @@ mod reads;
 mod resets;
 mod security;
 mod support;
+mod terminal;
 mod undo;
