@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use lab::{Kafka, Listener, Protocol, Spec};
-use timing::{Contender, Tools, race};
+use timing::{Tools, race};
 
 const DISTANT: &str = "DISTANT";
 const PARTS: [&str; 6] = ["single", "many", "changes", "commands", "wide", "watch"];
@@ -29,6 +29,7 @@ fn main() {
     let kafka =
         &Kafka::start(Spec { brokers: 3, listeners, settings, jvm_flags: Vec::new(), ..Spec::default() });
     let near = &Tools { kafka, address: kafka.bootstrap(), tls: None };
+    let distant = &Tools { kafka, address: kafka.address(DISTANT), tls: None };
     let secured = &Tools { kafka, address: kafka.address(tls::LISTENER.name), tls: Some(identity) };
     kafka.topic("orders", &[100, 1000, 100]);
     kafka.idle_group("live", "orders", &[90, 200, 100]);
@@ -38,7 +39,6 @@ fn main() {
     if wanted("single") {
         describe("one live group", near, Some("live"), Runs { warm_up: 500, fast: 201, java: 7 });
         describe("one live group, TLS", secured, Some("live"), Runs { warm_up: 200, fast: 101, java: 3 });
-        let distant = &Tools { kafka, address: kafka.address(DISTANT), tls: None };
         describe(
             "one group, 30 ms round trip",
             distant,
@@ -59,6 +59,8 @@ fn main() {
     if wanted("many") {
         describe("5,000 idle groups", near, None, Runs { warm_up: 30, fast: 21, java: 1 });
         describe("5,000 idle groups, TLS", secured, None, Runs { warm_up: 20, fast: 21, java: 1 });
+        // The Java tool pays several round trips for each group, and would take minutes.
+        describe("5,000 idle groups, 30 ms round trip", distant, None, Runs { warm_up: 1, fast: 9, java: 0 });
         let partitions: Vec<_> = (0..FLEET_PARTITIONS as i32).collect();
         let join = |number| kafka.join(&fleet_group(number), &fleet_topic(number), &partitions);
         let members: Vec<_> = (0..FLEET).step_by(10).map(join).collect();
@@ -121,13 +123,12 @@ struct Runs {
 
 fn describe(title: &str, tools: &Tools, group: Option<&str>, runs: Runs) {
     let selection = group.map_or("--all-groups".into(), |group| format!("--group {group}"));
-    let mut contenders = [
-        tools.kcg(&format!("describe {selection}"), runs.fast),
-        tools.kadm(group, runs.fast),
-        tools.java(&format!("--describe {selection}"), runs.java),
-    ];
-    let [ours, kadm, java] = contenders.each_mut().map(Contender::lag_rows);
-    assert!(!ours.is_empty() && ours == kadm && ours == java, "the tools disagree on {title}");
+    let mut contenders =
+        vec![tools.kcg(&format!("describe {selection}"), runs.fast), tools.kadm(group, runs.fast)];
+    contenders.extend((runs.java > 0).then(|| tools.java(&format!("--describe {selection}"), runs.java)));
+    let ours = contenders[0].lag_rows();
+    let all_agree = contenders[1..].iter_mut().all(|peer| peer.lag_rows() == ours);
+    assert!(!ours.is_empty() && all_agree, "the tools disagree on {title}");
     for _ in 0..runs.warm_up {
         contenders[..2].iter_mut().for_each(|contender| _ = contender.lag_rows());
     }
