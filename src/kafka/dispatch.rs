@@ -169,7 +169,9 @@ impl Batch<'_, '_> {
     /// Greets the brokers whose backlog is worth one more connection, if any. Spares come one at a
     /// time, since a TLS client takes milliseconds to make and calls should be under way meanwhile.
     fn add_spare(&mut self) -> bool {
-        let Some(backlog) = self.client.spares.backlog_worth_another(self.pace, &self.connected) else {
+        let Client { spares, topology, .. } = &self.client;
+        let Some(backlog) = spares.backlog_worth_another(self.pace, &self.connected, topology.broker_count())
+        else {
             return false;
         };
         let behind = self.lanes.iter().filter(|(_, lane)| lane.waiting.len() >= backlog);
@@ -280,7 +282,10 @@ impl Batch<'_, '_> {
         if !matches!(received, Err(Fault::Disconnected | Fault::NoAnswer(_))) {
             self.client.heard_from(route.broker());
             self.lanes.entry(route).and_modify(|lane| {
-                lane.window = self.pace.adapted(lane.window, lane.silent_since.elapsed());
+                // The library's own lookups only get slower when there are more of them.
+                if route != Route::Lookup {
+                    lane.window = self.pace.adapted(lane.window, lane.silent_since.elapsed());
+                }
                 lane.silent_since = Instant::now();
             });
         }

@@ -26,6 +26,14 @@ pub(super) fn favour_throughput() {
     }
 }
 
+/// Zero if it cannot be read.
+pub(super) fn open_file_limit() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the call only fills in the live struct.
+    unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) };
+    limit.rlim_cur.try_into().unwrap_or(usize::MAX)
+}
+
 /// Ends the process without running C exit handlers: OpenSSL's would free what librdkafka's
 /// threads are still using. The caller has flushed its output.
 pub fn exit(exit: Exit) -> ! {

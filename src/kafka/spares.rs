@@ -15,6 +15,7 @@ use crate::model::names::BrokerId;
 /// Further clients, each of which connects only to the brokers that it is sent to.
 pub struct Spares {
     settings: Settings,
+    file_limit: usize,
     handles: Vec<Handle>,
 }
 
@@ -23,14 +24,15 @@ pub struct SpareId(usize);
 
 impl Spares {
     pub fn new(settings: &Settings) -> Self {
-        Self { settings: settings.clone(), handles: Vec::new() }
+        Self { settings: settings.clone(), file_limit: process::open_file_limit(), handles: Vec::new() }
     }
 
     /// How many calls must be waiting for a broker, unless the batch has all the spares that it may.
-    pub fn backlog_worth_another(&self, pace: &Pace, connected: &Connected) -> Option<usize> {
+    pub fn backlog_worth_another(&self, pace: &Pace, connected: &Connected, brokers: usize) -> Option<usize> {
         let calls =
             if self.settings.is_secured() { pace.calls_per_secured_spare } else { pace.calls_per_spare };
-        (connected.opened < pace.most_spares).then_some((connected.opened + 1) * calls)
+        (connected.opened < pace.most_spares.min(affordable(self.file_limit, brokers)))
+            .then_some((connected.opened + 1) * calls)
     }
 
     /// One that the batch does not have yet, if it can be made: the batch works without any.
@@ -50,6 +52,14 @@ impl Spares {
     pub fn get(&self, spare: SpareId) -> &Handle {
         &self.handles[spare.0]
     }
+}
+
+/// How many spares fit, with the main client, in half of the files that the process may open. The
+/// rest is for the journal and the record readers.
+fn affordable(file_limit: usize, brokers: usize) -> usize {
+    // A pipe and a socket for each broker, and for three more of the library's threads.
+    let files_per_client = 3 * (brokers + 3);
+    (file_limit / 2 / files_per_client).saturating_sub(1)
 }
 
 /// Which spares a batch may use. Each has first answered a greeting, so that one which cannot

@@ -62,6 +62,10 @@ impl Topology {
         self.listed_by = listed_by;
     }
 
+    pub fn broker_count(&self) -> usize {
+        self.brokers.len()
+    }
+
     pub fn broker(&self, id: BrokerId) -> Option<&Broker> {
         self.brokers.iter().find(|broker| broker.id == id)
     }

@@ -72,3 +72,16 @@ fn a_group_that_a_consumer_joins_meanwhile_is_not_reported_deleted() {
     assert_eq!(run.rows().last().unwrap(), "@last 0 failed a consumer has joined the group");
     assert!(case.has_group("@last"));
 }
+
+#[test]
+fn spare_connections_stay_within_the_limit_on_open_files() {
+    let case = Case::shared().with_orders();
+    let names = stage(&case);
+    let close_inherited = r#"for file in {3..20}; do eval "exec $file>&-"; done"#;
+    // Each is enough for one client and the journal, but a second client could take the journal's share.
+    for limit in 16..20 {
+        let reset = format!("kcg reset-offsets --match '@bulk-*' -t @orders:0 --to-offset {limit} --execute");
+        case.shell(&format!("{close_inherited}; ulimit -n {limit}; {reset}")).exits(0);
+    }
+    assert!(names.iter().all(|name| case.offsets(name, "@orders") == [19]));
+}
