@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{Command, Context};
+use crate::commands::{Command, Context, FullyDefined};
 use crate::config::{ConnectionFlags, UsageError};
 use crate::model::exit::{Exit, Stop};
 use crate::model::time::parse_positive_duration;
@@ -66,9 +66,10 @@ fn parse_timeout(text: &str) -> Result<Duration, String> {
     )
 }
 
-/// The definition from which man pages and completions are made.
+/// The definition from which help, man pages and completions are made.
 pub fn definition() -> clap::Command {
-    Native::command()
+    let full = <FullyDefined as clap::Subcommand>::augment_subcommands(clap::Command::default());
+    Native::command().mut_subcommands(|bare| full.find_subcommand(bare.get_name()).cloned().unwrap_or(bare))
 }
 
 pub(crate) struct Invocation {
@@ -97,6 +98,7 @@ pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Instead> {
         }
         Err(error) => {
             let definition = definition();
+            let error = definition.clone().try_get_matches_from(&arguments).err().unwrap_or(error);
             let subcommand = arguments.iter().skip(1).find_map(|word| definition.find_subcommand(word));
             Err(Instead::of(
                 error,

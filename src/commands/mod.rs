@@ -31,8 +31,24 @@ use crate::model::snapshot::Snapshot;
 use crate::model::time::Clock;
 use crate::output::{Format, Ui};
 
-#[derive(clap::Subcommand)]
-pub enum Command {
+/// Defining every subcommand would take a twentieth of a short run, so parsing defines only the one
+/// that it meets. Help needs them all, each defined before the global flags are added to it.
+macro_rules! commands {
+    ($($variant:ident($arguments:ty),)*) => {
+        #[derive(clap::Subcommand)]
+        #[command(defer = true)]
+        pub enum Command {
+            $($variant($arguments),)*
+        }
+
+        #[derive(clap::Subcommand)]
+        pub enum FullyDefined {
+            $($variant($arguments),)*
+        }
+    };
+}
+
+commands! {
     List(list::List),
     Describe(describe::Describe),
     Members(members::Members),
