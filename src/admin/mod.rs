@@ -15,7 +15,7 @@ mod snapshot;
 
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -26,7 +26,7 @@ pub use snapshot::{Depth, Query};
 
 use crate::config::Settings;
 pub use crate::kafka::ConnectError;
-use crate::kafka::{Client, Deadline, Purpose, Reader};
+use crate::kafka::{Client, Deadline, Purpose, Reader, process};
 use crate::model::names::Cluster;
 use crate::model::progress::Progress;
 
@@ -48,6 +48,13 @@ impl Admin {
     /// Gives each later reading no more than this.
     pub fn hurry(&mut self, timeout: Duration) {
         self.timeout = self.timeout.min(timeout);
+    }
+
+    /// The pause between two readings of a series that may go on for days.
+    pub fn rest(&self, pause: Duration) {
+        let began = Instant::now();
+        process::release_free_memory();
+        std::thread::sleep(pause.saturating_sub(began.elapsed()));
     }
 
     pub fn settings(&self) -> &Settings {

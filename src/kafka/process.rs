@@ -13,6 +13,15 @@ pub fn grow_heaps_in_large_steps() {
     }
 }
 
+/// glibc keeps the most that each thread's heap has ever held, and a long run has many threads.
+pub fn release_free_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only hands pages that hold no allocation back to the system.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Keeps this thread, and those that it starts, from interrupting another each time that they wake.
 /// librdkafka's threads wake each other several times for every request. Their share of the
 /// processors stays the same, and a policy that the user chose is left alone.
