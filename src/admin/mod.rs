@@ -15,7 +15,7 @@ mod snapshot;
 
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -50,11 +50,9 @@ impl Admin {
         self.timeout = self.timeout.min(timeout);
     }
 
-    /// The pause between two readings of a series that may go on for days.
-    pub fn rest(&self, pause: Duration) {
-        let began = Instant::now();
+    /// For between the readings of a series that may go on for days.
+    pub fn release_free_memory() {
         process::release_free_memory();
-        std::thread::sleep(pause.saturating_sub(began.elapsed()));
     }
 
     pub fn settings(&self) -> &Settings {

@@ -46,13 +46,19 @@ pub enum Goal {
     },
 }
 
+impl Goal {
+    fn is_change(self) -> bool {
+        matches!(self, Self::Change { .. })
+    }
+}
+
 impl Roster {
     pub fn read(client: &mut Client, wanted: &Wanted, deadline: Deadline) -> Result<Self> {
         let mut roster = Self::default();
         let goal = wanted.goal;
-        let is_change = matches!(goal, Goal::Change { .. });
         if let Selection::Named(names) = wanted.selection {
-            let survey = if is_change { client.survey(names.len(), deadline) } else { Survey::default() };
+            let survey =
+                if goal.is_change() { client.survey(names.len(), deadline) } else { Survey::default() };
             let outline = |name: &GroupId| {
                 survey.idle(name).cloned().unwrap_or_else(|| Group::new(name.clone(), State::Unknown))
             };
@@ -64,7 +70,7 @@ impl Roster {
             roster.groups.retain(|group| wanted.selection.includes(&group.id) && may_be_admitted(group));
         }
         // While brokers are failing, a listed state may be a former coordinator's, which no guard can trust.
-        let distrusted = is_change && !roster.gaps.is_empty();
+        let distrusted = goal.is_change() && !roster.gaps.is_empty();
         let describe =
             |group: &Group| distrusted || group.state == State::Unknown || (wanted.describe)(group.state);
         roster.fill(client, describe, |_| goal == Goal::Commits, deadline);
@@ -145,7 +151,7 @@ impl Roster {
             return;
         }
         let must_be_sure = |group: &Group| goal == Goal::Change { create: true } || group.exists();
-        let in_a_hurry = !matches!(goal, Goal::Change { .. }) && !dead.iter().copied().any(must_be_sure);
+        let in_a_hurry = !goal.is_change() && !dead.iter().copied().any(must_be_sure);
         let patience = if in_a_hurry { deadline.at_most(BRIEFLY) } else { deadline };
         let names: Vec<_> = dead.iter().map(|group| &group.id).collect();
         let of_other_kinds = client.existing_groups(&names, patience.leaving_room());

@@ -101,7 +101,8 @@ fn sample(context: &Context, query: Query, interval: Duration) -> Result<Receive
             if sender.send(Attempt { taken: Instant::now(), time: Timestamp::now(), snapshot }).is_err() {
                 return;
             }
-            admin.rest(interval.saturating_sub(began.elapsed()));
+            Admin::release_free_memory();
+            std::thread::sleep(interval.saturating_sub(began.elapsed()));
         }
     })?;
     Ok(attempts)

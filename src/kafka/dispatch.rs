@@ -270,7 +270,11 @@ impl Batch<'_, '_> {
 
     fn receive(&mut self, tag: usize, event: &Event) {
         let Some(Flight { job: index, route }) = self.flights.remove(&tag) else {
-            return Needs::DESCRIBE.check(event.code()).map_or((), |()| self.connected.confirm(tag));
+            // It may answer a spare's greeting.
+            if Needs::DESCRIBE.check(event.code()).is_ok() {
+                self.connected.confirm(tag);
+            }
+            return;
         };
         let job = &mut self.jobs[index];
         if job.finished {

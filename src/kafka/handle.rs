@@ -108,10 +108,10 @@ impl Handle {
     /// but no longer looks up a coordinator, connects to it, or fills a broker's log with refusals.
     pub fn for_admin(settings: &Settings, extra: &[(&str, &str)]) -> Result<Self> {
         let handle = Self::new(settings, extra)?;
-        // SAFETY: the client is live. The queue and the error, if any, are ours to free. The library
-        // keeps its own reference to the queue, and discards what it would put there afterwards.
+        // SAFETY: the client is live and outlives the queue. The error, if any, is ours to free. The
+        // library keeps its own reference to the queue, and discards what it would put there afterwards.
         unsafe {
-            let unread = Owned::new(rd::rd_kafka_queue_new(handle.as_ptr()), rd::rd_kafka_queue_destroy);
+            let unread = handle.new_queue();
             let error = rd::rd_kafka_consumer_close_queue(handle.as_ptr(), unread.as_ptr());
             drop(Owned::adopt(error, rd::rd_kafka_error_destroy));
         }
@@ -128,6 +128,13 @@ impl Handle {
 
     pub fn queue(&self) -> *mut rd::rd_kafka_queue_t {
         self.queue.as_ptr()
+    }
+
+    /// # Safety
+    /// The queue must be dropped before this handle.
+    pub unsafe fn new_queue(&self) -> Owned<rd::rd_kafka_queue_t> {
+        // SAFETY: the client is live, the queue is new, and this is its destructor.
+        unsafe { Owned::new(rd::rd_kafka_queue_new(self.as_ptr()), rd::rd_kafka_queue_destroy) }
     }
 
     /// Whatever arrives next, unless that takes longer than `patience`.

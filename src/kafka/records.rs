@@ -76,9 +76,8 @@ impl Reader {
             ("isolation.level", level),
         ];
         let handle = Handle::new(settings, &[SETTINGS, &tuning].concat())?;
-        // SAFETY: the client is live, the queue is new, and this is its destructor.
-        let fetched =
-            unsafe { Owned::new(rd::rd_kafka_queue_new(handle.as_ptr()), rd::rd_kafka_queue_destroy) };
+        // SAFETY: the order of the fields drops the queue first.
+        let fetched = unsafe { handle.new_queue() };
         Ok(Self { fetched, handle })
     }
 

@@ -66,7 +66,9 @@ impl Scenario {
     }
 
     pub(super) fn target(self, admin: &mut Admin, clamp: bool, zoneless_is_utc: bool) -> Result<Target> {
-        let clock = || if zoneless_is_utc { Clock { local_zone: TimeZone::UTC, ..clock() } } else { clock() };
+        let clock = || {
+            if zoneless_is_utc { Clock { now: Timestamp::now(), local_zone: TimeZone::UTC } } else { clock() }
+        };
         let usage = |message: String| Exit::Usage.because(message);
         let past = |instant: Result<Timestamp, String>| match instant.map_err(usage)? {
             instant if instant > Timestamp::now() && !clamp => Err(usage(format!(
