@@ -48,6 +48,8 @@ fn main() {
         let output = Command::new("valgrind")
             .args([
                 "--quiet",
+                // Valgrind would run it after ending the other threads, and wait for a lock that one held.
+                "--run-libc-freeres=no",
                 "--leak-check=full",
                 "--show-leak-kinds=definite",
                 "--errors-for-leak-kinds=definite",
