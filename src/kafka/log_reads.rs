@@ -10,7 +10,7 @@ use super::deadline::{Backoff, Deadline};
 use super::ffi::{self, Owned, PartitionEntry, PartitionList, c_string, text};
 use super::request::{Envelope, Request, Target};
 use crate::model::fault::Fault;
-use crate::model::logs::{ByPartition, Leaders, LogRange, Topics};
+use crate::model::logs::{ByPartition, Leaders, LogRange, TopicId, TopicMetadata, Topics};
 use crate::model::names::{BrokerId, Offset, Topic, TopicPartition};
 
 /// librdkafka's lookups in a partition list are linear, so one long list costs quadratic time.
@@ -165,13 +165,24 @@ impl Request for DescribeTopics {
             let topic = |&described| {
                 let name = Topic::from(&*text(rd::rd_kafka_TopicDescription_name(described)));
                 let checked = Self::NEEDS.check_error(rd::rd_kafka_TopicDescription_error(described));
-                (name, checked.map(|()| leaders(described)))
+                (name, checked.map(|()| TopicMetadata { id: id(described), leaders: leaders(described) }))
             };
             Ok(Topics(
                 ffi::items(rd::rd_kafka_DescribeTopics_result_topics, result).iter().map(topic).collect(),
             ))
         }
     }
+}
+
+/// # Safety
+/// `topic` is live.
+unsafe fn id(topic: *const rd::rd_kafka_TopicDescription_t) -> Option<TopicId> {
+    // SAFETY: the id is a field of the live topic, so it is never null.
+    let halves = unsafe {
+        let id = rd::rd_kafka_TopicDescription_topic_id(topic);
+        [rd::rd_kafka_Uuid_most_significant_bits(id), rd::rd_kafka_Uuid_least_significant_bits(id)]
+    };
+    TopicId::new(halves.map(i64::to_be_bytes).as_flattened().try_into().ok()?)
 }
 
 /// # Safety

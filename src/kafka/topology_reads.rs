@@ -32,7 +32,7 @@ impl Request for OffsetsLeaders {
     unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Leaders, Fault> {
         // SAFETY: the result answers this same request.
         let topics = unsafe { Self::request().read(result) }?;
-        Ok(topics.0.into_values().flatten().next().unwrap_or_default())
+        Ok(topics.0.into_values().flatten().next().unwrap_or_default().leaders)
     }
 }
 

@@ -1,6 +1,11 @@
 //! What the brokers hold: the partitions of topics, and where each log starts and ends.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use std::str::FromStr;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::fault::Fault;
 use super::names::{BrokerId, Offset, Topic, TopicPartition};
@@ -25,13 +30,57 @@ impl LogRange {
 /// The leader of each partition of a topic, by partition number.
 pub type Leaders = Vec<Option<BrokerId>>;
 
+/// Kafka gives a topic a new id each time it is created, so the id tells a recreated topic from the old one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TopicId([u8; 16]);
+
+impl TopicId {
+    /// Returns `None` for the zero id, which stands for a broker that has no topic ids (before Kafka 2.8).
+    pub fn new(bytes: [u8; 16]) -> Option<Self> {
+        if bytes == [0; 16] { None } else { Some(Self(bytes)) }
+    }
+}
+
+/// Kafka's tools show a topic id in URL-safe base64 without padding.
+impl fmt::Display for TopicId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&URL_SAFE_NO_PAD.encode(self.0))
+    }
+}
+
+impl FromStr for TopicId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let invalid = || format!("'{text}' is not a topic id");
+        let bytes = URL_SAFE_NO_PAD.decode(text).map_err(|_| invalid())?;
+        Self::new(bytes.try_into().map_err(|_| invalid())?).ok_or_else(invalid)
+    }
+}
+
+/// What a Metadata response says about one topic.
+#[derive(Clone, Debug, Default)]
+pub struct TopicMetadata {
+    pub id: Option<TopicId>,
+    pub leaders: Leaders,
+}
+
 /// The topics that were asked about.
 #[derive(Clone, Debug, Default)]
-pub struct Topics(pub BTreeMap<Topic, Result<Leaders, Fault>>);
+pub struct Topics(pub BTreeMap<Topic, Result<TopicMetadata, Fault>>);
 
 impl Topics {
-    fn leaders(&self, topic: &Topic) -> Result<&Leaders, Fault> {
+    fn metadata(&self, topic: &Topic) -> Result<&TopicMetadata, Fault> {
         self.0.get(topic).ok_or(Fault::NoSuchTopic)?.as_ref().map_err(|&fault| fault)
+    }
+
+    fn leaders(&self, topic: &Topic) -> Result<&Leaders, Fault> {
+        Ok(&self.metadata(topic)?.leaders)
+    }
+
+    /// Returns `None` if the topic could not be described, or if the brokers have no topic ids.
+    pub fn id(&self, topic: &Topic) -> Option<TopicId> {
+        self.metadata(topic).ok()?.id
     }
 
     pub fn partitions(&self, topic: &Topic) -> Result<impl Iterator<Item = TopicPartition> + use<>, Fault> {
@@ -59,5 +108,22 @@ impl Logs {
             Some(&range) => range,
             None => self.topics.leader(at).and(Err(Fault::NoAnswer(None))),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn topic_ids_are_written_as_kafka_writes_them() {
+        // The first is Kafka's `Uuid.METADATA_TOPIC_ID`, and the second needs the URL-safe alphabet.
+        for (number, text) in [(1, "AAAAAAAAAAAAAAAAAAAAAQ"), (u128::MAX, "_____________________w")] {
+            let id = TopicId::new(number.to_be_bytes()).unwrap();
+            assert_eq!(id.to_string(), text);
+            assert_eq!(text.parse(), Ok(id));
+        }
+        assert_eq!(TopicId::new([0; 16]), None);
+        assert!("AAAA".parse::<TopicId>().is_err());
     }
 }

@@ -9,7 +9,7 @@ use super::backlog::{Backlog, Position, Unread};
 use super::group::{Commit, Group, Member, State};
 use super::history::Participant;
 use super::lag::LagRow;
-use super::logs::{LogRange, Logs};
+use super::logs::{LogRange, Logs, TopicId, TopicMetadata};
 use super::names::{BrokerId, Offset, Topic, TopicPartition};
 use super::record::Stamp;
 use super::selection::TopicFilter;
@@ -47,7 +47,8 @@ pub fn member(id: &str, assignment: &[TopicPartition]) -> Member {
 pub fn logs(topics: &[(&str, &[Range<i64>])]) -> Logs {
     let mut logs = Logs::default();
     for &(topic, ranges) in topics {
-        logs.topics.0.insert(topic.into(), Ok(vec![Some(BrokerId(0)); ranges.len()]));
+        let leaders = vec![Some(BrokerId(0)); ranges.len()];
+        logs.topics.0.insert(topic.into(), Ok(TopicMetadata { id: TopicId::new([1; 16]), leaders }));
         for (partition, range) in (0..).zip(ranges) {
             let range = LogRange { start: Offset(range.start), end: Offset(range.end) };
             logs.ranges.insert(at(topic, partition), Ok(range));
