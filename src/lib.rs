@@ -15,7 +15,7 @@ pub fn main() -> ! {
     kafka::process::grow_heaps_in_large_steps();
     let exit = match cli::parse(std::env::args_os().collect()) {
         Ok(invocation) => invocation.run(),
-        Err(instead) => instead.show(),
+        Err(parsed) => parsed.show(),
     };
     kafka::process::exit(exit)
 }

@@ -10,10 +10,10 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use super::Admin;
 use super::guard::Cleared;
 use crate::kafka::{Client, Deadline, Receipt, Write};
-use crate::model::fault::Fault;
-use crate::model::group::{Commits, State};
-use crate::model::outcome::{Ending, Outcome};
-use crate::model::plan::Plan;
+use crate::model::change::outcome::{Ending, Outcome};
+use crate::model::change::plan::Plan;
+use crate::model::cluster::error::KafkaError;
+use crate::model::group::{CommittedOffsets, State};
 
 const READ_BACK_AFTER_A_SIGNAL: Duration = Duration::from_secs(5);
 
@@ -21,12 +21,12 @@ impl Admin {
     /// An error means that nothing was sent.
     pub(super) fn apply(&mut self, cleared: Cleared) -> Result<(Ending, Vec<Plan>)> {
         let mut plans = cleared.into_plans();
-        let mut changing: Vec<_> = plans.iter_mut().filter(|plan| plan.changes_anything()).collect();
+        let mut change_args: Vec<_> = plans.iter_mut().filter(|plan| plan.changes_anything()).collect();
         let mut deadline = self.deadline();
         let client = self.client(deadline)?;
         let interrupted = catch_first_signal()?;
         client.stop_writes_when(interrupted.clone());
-        let writes: Vec<_> = changing.iter().map(|plan| write_for(plan)).collect();
+        let writes: Vec<_> = change_args.iter().map(|plan| write_for(plan)).collect();
         let receipts = client.write(&writes, deadline.leaving_room());
 
         let cut_short = interrupted.load(Ordering::Relaxed);
@@ -37,7 +37,7 @@ impl Admin {
             Ok(client) => read_back(client, &writes, &receipts, deadline),
             Err(_) => writes.iter().map(|_| Found::NOTHING).collect(),
         };
-        for ((plan, receipt), found) in changing.iter_mut().zip(receipts).zip(found) {
+        for ((plan, receipt), found) in change_args.iter_mut().zip(receipts).zip(found) {
             if plan.deletion.is_some() {
                 let gone = found.dead.and_then(|dead| Ok(dead && found.commits?.is_empty()));
                 settle_deletion(plan, Outcome::of(receipt.for_deletion(), gone));
@@ -52,12 +52,13 @@ impl Admin {
 /// What the cluster holds of a group after the writes.
 struct Found {
     /// It has a meaning only after a deletion.
-    dead: Result<bool, Fault>,
-    commits: Result<Commits, Fault>,
+    dead: Result<bool, KafkaError>,
+    commits: Result<CommittedOffsets, KafkaError>,
 }
 
 impl Found {
-    const NOTHING: Self = Self { dead: Err(Fault::Disconnected), commits: Err(Fault::Disconnected) };
+    const NOTHING: Self =
+        Self { dead: Err(KafkaError::Disconnected), commits: Err(KafkaError::Disconnected) };
 }
 
 /// In the order of the writes.
@@ -96,8 +97,8 @@ fn write_for(plan: &Plan) -> Write<'_> {
     let mut write = Write { group: &plan.group, commits: Vec::new(), removals: Vec::new(), delete_group };
     for step in plan.changes().filter(|_| !delete_group) {
         match &step.new {
-            Some(commit) => write.commits.push((&step.at, commit)),
-            None => write.removals.push(&step.at),
+            Some(commit) => write.commits.push((&step.tp, commit)),
+            None => write.removals.push(&step.tp),
         }
     }
     write
@@ -108,9 +109,9 @@ fn settle_deletion(plan: &mut Plan, outcome: Outcome) {
     plan.steps.iter_mut().filter(|step| step.is_change()).for_each(|step| step.outcome = outcome);
 }
 
-fn settle_steps(plan: &mut Plan, receipt: &Receipt, commits: &Result<Commits, Fault>) {
+fn settle_steps(plan: &mut Plan, receipt: &Receipt, commits: &Result<CommittedOffsets, KafkaError>) {
     for step in plan.steps.iter_mut().filter(|step| step.is_change()) {
-        let as_planned = commits.as_ref().map(|commits| commits.get(&step.at) == step.new.as_ref());
-        step.outcome = Outcome::of(receipt.for_partition(&step.at), as_planned.map_err(|&fault| fault));
+        let as_planned = commits.as_ref().map(|commits| commits.get(&step.tp) == step.new.as_ref());
+        step.outcome = Outcome::of(receipt.for_partition(&step.tp), as_planned.map_err(|&error| error));
     }
 }

@@ -7,20 +7,20 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::guard::{self, Candidate, Earlier, Verdict};
-use super::roster::{Goal, Roster, Wanted};
+use super::resolved::{Goal, GroupQuery, ResolvedGroups};
 use super::{Admin, Journal};
 use crate::kafka::Deadline;
+use crate::model::change::journal::{Entry, EntryId, FORMAT_VERSION, GroupRecord};
+use crate::model::change::outcome::{ChangeReport, Ending};
+use crate::model::change::plan::{Plan, Remark};
+use crate::model::change::reset::{OffsetsAtTime, Target};
 use crate::model::change::{Change, Planner};
+use crate::model::cluster::logs::Logs;
+use crate::model::cluster::names::Cluster;
 use crate::model::exit::Exit;
 use crate::model::group::State;
-use crate::model::journal::{Entry, EntryId, FORMAT_VERSION, GroupRecord};
-use crate::model::logs::Logs;
-use crate::model::names::Cluster;
-use crate::model::outcome::{ChangeReport, Ending};
-use crate::model::plan::{Plan, Remark};
-use crate::model::problem::{Activity, Failure, ListingGap, Problem};
-use crate::model::reset::{OffsetsAtTime, Target};
-use crate::model::selection::{KindFilter, Selection, TopicFilter};
+use crate::model::group::error::{Activity, GroupError, GroupErrorKind, ListingGap};
+use crate::model::group::selection::{KindFilter, Selection, TopicFilter};
 use crate::model::time::show_duration;
 
 pub struct ChangeRequest {
@@ -48,7 +48,7 @@ pub enum Mode {
 
 struct Draft {
     candidates: Vec<Candidate>,
-    failures: Vec<Failure>,
+    failures: Vec<GroupError>,
     gaps: Vec<ListingGap>,
 }
 
@@ -116,19 +116,19 @@ impl Admin {
         let client = self.client(deadline)?;
         let kinds = &KindFilter::default();
         let goal = Goal::Change { create: request.create };
-        let wanted = Wanted { selection, kinds, describe: |state| state != State::Empty, goal };
-        let mut roster = Roster::read(client, &wanted, deadline)?;
+        let wanted = GroupQuery { selection, kinds, describe: |state| state != State::Empty, goal };
+        let mut resolved = ResolvedGroups::read(client, &wanted, deadline)?;
 
         let planner = Planner { change, filter, groups_were_named: selection.is_named() };
         let names =
-            roster.groups.iter().flat_map(|group| planner.topics(group)).chain(filter.topics().cloned());
-        let mut logs = Logs { topics: roster.topics(client, names.collect(), deadline), ..Logs::default() };
+            resolved.groups.iter().flat_map(|group| planner.topics(group)).chain(filter.topics().cloned());
+        let mut logs = Logs { topics: resolved.topics(client, names.collect(), deadline), ..Logs::default() };
         client.reachable()?;
-        roster.check_filter(filter, selection, &logs.topics)?;
+        resolved.check_filter(filter, selection, &logs.topics)?;
 
         let mut at_time = OffsetsAtTime::new();
         if planner.needs_log_ranges() {
-            let scopes = roster.groups.iter().filter_map(|group| planner.scope(group, &logs.topics).ok());
+            let scopes = resolved.groups.iter().filter_map(|group| planner.scope(group, &logs.topics).ok());
             let partitions = Vec::from_iter(scopes.flatten().collect::<BTreeSet<_>>());
             logs.ranges = client.log_ranges(&mut logs.topics, partitions.clone(), deadline);
             // After the log ends, so that falling back to one cannot skip a record that came between.
@@ -139,16 +139,16 @@ impl Admin {
         }
 
         let mut candidates = Vec::new();
-        for group in roster.groups {
+        for group in resolved.groups {
             let plan = planner.plan(&group, &logs, &at_time);
             match &plan {
-                Err(Problem::NothingInScope) if !selection.is_named() => continue,
+                Err(GroupErrorKind::NothingInScope) if !selection.is_named() => continue,
                 Ok(plan) if !request.clamp && Activity::joined(&group).is_none() => refuse_overshoot(plan)?,
                 _ => {}
             }
             candidates.push(Candidate { group, plan });
         }
-        Ok(Draft { candidates, failures: roster.failures, gaps: roster.gaps })
+        Ok(Draft { candidates, failures: resolved.failures, gaps: resolved.gaps })
     }
 
     fn wait(&self, settle: Duration) {
@@ -166,9 +166,9 @@ impl Admin {
 fn refuse_overshoot(plan: &Plan) -> Result<()> {
     for step in &plan.steps {
         if let (Some(Remark::ClampedToEnd { asked }), Some(end)) = (step.remark, step.new_offset()) {
-            let (at, group) = (&step.at, &plan.group);
+            let (tp, group) = (&step.tp, &plan.group);
             let reason = format!(
-                "offset {asked} is beyond the end of {at} ({end}), so group '{group}' would skip its backlog; \
+                "offset {asked} is beyond the end of {tp} ({end}), so group '{group}' would skip its backlog; \
                  nothing was written; correct the number, or add --clamp to stop at the end"
             );
             return Err(Exit::Usage.because(reason).into());

@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use crate::model::group::{Commits, Group};
-use crate::model::names::GroupId;
-use crate::model::plan::Plan;
-use crate::model::problem::{Activity, Failure, Problem};
+use crate::model::change::plan::Plan;
+use crate::model::cluster::names::GroupId;
+use crate::model::group::error::{Activity, GroupError, GroupErrorKind};
+use crate::model::group::{CommittedOffsets, Group};
 
 /// A group as it was just read, and what is to be done to it.
 pub struct Candidate {
     pub group: Group,
-    pub plan: Result<Plan, Problem>,
+    pub plan: Result<Plan, GroupErrorKind>,
 }
 
 impl Candidate {
@@ -38,11 +38,11 @@ pub struct Verdict {
     pub cleared: Cleared,
     /// The plans of active groups, which may be shown but not carried out.
     pub withheld: Vec<Plan>,
-    pub failures: Vec<Failure>,
+    pub failures: Vec<GroupError>,
 }
 
 /// The commits of each group before the watch.
-pub struct Earlier(HashMap<GroupId, Commits>);
+pub struct Earlier(HashMap<GroupId, CommittedOffsets>);
 
 impl Earlier {
     pub fn of(candidates: Vec<Candidate>) -> Self {
@@ -51,7 +51,7 @@ impl Earlier {
 
     /// A group that was not there before has gained all of its commits since.
     fn activity(&self, group: &Group) -> Option<Activity> {
-        Activity::committing(group, self.0.get(&group.id).unwrap_or(&Commits::new()))
+        Activity::committing(group, self.0.get(&group.id).unwrap_or(&CommittedOffsets::new()))
     }
 }
 
@@ -66,10 +66,10 @@ pub fn judge(candidates: Vec<Candidate>, earlier: Option<&Earlier>) -> Verdict {
             (None, Err(problem)) => problem,
             (Some(activity), plan) => {
                 verdict.withheld.extend(plan);
-                Problem::Active(activity)
+                GroupErrorKind::Active(activity)
             }
         };
-        verdict.failures.push(Failure { group: group.id, problem });
+        verdict.failures.push(GroupError { group: group.id, problem });
     }
     verdict
 }
@@ -77,7 +77,7 @@ pub fn judge(candidates: Vec<Candidate>, earlier: Option<&Earlier>) -> Verdict {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::fault::Fault;
+    use crate::model::cluster::error::KafkaError;
     use crate::model::group::State;
     use crate::model::testing::{group, member};
 
@@ -96,7 +96,7 @@ mod tests {
             assert_eq!(clears(Group { state, ..group(&[]) }, None), matches!(state, Empty | Dead), "{state}");
         }
         assert!(!clears(Group { members: vec![member("m", &[])], ..group(&[]) }, None));
-        assert!(!clears(Group { undescribed: Some(Fault::UnreadableAssignment), ..group(&[]) }, None));
+        assert!(!clears(Group { undescribed: Some(KafkaError::UnreadableAssignment), ..group(&[]) }, None));
     }
 
     #[test]

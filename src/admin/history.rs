@@ -7,13 +7,13 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Admin;
-use crate::kafka::{Deadline, Patience, Purpose};
-use crate::model::backlog::Unread;
-use crate::model::fault::Fault;
+use crate::kafka::{Deadline, Purpose, ReadTimeout};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::logs::Logs;
+use crate::model::cluster::names::{GroupId, Offset, Topic, TopicPartition};
 use crate::model::history::decode::Key;
 use crate::model::history::{Coverage, Histories, Recorder};
-use crate::model::logs::Logs;
-use crate::model::names::{GroupId, Offset, Topic, TopicPartition};
+use crate::model::lag::backlog::Unread;
 use crate::model::record::{Next, Record, Spans};
 use crate::model::time::elapsed;
 
@@ -24,21 +24,26 @@ const BRIEF_TRANSACTION: Duration = Duration::from_secs(2);
 
 /// Whether a history is the point of the command, or must fit in the time-out like any reading.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Effort {
+pub enum ScanLimit {
     Whole,
     Bounded,
 }
 
 impl Admin {
-    pub fn histories(&mut self, groups: &[&GroupId], since: Timestamp, effort: Effort) -> Result<Histories> {
+    pub fn histories(
+        &mut self,
+        groups: &[&GroupId],
+        since: Timestamp,
+        limit: ScanLimit,
+    ) -> Result<Histories> {
         let (deadline, topic) = (self.deadline(), Topic::from(Topic::OFFSETS));
         let client = self.client(deadline)?;
         let mut topics = client.topics([topic.clone()].into(), deadline);
         let count = match topics.partitions(&topic).map(Iterator::count) {
             Ok(count @ 1..) => count,
             other => {
-                let fault = other.err().unwrap_or(Fault::NoSuchTopic);
-                return Ok(groups.iter().map(|&group| (group.clone(), Err(fault))).collect());
+                let error = other.err().unwrap_or(KafkaError::NoSuchTopic);
+                return Ok(groups.iter().map(|&group| (group.clone(), Err(error))).collect());
             }
         };
         let mut homes = BTreeMap::<_, Vec<_>>::new();
@@ -50,41 +55,41 @@ impl Admin {
         let period_starts = self.offsets_since(since, &logs, partitions)?;
 
         let (mut scans, mut spans) = (HashMap::new(), Spans::new());
-        for (at, groups) in &homes {
-            if let (Ok(log), Ok(period_start)) = (logs.range(at), period_starts[at]) {
+        for (tp, groups) in &homes {
+            if let (Ok(log), Ok(period_start)) = (logs.range(tp), period_starts[tp]) {
                 let recorders = groups.iter().map(|group| (group.as_str(), Recorder::new(since))).collect();
                 scans.insert(
-                    at,
+                    tp,
                     Scan { recorders, period_start, expected: log.start, coverage: Coverage::default() },
                 );
-                spans.insert(at.clone(), log.start..log.end);
+                spans.insert(tp.clone(), log.start..log.end);
             }
         }
-        let patience = match effort {
-            Effort::Whole => Patience::WhileMoving(self.timeout),
-            Effort::Bounded => Patience::Until(deadline),
+        let patience = match limit {
+            ScanLimit::Whole => ReadTimeout::WhileMoving(self.timeout),
+            ScanLimit::Bounded => ReadTimeout::Until(deadline),
         };
         let mut baseline = None;
-        let reading = self.read_committed(Purpose::Scan, patience, &logs, spans, |at, record| {
+        let reading = self.read_committed(Purpose::Scan, patience, &logs, spans, |tp, record| {
             let baseline = *baseline.get_or_insert_with(|| deadline.leaving_room().at_most(BASELINE));
-            scans.get_mut(at).map_or(Next::Stop, |scan| scan.visit(record, baseline))
+            scans.get_mut(tp).map_or(Next::Done, |scan| scan.visit(record, baseline))
         })?;
 
         let open = self.first_records(&logs, reading.held_back.iter().cloned())?;
         for (position, unread) in &open.first {
-            if let (Unread::HeldBack(stamp), Some(scan)) = (unread, scans.get_mut(&position.at)) {
+            if let (Unread::HeldBack(stamp), Some(scan)) = (unread, scans.get_mut(&position.tp)) {
                 scan.coverage.hidden_after =
                     stamp.time.filter(|&time| elapsed(time, open.read_at) > BRIEF_TRANSACTION);
             }
         }
-        let mut history = |at: &TopicPartition, group: &GroupId| {
-            period_starts[at]?;
-            reading.unfinished.get(at).map_or(Ok(()), |&fault| Err(fault))?;
-            let scan = scans.get_mut(at).ok_or(Fault::NoLeader)?;
-            Ok(scan.recorders.remove(group.as_str()).ok_or(Fault::NoSuchGroup)?.finish(scan.coverage))
+        let mut history = |tp: &TopicPartition, group: &GroupId| {
+            period_starts[tp]?;
+            reading.unfinished.get(tp).map_or(Ok(()), |&error| Err(error))?;
+            let scan = scans.get_mut(tp).ok_or(KafkaError::NoLeader)?;
+            Ok(scan.recorders.remove(group.as_str()).ok_or(KafkaError::NoSuchGroup)?.finish(scan.coverage))
         };
-        let each = homes.iter().flat_map(|(at, groups)| groups.iter().map(move |&group| (at, group)));
-        Ok(each.map(|(at, group)| (group.clone(), history(at, group))).collect())
+        let each = homes.iter().flat_map(|(tp, groups)| groups.iter().map(move |&group| (tp, group)));
+        Ok(each.map(|(tp, group)| (group.clone(), history(tp, group))).collect())
     }
 }
 

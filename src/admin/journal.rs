@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use etcetera::BaseStrategy;
 use serde::Deserialize;
 
+use crate::model::change::journal::{Entry, EntryId, FORMAT_VERSION, ListedEntry};
 use crate::model::exit::Exit;
-use crate::model::journal::{Entry, EntryId, FORMAT_VERSION, ListedEntry};
 
 const EXTENSION: &str = "json";
 

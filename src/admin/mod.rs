@@ -10,7 +10,7 @@ mod observe;
 mod peek;
 mod reconcile;
 mod records;
-mod roster;
+mod resolved;
 mod snapshot;
 
 use std::collections::HashMap;
@@ -20,14 +20,14 @@ use std::time::Duration;
 use anyhow::Result;
 
 pub use change::{ChangeRequest, Mode};
-pub use history::Effort;
+pub use history::ScanLimit;
 pub use journal::Journal;
 pub use snapshot::{Depth, Query};
 
 use crate::config::Settings;
 pub use crate::kafka::ConnectError;
 use crate::kafka::{Client, Deadline, Purpose, Reader, process};
-use crate::model::names::Cluster;
+use crate::model::cluster::names::Cluster;
 use crate::model::progress::Progress;
 
 pub struct Admin {

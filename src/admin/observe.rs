@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Admin, Effort, Query};
-use crate::model::backlog::Position;
+use super::{Admin, Query, ScanLimit};
 use crate::model::diagnosis::{Observation, RECENT, Sample};
-use crate::model::snapshot::Snapshot;
+use crate::model::group::snapshot::Snapshot;
+use crate::model::lag::backlog::Position;
+use crate::model::lag::trend::Trend;
 use crate::model::time::show_duration;
-use crate::model::trend::Trend;
 
 const STEPS: u32 = Trend::STEPS as u32;
 const SHORTEST_STEP: Duration = Duration::from_millis(100);
@@ -43,19 +43,19 @@ impl Admin {
         let backlog = self.backlog(logs, &latest.lag())?;
         let open_transactions = self.first_records(logs, still_open)?.first;
         let starts = self.offsets_since(since, logs, logs.ranges.keys().cloned().collect())?;
-        let traffic = starts.into_iter().map(|(at, start)| {
-            let added = logs.range(&at).and_then(|log| Ok(start?.distance_to(log.end)));
-            (at, added)
+        let traffic = starts.into_iter().map(|(tp, start)| {
+            let added = logs.range(&tp).and_then(|log| Ok(start?.distance_to(log.end)));
+            (tp, added)
         });
         let groups: Vec<_> = latest.groups.iter().map(|group| &group.id).collect();
         Ok(Observation {
             backlog,
             open_transactions: open_transactions
                 .into_iter()
-                .map(|(position, first)| (position.at, first))
+                .map(|(position, first)| (position.tp, first))
                 .collect(),
             traffic: traffic.collect(),
-            histories: self.histories(&groups, since, Effort::Bounded)?,
+            histories: self.histories(&groups, since, ScanLimit::Bounded)?,
             ..observation
         })
     }
@@ -64,9 +64,9 @@ impl Admin {
     fn open_transactions(&mut self, snapshot: &Snapshot) -> Result<BTreeSet<Position>> {
         let logs = &snapshot.logs;
         let ends = self.stable_ends(logs, logs.ranges.keys().cloned().collect())?;
-        let open = ends.into_iter().filter_map(|(at, end)| {
-            let offset = end.ok().filter(|&end| logs.range(&at).is_ok_and(|log| end < log.end))?;
-            Some(Position { at, offset })
+        let open = ends.into_iter().filter_map(|(tp, end)| {
+            let offset = end.ok().filter(|&end| logs.range(&tp).is_ok_and(|log| end < log.end))?;
+            Some(Position { tp, offset })
         });
         Ok(open.collect())
     }

@@ -6,13 +6,13 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Admin;
-use crate::kafka::{Deadline, Patience, Purpose, Reader, Unfinished};
-use crate::model::backlog::{Backlog, Position, Unread};
-use crate::model::fault::Fault;
-use crate::model::logs::{ByPartition, Logs};
-use crate::model::names::{Offset, TopicPartition};
+use crate::kafka::{Deadline, Purpose, ReadTimeout, Reader, Unfinished};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::logs::{ByPartition, Logs};
+use crate::model::cluster::names::{Offset, TopicPartition};
+use crate::model::group::snapshot::GroupLag;
+use crate::model::lag::backlog::{Backlog, Position, Unread};
 use crate::model::record::{Next, Record, Spans, Stamp};
-use crate::model::snapshot::GroupLag;
 
 impl Admin {
     /// The first record that each of these rows has not consumed.
@@ -30,26 +30,27 @@ impl Admin {
         let mut ends = BTreeMap::new();
         let mut open = BTreeSet::new();
         for position in positions {
-            match logs.range(&position.at) {
+            match logs.range(&position.tp) {
                 Ok(log) if position.offset < log.end => {
-                    ends.insert(position.at.clone(), log.end);
+                    ends.insert(position.tp.clone(), log.end);
                     open.insert(position);
                 }
                 Ok(_) => _ = first.insert(position, Unread::Nothing),
-                Err(fault) => _ = first.insert(position, Unread::Unreadable(fault)),
+                Err(error) => _ = first.insert(position, Unread::Unreadable(error)),
             }
         }
         let stable = self.stable_ends_by(logs, ends.keys().cloned().collect(), deadline)?;
-        let stable_end = |at: &TopicPartition| stable[at];
-        let committed = self.glance(Purpose::Glance, open.iter().cloned(), stable_end, deadline)?;
+        let stable_end = |tp: &TopicPartition| stable[tp];
+        let committed =
+            self.first_records(Purpose::FirstRecord, open.iter().cloned(), stable_end, deadline)?;
 
         // What is left lies in or behind an open transaction, if there is one.
         let beyond = |position: &Position| Position {
-            offset: stable_end(&position.at).map_or(position.offset, |stable| stable.max(position.offset)),
+            offset: stable_end(&position.tp).map_or(position.offset, |stable| stable.max(position.offset)),
             ..position.clone()
         };
         let left = open.iter().filter(|position| !committed.contains_key(position)).map(beyond);
-        let held = self.glance(Purpose::GlanceUncommitted, left, |at| Ok(ends[at]), deadline)?;
+        let held = self.first_records(Purpose::FirstUncommittedRecord, left, |tp| Ok(ends[tp]), deadline)?;
         for position in open {
             let found = committed.get(&position).map(|found| found.map(Unread::Record));
             let found =
@@ -64,29 +65,30 @@ impl Admin {
 
     /// Positions that no record follows are left out. Each partition is passed over once, however
     /// many groups are on it.
-    fn glance(
+    fn first_records(
         &mut self,
         purpose: Purpose,
         positions: impl Iterator<Item = Position>,
-        end: impl Fn(&TopicPartition) -> Result<Offset, Fault>,
+        end: impl Fn(&TopicPartition) -> Result<Offset, KafkaError>,
         deadline: Deadline,
-    ) -> Result<HashMap<Position, Result<Stamp, Fault>>> {
+    ) -> Result<HashMap<Position, Result<Stamp, KafkaError>>> {
         let mut wanted = BTreeMap::<_, BTreeSet<_>>::new();
-        positions.for_each(|Position { at, offset }| _ = wanted.entry(at).or_default().insert(offset));
+        positions.for_each(|Position { tp, offset }| _ = wanted.entry(tp).or_default().insert(offset));
         let spans =
-            wanted.iter().filter_map(|(at, offsets)| Some((at.clone(), *offsets.first()?..end(at).ok()?)));
+            wanted.iter().filter_map(|(tp, offsets)| Some((tp.clone(), *offsets.first()?..end(tp).ok()?)));
         let mut found = HashMap::new();
-        let unfinished = self.read(purpose, &spans.collect(), Patience::Until(deadline), |at, record| {
-            let Some(offsets) = wanted.get_mut(at) else { return Next::Stop };
-            for offset in offsets.extract_if(..=record.stamp.offset, |_| true) {
-                found.insert(Position { at: at.clone(), offset }, Ok(record.stamp));
-            }
-            offsets.first().map_or(Next::Stop, |&offset| Next::SkipTo(offset))
-        })?;
-        for (at, offsets) in wanted {
-            if let Some(fault) = end(&at).err().or(unfinished.get(&at).copied()) {
+        let unfinished =
+            self.read(purpose, &spans.collect(), ReadTimeout::Until(deadline), |tp, record| {
+                let Some(offsets) = wanted.get_mut(tp) else { return Next::Done };
+                for offset in offsets.extract_if(..=record.stamp.offset, |_| true) {
+                    found.insert(Position { tp: tp.clone(), offset }, Ok(record.stamp));
+                }
+                offsets.first().map_or(Next::Done, |&offset| Next::SkipTo(offset))
+            })?;
+        for (tp, offsets) in wanted {
+            if let Some(error) = end(&tp).err().or(unfinished.get(&tp).copied()) {
                 found.extend(
-                    offsets.into_iter().map(|offset| (Position { at: at.clone(), offset }, Err(fault))),
+                    offsets.into_iter().map(|offset| (Position { tp: tp.clone(), offset }, Err(error))),
                 );
             }
         }
@@ -109,8 +111,8 @@ impl Admin {
         deadline: Deadline,
     ) -> Result<ByPartition<Offset>> {
         let mut ends = self.client(deadline)?.stable_ends(&mut logs.topics.clone(), partitions, deadline);
-        for (at, end) in &mut ends {
-            *end = logs.range(at).and_then(|log| Ok(log.end.min((*end)?)));
+        for (tp, end) in &mut ends {
+            *end = logs.range(tp).and_then(|log| Ok(log.end.min((*end)?)));
         }
         Ok(ends)
     }
@@ -124,10 +126,10 @@ impl Admin {
     ) -> Result<ByPartition<Offset>> {
         let deadline = self.deadline();
         let found = self.client(deadline)?.offsets_at(time, &mut logs.topics.clone(), partitions, deadline);
-        let bounded = found.into_iter().map(|(at, found)| {
+        let bounded = found.into_iter().map(|(tp, found)| {
             let offset =
-                logs.range(&at).and_then(|log| Ok(found?.map_or(log.end, |offset| offset.min(log.end))));
-            (at, offset)
+                logs.range(&tp).and_then(|log| Ok(found?.map_or(log.end, |offset| offset.min(log.end))));
+            (tp, offset)
         });
         Ok(bounded.collect())
     }
@@ -136,24 +138,24 @@ impl Admin {
     pub(super) fn read_committed(
         &mut self,
         purpose: Purpose,
-        patience: Patience,
+        patience: ReadTimeout,
         logs: &Logs,
         mut spans: Spans,
         visit: impl FnMut(&TopicPartition, &Record) -> Next,
     ) -> Result<Reading> {
         spans.retain(|_, span| !span.is_empty());
         let mut reading = Reading::default();
-        for (at, stable) in self.stable_ends(logs, spans.keys().cloned().collect())? {
-            let Some(span) = spans.get_mut(&at) else { continue };
+        for (tp, stable) in self.stable_ends(logs, spans.keys().cloned().collect())? {
+            let Some(span) = spans.get_mut(&tp) else { continue };
             match stable {
                 Ok(stable) if stable < span.end => {
                     span.end = stable;
-                    reading.held_back.push(Position { at, offset: stable });
+                    reading.held_back.push(Position { tp, offset: stable });
                 }
                 Ok(_) => {}
-                Err(fault) => {
+                Err(error) => {
                     span.end = span.start;
-                    reading.unfinished.insert(at, fault);
+                    reading.unfinished.insert(tp, error);
                 }
             }
         }
@@ -165,7 +167,7 @@ impl Admin {
         &mut self,
         purpose: Purpose,
         spans: &Spans,
-        patience: Patience,
+        patience: ReadTimeout,
         visit: impl FnMut(&TopicPartition, &Record) -> Next,
     ) -> Result<Unfinished> {
         if spans.values().all(|span| span.is_empty()) {

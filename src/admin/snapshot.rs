@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Admin;
-use super::roster::{Goal, Roster, Wanted};
+use super::resolved::{Goal, GroupQuery, ResolvedGroups};
+use crate::model::cluster::logs::Logs;
+use crate::model::group::error::GroupErrorKind;
+use crate::model::group::selection::{KindFilter, Selection, TopicFilter};
+use crate::model::group::snapshot::Snapshot;
 use crate::model::group::{Group, State};
-use crate::model::logs::Logs;
-use crate::model::problem::Problem;
-use crate::model::selection::{KindFilter, Selection, TopicFilter};
-use crate::model::snapshot::Snapshot;
 
 #[derive(Clone)]
 pub struct Query {
@@ -52,46 +52,46 @@ impl Admin {
         let deadline = self.deadline();
         let client = self.client(deadline)?;
         // Only commits and assignments tell whether a group is on a topic.
-        let commits = matches!(depth, Depth::Commits | Depth::Lag) || !filter.is_open();
+        let commits = matches!(depth, Depth::Commits | Depth::Lag) || !filter.is_unfiltered();
         let describe = match depth {
             Depth::State => |_| true,
             Depth::Outline if !commits => |_| false,
             _ => |state| state != State::Empty,
         };
         let goal = if commits { Goal::Commits } else { Goal::Membership };
-        let wanted = Wanted { selection, kinds, describe, goal };
-        let mut roster = Roster::read(client, &wanted, deadline)?;
+        let wanted = GroupQuery { selection, kinds, describe, goal };
+        let mut resolved = ResolvedGroups::read(client, &wanted, deadline)?;
 
         let mut consumed = BTreeSet::new();
         if *depth == Depth::Lag {
             consumed.extend(
-                roster.groups.iter().flat_map(Group::topics).filter(|topic| filter.admits_topic(topic)),
+                resolved.groups.iter().flat_map(Group::topics).filter(|topic| filter.admits_topic(topic)),
             );
         }
-        let mut topics = roster.topics(
+        let mut topics = resolved.topics(
             client,
             consumed.iter().copied().chain(filter.topics()).cloned().collect(),
             deadline,
         );
         let partitions = consumed.into_iter().filter_map(|topic| topics.partitions(topic).ok()).flatten();
-        let partitions = partitions.filter(|at| filter.admits(at)).collect();
+        let partitions = partitions.filter(|tp| filter.admits(tp)).collect();
         client.reachable()?;
-        roster.check_filter(filter, selection, &topics)?;
+        resolved.check_filter(filter, selection, &topics)?;
         let ranges = client.log_ranges(&mut topics, partitions, deadline);
 
-        if !filter.is_open() {
+        if !filter.is_unfiltered() {
             let is_on_a_topic =
                 |group: &Group| group.topics().into_iter().any(|topic| filter.admits_topic(topic));
             if !selection.is_named() {
-                roster.groups.retain(is_on_a_topic);
+                resolved.groups.retain(is_on_a_topic);
             } else if filter
-                .witnesses()
-                .all(|at| topics.leader(&at).err().is_none_or(|fault| fault.is_absence()))
+                .partitions_to_validate()
+                .all(|tp| topics.leader(&tp).err().is_none_or(|error| error.is_absence()))
             {
-                roster.reject(|group| (!is_on_a_topic(group)).then_some(Problem::NothingInScope));
+                resolved.reject(|group| (!is_on_a_topic(group)).then_some(GroupErrorKind::NothingInScope));
             }
         }
-        let Roster { groups, failures, gaps, .. } = roster;
+        let ResolvedGroups { groups, failures, gaps, .. } = resolved;
         Ok(Snapshot { groups, failures, gaps, logs: Logs { topics, ranges }, filter: filter.clone() })
     }
 }

@@ -13,8 +13,8 @@ use clap_complete::engine::{self, ArgValueCandidates, CompletionCandidate};
 use super::java;
 use crate::admin::{Admin, Depth, Journal, Query};
 use crate::config::{self, ConnectionFlags};
+use crate::model::group::selection::{Selection, TopicFilter};
 use crate::model::progress::Silent;
-use crate::model::selection::{Selection, TopicFilter};
 use crate::output::printable;
 
 pub const REQUEST: &str = "__complete";

@@ -5,22 +5,22 @@ use std::path::Path;
 
 use clap::{ArgGroup, CommandFactory, Parser};
 
-use super::instead::Instead;
+use super::parsed::Parsed;
 use super::{Globals, Invocation};
 use crate::commands::Command;
-use crate::commands::changing::ChangeFlags;
+use crate::commands::change_args::ChangeFlags;
 use crate::commands::delete::Delete;
 use crate::commands::delete_offsets::DeleteOffsets;
 use crate::commands::describe::Describe;
 use crate::commands::list::List;
 use crate::commands::members::Members;
 use crate::commands::reset_offsets::{ResetOffsets, Scenario};
-use crate::commands::selecting::{GroupFlags, TopicFlags};
+use crate::commands::selection_args::{GroupFlags, TopicFlags};
 use crate::commands::state;
+use crate::model::cluster::names::GroupId;
 use crate::model::exit::Exit;
-use crate::model::group::{Protocol, State};
-use crate::model::names::GroupId;
-use crate::output::{Note, Spelling, printable};
+use crate::model::group::{GroupType, State};
+use crate::output::{CliStyle, Note, printable};
 
 const ACTIONS: [&str; 6] =
     ["--list", "--describe", "--delete", "--delete-offsets", "--reset-offsets", "--validate-regex"];
@@ -94,7 +94,7 @@ struct Java {
 
     /// With --list, show types and keep only those given
     #[arg(long = "type", value_name = "TYPES", value_delimiter = ',', num_args = 0..=1)]
-    protocols: Option<Vec<Protocol>>,
+    protocols: Option<Vec<GroupType>>,
 
     /// Describe in more columns
     #[arg(long)]
@@ -134,16 +134,16 @@ pub fn is_spoken_in(arguments: &[OsString]) -> bool {
         || flags.into_iter().any(|flag| ACTIONS.contains(&flag))
 }
 
-pub fn parse(arguments: Vec<OsString>) -> Result<Invocation, Instead> {
+pub fn parse(arguments: Vec<OsString>) -> Result<Invocation, Parsed> {
     let mut java =
-        Java::try_parse_from(&arguments).map_err(|error| Instead::of(error, &arguments, "kcg --describe"))?;
+        Java::try_parse_from(&arguments).map_err(|error| Parsed::of(error, &arguments, "kcg --describe"))?;
     if let Some(pattern) = java.validate_regex {
         return Err(verdict_on(&pattern));
     }
     if let Some(mistake) = java.mistake() {
-        return Err(Instead::Mistake(mistake.into()));
+        return Err(Parsed::Mistake(mistake.into()));
     }
-    let spelling = Spelling::Java { export: java.export && java.reset_offsets };
+    let style = CliStyle::Java { export: java.export && java.reset_offsets };
     let undecided = java.reset_offsets && !java.flags.dry_run && !java.flags.execute;
     let caution = undecided
         .then(|| Note::Info("WARN: No action will be performed as the --execute option is missing.".into()));
@@ -179,7 +179,7 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Invocation, Instead> {
     } else {
         Command::Describe(Describe { groups, verbose, ..Describe::default() })
     };
-    Ok(Invocation { command, globals: java.globals, spelling, caution })
+    Ok(Invocation { command, globals: java.globals, style, caution })
 }
 
 impl Java {
@@ -205,15 +205,15 @@ impl Java {
 }
 
 /// Brokers use RE2, whose syntax Rust's regex follows in all but a few corners.
-fn verdict_on(pattern: &str) -> Instead {
+fn verdict_on(pattern: &str) -> Parsed {
     let subject = format!("The regular expression `{}` is", printable(pattern));
     let reason = match regex_syntax::parse(pattern) {
-        Ok(_) => return Instead::Answer(format!("{subject} valid.\n"), Exit::Done),
+        Ok(_) => return Parsed::Answer(format!("{subject} valid.\n"), Exit::Done),
         Err(regex_syntax::Error::Parse(error)) => error.kind().to_string(),
         Err(regex_syntax::Error::Translate(error)) => error.kind().to_string(),
         Err(error) => error.to_string(),
     };
-    Instead::Answer(format!("{subject} invalid: {reason}.\n"), Exit::Failed)
+    Parsed::Answer(format!("{subject} invalid: {reason}.\n"), Exit::Failed)
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
 //! The command line, in kcg's own spelling or the Java tool's.
 
 mod completion;
-mod instead;
 mod java;
+mod parsed;
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -11,11 +11,11 @@ use clap::{CommandFactory, Parser};
 
 use crate::commands::{Command, Context, FullyDefined};
 use crate::config::{ConnectionFlags, UsageError};
-use crate::model::exit::{Exit, Stop};
+use crate::model::exit::{Exit, ExitError};
 use crate::model::time::parse_positive_duration;
-use crate::output::{Note, OutputFlags, Spelling, Ui};
+use crate::output::{CliStyle, Note, OutputFlags, Ui};
 use completion::Completions;
-use instead::Instead;
+use parsed::Parsed;
 
 /// Inspect, diagnose and safely change Kafka consumer groups
 ///
@@ -75,32 +75,32 @@ pub fn definition() -> clap::Command {
 pub(crate) struct Invocation {
     command: Command,
     globals: Globals,
-    spelling: Spelling,
+    style: CliStyle,
     /// Said before the command runs.
     caution: Option<Note>,
 }
 
-pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Instead> {
+pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Parsed> {
     if let [_, request, line] = &arguments[..]
         && request == completion::REQUEST
     {
-        return Err(Instead::Answer(completion::candidates(&line.to_string_lossy()), Exit::Done));
+        return Err(Parsed::Answer(completion::candidates(&line.to_string_lossy()), Exit::Done));
     }
     if java::is_spoken_in(&arguments) {
         return java::parse(arguments);
     }
     match Native::try_parse_from(&arguments) {
         Ok(Native { subcommand: Subcommand::OnCluster(command), globals }) => {
-            Ok(Invocation { command: *command, globals, spelling: Spelling::Native, caution: None })
+            Ok(Invocation { command: *command, globals, style: CliStyle::Native, caution: None })
         }
         Ok(Native { subcommand: Subcommand::Completions(shell), .. }) => {
-            Err(Instead::Answer(shell.script().into(), Exit::Done))
+            Err(Parsed::Answer(shell.script().into(), Exit::Done))
         }
         Err(error) => {
             let definition = definition();
             let error = definition.clone().try_get_matches_from(&arguments).err().unwrap_or(error);
             let subcommand = arguments.iter().skip(1).find_map(|word| definition.find_subcommand(word));
-            Err(Instead::of(
+            Err(Parsed::of(
                 error,
                 &arguments,
                 &subcommand.map_or("kcg".into(), |found| format!("kcg {}", found.get_name())),
@@ -112,10 +112,10 @@ pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Instead> {
 impl Invocation {
     pub fn run(self) -> Exit {
         let Globals { connection, timeout, output } = self.globals;
-        let context = Context { ui: Ui::new(output, self.spelling), connection, timeout };
+        let context = Context { ui: Ui::new(output, self.style), connection, timeout };
         context.ui.notes(self.caution);
         self.command.run(&context).unwrap_or_else(|error| {
-            let exit = match error.downcast_ref::<Stop>() {
+            let exit = match error.downcast_ref::<ExitError>() {
                 Some(stop) => stop.exit,
                 None if error.is::<UsageError>() => Exit::Usage,
                 None => Exit::Failed,

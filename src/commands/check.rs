@@ -3,13 +3,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::Context;
-use super::selecting::{GroupFlags, TopicFlags};
+use super::selection_args::{GroupFlags, TopicFlags};
 use crate::admin::{Admin, ConnectError, Depth, Query};
-use crate::model::backlog::Backlog;
 use crate::model::check::{Condition, Evidence, Judgement};
-use crate::model::exit::{Exit, Stop};
+use crate::model::exit::{Exit, ExitError};
 use crate::model::group::State;
-use crate::model::snapshot::{GroupLag, Snapshot};
+use crate::model::group::snapshot::{GroupLag, Snapshot};
+use crate::model::lag::backlog::Backlog;
 use crate::model::time::{parse_duration, parse_positive_duration, show_duration};
 use crate::output::check::{CheckReport, Waiting};
 
@@ -155,7 +155,7 @@ impl Checker {
 
     fn snapshot(&mut self) -> Result<Snapshot> {
         let snapshot = self.admin.snapshot(&self.query);
-        self.reached |= snapshot.as_ref().err().is_none_or(anyhow::Error::is::<Stop>);
+        self.reached |= snapshot.as_ref().err().is_none_or(anyhow::Error::is::<ExitError>);
         super::unless_empty(snapshot?, &self.query)
     }
 

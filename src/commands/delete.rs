@@ -1,11 +1,11 @@
 use anyhow::Result;
 
 use super::Context;
-use super::changing::{ChangeFlags, Print, carry_out};
-use super::selecting::GroupFlags;
+use super::change_args::{ChangeFlags, Print, carry_out};
+use super::selection_args::GroupFlags;
 use crate::model::change::Change;
 use crate::model::exit::Exit;
-use crate::model::selection::TopicFilter;
+use crate::model::group::selection::TopicFilter;
 
 /// Delete inactive groups with all their offsets
 ///

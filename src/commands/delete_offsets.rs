@@ -1,8 +1,8 @@
 use anyhow::Result;
 
 use super::Context;
-use super::changing::{ChangeFlags, Print, carry_out};
-use super::selecting::{GroupFlags, TopicFlags};
+use super::change_args::{ChangeFlags, Print, carry_out};
+use super::selection_args::{GroupFlags, TopicFlags};
 use crate::model::change::Change;
 use crate::model::exit::Exit;
 

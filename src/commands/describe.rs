@@ -1,11 +1,11 @@
 use anyhow::Result;
 
 use super::Context;
-use super::selecting::{GroupFlags, TopicFlags};
+use super::selection_args::{GroupFlags, TopicFlags};
 use crate::admin::{Depth, Query};
-use crate::model::backlog::Backlog;
 use crate::model::exit::Exit;
-use crate::model::snapshot::sort_by_lag;
+use crate::model::group::snapshot::sort_by_lag;
+use crate::model::lag::backlog::Backlog;
 use crate::output::lag::LagReport;
 use crate::output::rollup::{RollupReport, Unit};
 use crate::output::{Format, java};

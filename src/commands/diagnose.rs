@@ -4,7 +4,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Context;
-use super::selecting::{GroupFlags, TopicFlags};
+use super::selection_args::{GroupFlags, TopicFlags};
 use crate::admin::{Depth, Query};
 use crate::model::diagnosis::Severity;
 use crate::model::exit::Exit;
@@ -52,9 +52,9 @@ impl Diagnose {
 
         let mut keys = BTreeMap::new();
         let findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
-        for at in findings.filter_map(|finding| finding.partition.as_ref()).filter(|_| self.keys) {
-            if !keys.contains_key(at) {
-                keys.insert(at, admin.keys(&snapshot.logs, at)?);
+        for tp in findings.filter_map(|finding| finding.partition.as_ref()).filter(|_| self.keys) {
+            if !keys.contains_key(tp) {
+                keys.insert(tp, admin.keys(&snapshot.logs, tp)?);
             }
         }
         let connection = admin.settings().connection_words();

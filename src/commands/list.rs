@@ -1,12 +1,12 @@
 use anyhow::Result;
 
 use super::Context;
-use super::selecting::TopicFlags;
+use super::selection_args::TopicFlags;
 use crate::admin::{Depth, Query};
 use crate::model::exit::Exit;
-use crate::model::group::{Protocol, State};
-use crate::model::selection::{KindFilter, Pattern, Selection};
-use crate::model::snapshot::sort_by_lag;
+use crate::model::group::selection::{KindFilter, Pattern, Selection};
+use crate::model::group::snapshot::sort_by_lag;
+use crate::model::group::{GroupType, State};
 use crate::output::groups::ListReport;
 use crate::output::java;
 
@@ -23,7 +23,7 @@ pub struct List {
 
     /// Only groups of these types: classic, or consumer (KIP-848)
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', num_args = 0..=1)]
-    pub protocols: Option<Vec<Protocol>>,
+    pub protocols: Option<Vec<GroupType>>,
 
     /// Only groups whose names match a glob such as 'orders-*' (repeatable)
     #[arg(long = "match", value_name = "GLOB")]

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::Context;
-use super::selecting::{GroupFlags, TopicFlags};
+use super::selection_args::{GroupFlags, TopicFlags};
 use crate::admin::{Depth, Query};
 use crate::model::exit::Exit;
 use crate::output::java;

@@ -1,6 +1,6 @@
 //! One file for each subcommand: its arguments, a question to the admin layer, and a report.
 
-pub mod changing;
+pub mod change_args;
 pub mod check;
 pub mod delete;
 pub mod delete_offsets;
@@ -11,7 +11,7 @@ pub mod members;
 pub mod peek;
 pub mod reconcile;
 pub mod reset_offsets;
-pub mod selecting;
+pub mod selection_args;
 pub mod state;
 pub mod timeline;
 pub mod undo;
@@ -27,7 +27,7 @@ use jiff::tz::TimeZone;
 use crate::admin::{Admin, Query};
 use crate::config::{self, ConnectionFlags};
 use crate::model::exit::Exit;
-use crate::model::snapshot::Snapshot;
+use crate::model::group::snapshot::Snapshot;
 use crate::model::time::Clock;
 use crate::output::{Format, Ui};
 

@@ -3,7 +3,7 @@ use std::num::NonZeroUsize;
 use anyhow::Result;
 
 use super::Context;
-use super::selecting::{GroupFlags, TopicFlags};
+use super::selection_args::{GroupFlags, TopicFlags};
 use crate::admin::{Depth, Query};
 use crate::model::exit::Exit;
 use crate::output::peek::PeekReport;

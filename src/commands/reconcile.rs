@@ -4,10 +4,10 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 
 use super::Context;
-use super::selecting::{GroupFlags, TopicFlags};
+use super::selection_args::{GroupFlags, TopicFlags};
 use crate::admin::{Depth, Query};
 use crate::model::exit::Exit;
-use crate::model::reconcile::Reconciliation;
+use crate::model::record::reconcile::Reconciliation;
 use crate::model::time::{parse_duration, show_instant};
 use crate::output::reconcile::ReconcileReport;
 

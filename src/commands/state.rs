@@ -1,10 +1,10 @@
 use anyhow::Result;
 
 use super::Context;
-use super::selecting::GroupFlags;
+use super::selection_args::GroupFlags;
 use crate::admin::{Depth, Query};
 use crate::model::exit::Exit;
-use crate::model::selection::TopicFilter;
+use crate::model::group::selection::TopicFilter;
 use crate::output::groups::StateReport;
 use crate::output::java;
 

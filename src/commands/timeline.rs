@@ -1,11 +1,11 @@
 use anyhow::{Result, bail};
 
 use super::Context;
-use super::selecting::GroupFlags;
-use crate::admin::{Depth, Effort, Query};
+use super::selection_args::GroupFlags;
+use crate::admin::{Depth, Query, ScanLimit};
 use crate::model::exit::Exit;
-use crate::model::problem::{Failure, Problem};
-use crate::model::selection::TopicFilter;
+use crate::model::group::error::{GroupError, GroupErrorKind};
+use crate::model::group::selection::TopicFilter;
 use crate::output::timeline::TimelineReport;
 
 /// Show the rebalances, rewinds, jumps and deletions that a group has been through
@@ -36,10 +36,10 @@ impl Timeline {
         let mut admin = context.admin()?;
         let mut snapshot = super::unless_empty(admin.snapshot(&query)?, &query)?;
 
-        let is_missing = |failure: &&Failure| matches!(failure.problem, Problem::NotFound { .. });
+        let is_missing = |failure: &&GroupError| matches!(failure.problem, GroupErrorKind::NotFound { .. });
         let missing = snapshot.failures.iter().filter(is_missing).map(|failure| &failure.group);
         let names: Vec<_> = snapshot.groups.iter().map(|group| &group.id).chain(missing).collect();
-        let mut histories = admin.histories(&names, since, Effort::Whole)?;
+        let mut histories = admin.histories(&names, since, ScanLimit::Whole)?;
         // A group that is missing now was not mistyped if it has a past.
         snapshot.failures.retain(|failure| {
             let has_past =
@@ -58,6 +58,6 @@ impl Timeline {
             Err(_) => Exit::Failed,
         });
         let unlisted = snapshot.gaps.iter().map(|_| Exit::Partial);
-        Ok(Exit::of_all(read.chain(snapshot.failures.iter().map(Failure::exit)).chain(unlisted)))
+        Ok(Exit::of_all(read.chain(snapshot.failures.iter().map(GroupError::exit)).chain(unlisted)))
     }
 }

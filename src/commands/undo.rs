@@ -1,12 +1,12 @@
 use anyhow::{Result, ensure};
 
 use super::Context;
-use super::changing::{ChangeFlags, Print, carry_out};
+use super::change_args::{ChangeFlags, Print, carry_out};
 use crate::admin::{ChangeRequest, Journal};
 use crate::model::change::Change;
+use crate::model::change::journal::EntryId;
 use crate::model::exit::Exit;
-use crate::model::journal::EntryId;
-use crate::model::selection::{Selection, TopicFilter};
+use crate::model::group::selection::{Selection, TopicFilter};
 use crate::output::journal::JournalReport;
 
 /// List past changes, or put back the offsets that one of them overwrote

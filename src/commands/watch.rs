@@ -7,13 +7,13 @@ use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 
 use super::Context;
-use super::selecting::{GroupFlags, TopicFlags};
+use super::selection_args::{GroupFlags, TopicFlags};
 use crate::admin::{Admin, Depth, Query};
 use crate::config;
-use crate::model::board::{Board, Reading};
 use crate::model::exit::Exit;
+use crate::model::group::snapshot::Snapshot;
+use crate::model::lag::watch::{Reading, WatchState};
 use crate::model::progress::Silent;
-use crate::model::snapshot::Snapshot;
 use crate::model::time::parse_positive_duration;
 use crate::output::watch::{Lines, show_live};
 
@@ -48,7 +48,7 @@ impl Watch {
         // A mistake shows in the first reading. What fails later is the cluster, and may pass.
         let first = attempts.recv().context("the sampling thread has ended")?;
         let mut board =
-            Board::new(Reading { taken: first.taken, time: first.time, result: Ok(first.snapshot?) });
+            WatchState::new(Reading { taken: first.taken, time: first.time, result: Ok(first.snapshot?) });
         if board.groups.is_empty() {
             context.ui.notes(Lines::failures(&board));
             return Ok(exit_of(&board));
@@ -69,7 +69,7 @@ impl Watch {
     }
 }
 
-fn exit_of(board: &Board) -> Exit {
+fn exit_of(board: &WatchState) -> Exit {
     if board.error.is_some() { Exit::Failed } else { board.snapshot.exit(&board.snapshot.lag()) }
 }
 

@@ -231,12 +231,12 @@ mod tests {
 
         #[test]
         fn damage_neither_panics_nor_quotes_the_text(
-            at in 0..44usize,
+            tp in 0..44usize,
             cut in 0..3usize,
             noise in r#"["'\\;={}/*é0-7 \n]{0,3}"#,
         ) {
             let mut text = r#"a.B required username="ZZZ" password="ZZZZZZ";"#.to_owned();
-            text.replace_range(at..at + cut, &noise);
+            text.replace_range(tp..tp + cut, &noise);
             for error in [parse_inline(&text).err(), parse_file(&format!("KafkaClient {{ {text} }};")).err()] {
                 let message = error.map(|error| format!("{error:#}")).unwrap_or_default();
                 prop_assert!(!message.contains('Z'), "{}", message);

@@ -37,8 +37,8 @@ impl Setting {
     }
 
     /// The error for a security setting that kcg cannot honour.
-    pub fn refusal(&self, instead: &str) -> Error {
-        self.error(format_args!("kcg does not support {:?}; {instead}", self.value))
+    pub fn refusal(&self, parsed: &str) -> Error {
+        self.error(format_args!("kcg does not support {:?}; {parsed}", self.value))
     }
 
     pub fn is_true(&self) -> Result<bool> {

@@ -18,8 +18,8 @@ use super::spares::Spares;
 use super::topology::Topology;
 use super::topology_reads::{DescribeCluster, OffsetsLeaders};
 use crate::config::Settings;
-use crate::model::fault::Fault;
-use crate::model::names::{BrokerId, Topic};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{BrokerId, Topic};
 use crate::model::progress::Progress;
 
 /// Replies with these tags update the topology whenever they come. Calls are numbered after them.
@@ -189,7 +189,7 @@ impl Client {
         task: &str,
         requests: impl IntoIterator<Item = R>,
         deadline: Deadline,
-    ) -> Vec<Result<R::Reply, Fault>> {
+    ) -> Vec<Result<R::Reply, KafkaError>> {
         let mut calls: Vec<_> = requests.into_iter().map(Call::new).collect();
         dispatch::run(self, task, erased(&mut calls).collect(), deadline);
         calls.into_iter().map(Call::into_result).collect()

@@ -12,7 +12,7 @@ use rdkafka::types::RDKafkaErrorCode as Code;
 use super::cause::Cause;
 use super::security::{certificates, tokens};
 use crate::config::{Login, Settings};
-use crate::model::names::BrokerId;
+use crate::model::cluster::names::BrokerId;
 use crate::model::time::show_duration;
 
 /// How long the library is given to try a host's other IP addresses after one has failed.
@@ -45,8 +45,8 @@ impl std::error::Error for ConnectError {}
 
 pub struct Monitor {
     settings: Settings,
-    failed_bootstrap: BTreeMap<String, Failure>,
-    failed_brokers: BTreeMap<BrokerId, Failure>,
+    failed_bootstrap: BTreeMap<String, ConnectionFailure>,
+    failed_brokers: BTreeMap<BrokerId, ConnectionFailure>,
     /// By address. The library logs the reason just before the failure that lacks it.
     refused_certificates: BTreeMap<String, Cause>,
     token_failure: Option<String>,
@@ -55,7 +55,7 @@ pub struct Monitor {
 }
 
 /// What is known of one `host:port` that has failed.
-struct Failure {
+struct ConnectionFailure {
     address: String,
     cause: Cause,
     /// The library's name for each IP address that took no connection.
@@ -64,7 +64,7 @@ struct Failure {
     since: Instant,
 }
 
-impl Failure {
+impl ConnectionFailure {
     fn new(address: &str, cause: Cause) -> Self {
         Self { address: address.into(), cause, dead_ips: BTreeSet::new(), ip_count: 0, since: Instant::now() }
     }
@@ -144,7 +144,7 @@ impl Monitor {
             Some(cause) if reason.contains("certificate verify failed") => cause.clone(),
             _ => Cause::of(reason, &self.settings, self.ever_answered),
         };
-        let first = || Failure::new(address, cause.clone());
+        let first = || ConnectionFailure::new(address, cause.clone());
         let failure = match broker {
             Some(id) => self.failed_brokers.entry(id).or_insert_with(first),
             None => self.failed_bootstrap.entry(address.into()).or_insert_with(first),
@@ -174,8 +174,8 @@ impl Monitor {
         if let Some(failure) = &self.token_failure {
             return Some(ConnectError(failure.clone()));
         }
-        if let Some((id, Failure { address, cause, .. })) = self.failed_brokers.first_key_value() {
-            return (self.all_down && self.failed_brokers.values().all(Failure::is_final)).then(|| {
+        if let Some((id, ConnectionFailure { address, cause, .. })) = self.failed_brokers.first_key_value() {
+            return (self.all_down && self.failed_brokers.values().all(ConnectionFailure::is_final)).then(|| {
                 let next_step = match cause.answered {
                     true => &cause.next_step,
                     false => "check that it is running and that advertised.listeners is reachable from here",
@@ -213,7 +213,7 @@ impl Monitor {
             ));
         }
         // One address that says why outweighs others that say nothing.
-        if let Some(Failure { address, cause, .. }) =
+        if let Some(ConnectionFailure { address, cause, .. }) =
             self.failed_bootstrap.values().find(|failure| failure.cause.answered)
         {
             return ConnectError(format!("cannot connect to {address}: {cause}; {}", cause.next_step));
@@ -230,13 +230,13 @@ impl Monitor {
 mod tests {
     use super::*;
 
-    fn refuse(failure: &mut Failure, ip: &str) {
+    fn refuse(failure: &mut ConnectionFailure, ip: &str) {
         let reason = format!("Connect to {ip} failed: Connection refused (after 0ms in state CONNECT)");
         failure.update(&reason, Cause::unreachable("connection refused", ""), |_| 2);
     }
 
-    fn failure() -> Failure {
-        Failure::new("localhost:9092", Cause::unreachable("connection refused", ""))
+    fn failure() -> ConnectionFailure {
+        ConnectionFailure::new("localhost:9092", Cause::unreachable("connection refused", ""))
     }
 
     #[test]

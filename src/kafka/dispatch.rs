@@ -13,8 +13,8 @@ use super::request::{AnyCall, Envelope, Request, Target};
 use super::spares::Connected;
 use super::topology::Coordinator;
 use super::topology_reads::DescribeCluster;
-use crate::model::fault::Fault;
-use crate::model::names::BrokerId;
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::BrokerId;
 
 /// With a window's worth in flight, replies are left to gather: waking for each costs more than reading it.
 const GATHERING: Duration = Duration::from_millis(2);
@@ -75,7 +75,7 @@ struct Job<'a> {
     /// The tag of the latest sending, if any.
     tag: Option<usize>,
     in_flight: bool,
-    last_fault: Option<Fault>,
+    last_fault: Option<KafkaError>,
     refusals: u8,
 }
 
@@ -155,7 +155,7 @@ impl Batch<'_, '_> {
                 patience = Duration::ZERO;
             }
             if review.has_passed() {
-                if for_stragglers.has_passed() && self.last_success.is_some_and(|at| at.elapsed() > STALL / 2)
+                if for_stragglers.has_passed() && self.last_success.is_some_and(|tp| tp.elapsed() > STALL / 2)
                 {
                     return;
                 }
@@ -190,11 +190,11 @@ impl Batch<'_, '_> {
         true
     }
 
-    fn route(&self, job: &Job) -> Result<Route, Fault> {
+    fn route(&self, job: &Job) -> Result<Route, KafkaError> {
         let topology = &self.client.topology;
         match job.call.target() {
             Target::Broker(broker) => {
-                topology.broker(broker).map(|_| Route::Broker(broker)).ok_or(Fault::BrokerGone(broker))
+                topology.broker(broker).map(|_| Route::Broker(broker)).ok_or(KafkaError::BrokerGone(broker))
             }
             Target::AnyBroker => {
                 let tried = job.route.and_then(Route::broker);
@@ -202,13 +202,13 @@ impl Batch<'_, '_> {
                     .client
                     .last_heard
                     .filter(|&broker| tried.is_none() && topology.broker(broker).is_some());
-                responsive.or(topology.broker_after(tried)).map(Route::Broker).ok_or(Fault::Disconnected)
+                responsive.or(topology.broker_after(tried)).map(Route::Broker).ok_or(KafkaError::Disconnected)
             }
             Target::Coordinator(_) if job.refusals >= WRONG_GUESS_REFUSALS => Ok(Route::Lookup),
             Target::Coordinator(group) => match topology.coordinator(group) {
                 Coordinator::Likely(broker) => Ok(Route::Broker(broker)),
                 Coordinator::Unknown => Ok(Route::Lookup),
-                Coordinator::Offline => Err(Fault::NoCoordinator),
+                Coordinator::Offline => Err(KafkaError::NoCoordinator),
             },
         }
     }
@@ -218,7 +218,7 @@ impl Batch<'_, '_> {
             return;
         }
         match self.route(&self.jobs[index]) {
-            Err(fault) => self.finish(index, Err(fault)),
+            Err(error) => self.finish(index, Err(error)),
             Ok(route) => {
                 self.land(index);
                 self.jobs[index].route = Some(route);
@@ -251,10 +251,10 @@ impl Batch<'_, '_> {
                 let main = &self.client.handle;
                 let turn = lane.waiting.len() % (1 + spares.len());
                 let sender = spares.get(turn).map_or(main, |&spare| self.client.spares.get(spare));
-                if let Err(fault) =
+                if let Err(error) =
                     job.call.send(&Envelope::new(sender, tag, route.broker(), timeout).answered_to(main))
                 {
-                    unsendable.push((index, fault));
+                    unsendable.push((index, error));
                     continue;
                 }
                 if lane.in_flight == 0 {
@@ -265,7 +265,7 @@ impl Batch<'_, '_> {
                 self.flights.insert(tag, Flight { job: index, route });
             }
         }
-        unsendable.into_iter().for_each(|(index, fault)| self.finish(index, Err(fault)));
+        unsendable.into_iter().for_each(|(index, error)| self.finish(index, Err(error)));
     }
 
     fn receive(&mut self, tag: usize, event: &Event) {
@@ -283,7 +283,7 @@ impl Batch<'_, '_> {
         // SAFETY: the tag was given to one sending of this call, and to nothing else.
         let received = unsafe { job.call.receive(event) };
         let superseded = !job.in_flight || job.tag != Some(tag);
-        if !matches!(received, Err(Fault::Disconnected | Fault::NoAnswer(_))) {
+        if !matches!(received, Err(KafkaError::Disconnected | KafkaError::NoAnswer(_))) {
             self.client.heard_from(route.broker());
             self.lanes.entry(route).and_modify(|lane| {
                 // The library's own lookups only get slower when there are more of them.
@@ -305,20 +305,20 @@ impl Batch<'_, '_> {
             }
             Err(_) if superseded => {}
             Err(
-                fault @ (Fault::CoordinatorMoved
-                | Fault::CoordinatorLoading
-                | Fault::Disconnected
-                | Fault::NoAnswer(_)),
+                error @ (KafkaError::CoordinatorMoved
+                | KafkaError::CoordinatorLoading
+                | KafkaError::Disconnected
+                | KafkaError::NoAnswer(_)),
             ) => {
-                job.last_fault = Some(fault);
-                job.refusals = job.refusals.saturating_add((fault == Fault::CoordinatorMoved).into());
+                job.last_fault = Some(error);
+                job.refusals = job.refusals.saturating_add((error == KafkaError::CoordinatorMoved).into());
                 self.land(index);
                 self.deferred.push(index);
                 if self.deferred.len() == 1 {
                     self.client.probe();
                 }
             }
-            Err(fault) => self.finish(index, Err(fault)),
+            Err(error) => self.finish(index, Err(error)),
         }
     }
 
@@ -332,17 +332,17 @@ impl Batch<'_, '_> {
         }
     }
 
-    fn finish(&mut self, index: usize, result: Result<(), Fault>) {
+    fn finish(&mut self, index: usize, result: Result<(), KafkaError>) {
         self.land(index);
         let job = &mut self.jobs[index];
         job.finished = true;
         self.unfinished -= 1;
         match result {
             Ok(()) => {}
-            Err(fault) if job.call.writes() && job.tag.is_none() && !fault.is_refusal() => {
-                job.call.fail(Fault::NotSent)
+            Err(error) if job.call.writes() && job.tag.is_none() && !error.is_refusal() => {
+                job.call.fail(KafkaError::NotSent)
             }
-            Err(fault) => job.call.fail(fault),
+            Err(error) => job.call.fail(error),
         }
     }
 
@@ -392,7 +392,7 @@ impl Batch<'_, '_> {
         for index in 0..self.jobs.len() {
             let job = &self.jobs[index];
             if !job.finished {
-                let silence = Fault::NoAnswer(job.route.and_then(Route::broker));
+                let silence = KafkaError::NoAnswer(job.route.and_then(Route::broker));
                 self.finish(index, Err(job.last_fault.unwrap_or(silence)));
             }
         }

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use rdkafka::bindings as rd;
 
-use crate::model::fault::Fault;
-use crate::model::group::Commit;
-use crate::model::names::{Broker, BrokerId, Offset, Topic, TopicPartition};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{Broker, BrokerId, Offset, Topic, TopicPartition};
+use crate::model::group::CommittedOffset;
 
 /// A C object that is freed on drop.
 pub struct Owned<T> {
@@ -43,8 +43,8 @@ impl<T> Drop for Owned<T> {
     }
 }
 
-pub fn c_string(name: &str) -> Result<CString, Fault> {
-    CString::new(name).map_err(|_| Fault::InvalidName)
+pub fn c_string(name: &str) -> Result<CString, KafkaError> {
+    CString::new(name).map_err(|_| KafkaError::InvalidName)
 }
 
 pub fn milliseconds(duration: Duration) -> c_int {
@@ -133,8 +133,8 @@ impl<'a> PartitionEntry<'a> {
         unsafe { text(self.0.topic) }
     }
 
-    pub fn is(self, at: &TopicPartition) -> bool {
-        self.0.partition == at.partition && self.topic() == at.topic.as_str()
+    pub fn is(self, tp: &TopicPartition) -> bool {
+        self.0.partition == tp.partition && self.topic() == tp.topic.as_str()
     }
 
     pub fn code(self) -> rd::rd_kafka_resp_err_t {
@@ -146,13 +146,13 @@ impl<'a> PartitionEntry<'a> {
         self.0.offset
     }
 
-    pub fn commit(self) -> Option<Commit> {
+    pub fn commit(self) -> Option<CommittedOffset> {
         // SAFETY: the entry is live and owns `metadata_size` bytes of metadata, which may hold NUL.
         let (metadata, epoch) = unsafe {
             let metadata = slice(self.0.metadata.cast::<u8>(), self.0.metadata_size);
             (metadata, rd::rd_kafka_topic_partition_get_leader_epoch(self.0))
         };
-        (self.0.offset >= 0).then(|| Commit {
+        (self.0.offset >= 0).then(|| CommittedOffset {
             offset: Offset(self.0.offset),
             metadata: String::from_utf8_lossy(metadata).into(),
             leader_epoch: (epoch >= 0).then_some(epoch),
@@ -179,22 +179,22 @@ impl PartitionList {
         self.0.as_ptr()
     }
 
-    fn append(&mut self, at: &TopicPartition) -> Result<&mut rd::rd_kafka_topic_partition_t, Fault> {
-        let topic = c_string(at.topic.as_str())?;
+    fn append(&mut self, tp: &TopicPartition) -> Result<&mut rd::rd_kafka_topic_partition_t, KafkaError> {
+        let topic = c_string(tp.topic.as_str())?;
         // SAFETY: the name is copied. The new element stays put until the list is next changed,
         // which the borrow of `self` rules out.
         Ok(unsafe {
-            &mut *rd::rd_kafka_topic_partition_list_add(self.as_ptr(), topic.as_ptr(), at.partition)
+            &mut *rd::rd_kafka_topic_partition_list_add(self.as_ptr(), topic.as_ptr(), tp.partition)
         })
     }
 
     /// `raw_offset` may be a timestamp or one of librdkafka's markers, as the call expects.
-    pub fn push(&mut self, at: &TopicPartition, raw_offset: i64) -> Result<(), Fault> {
-        self.append(at).map(|entry| entry.offset = raw_offset)
+    pub fn push(&mut self, tp: &TopicPartition, raw_offset: i64) -> Result<(), KafkaError> {
+        self.append(tp).map(|entry| entry.offset = raw_offset)
     }
 
-    pub fn push_commit(&mut self, at: &TopicPartition, commit: &Commit) -> Result<(), Fault> {
-        let entry = self.append(at)?;
+    pub fn push_commit(&mut self, tp: &TopicPartition, commit: &CommittedOffset) -> Result<(), KafkaError> {
+        let entry = self.append(tp)?;
         entry.offset = commit.offset.0;
         let metadata = commit.metadata.as_bytes();
         // SAFETY: the buffer has room for the metadata and a NUL, and comes from the allocator

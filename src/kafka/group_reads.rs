@@ -10,16 +10,16 @@ use super::ffi::{self, Owned, PartitionEntry, c_string, text};
 use super::handle::Event;
 use super::log_reads::DescribeTopics;
 use super::request::{AnyCall, Call, Envelope, Request, Target, erased};
-use crate::model::fault::Fault;
-use crate::model::group::{Commits, Group, Member, Protocol, State};
-use crate::model::logs::Topics;
-use crate::model::names::{GroupId, TopicPartition};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::logs::Topics;
+use crate::model::cluster::names::{GroupId, TopicPartition};
+use crate::model::group::{CommittedOffsets, Group, GroupType, Member, State};
 
 /// Each in the order of the names that were asked for.
 pub struct GroupReplies {
     /// Without commits.
-    pub descriptions: Vec<Result<Group, Fault>>,
-    pub commits: Vec<Result<Commits, Fault>>,
+    pub descriptions: Vec<Result<Group, KafkaError>>,
+    pub commits: Vec<Result<CommittedOffsets, KafkaError>>,
     /// Any topics that were read along the way.
     pub topics: Topics,
 }
@@ -59,27 +59,28 @@ impl AnyCall for CommitsCall<'_> {
         self.commits.target()
     }
 
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         self.topics.as_ref().map_or_else(|| self.commits.send(envelope), |topics| topics.send(envelope))
     }
 
-    unsafe fn receive(&mut self, event: &Event) -> Result<(), Fault> {
+    unsafe fn receive(&mut self, event: &Event) -> Result<(), KafkaError> {
         if let Some(topics) = &mut self.topics {
             // SAFETY: `send` has sent this request since it was made.
             return unsafe { topics.receive(event) };
         }
         // SAFETY: until then, `send` sends this one.
         unsafe { self.commits.receive(event) }?;
-        let committed = self.commits.reply().filter(|_| self.look_ahead).into_iter().flat_map(Commits::keys);
-        let mut names: Vec<_> = committed.map(|at| at.topic.clone()).collect();
+        let committed =
+            self.commits.reply().filter(|_| self.look_ahead).into_iter().flat_map(CommittedOffsets::keys);
+        let mut names: Vec<_> = committed.map(|tp| tp.topic.clone()).collect();
         names.dedup();
         self.topics = (!names.is_empty()).then(|| Call::new(DescribeTopics(names)));
         Ok(())
     }
 
-    fn fail(&mut self, fault: Fault) {
+    fn fail(&mut self, error: KafkaError) {
         if self.topics.take().is_none() {
-            self.commits.fail(fault);
+            self.commits.fail(error);
         }
     }
 
@@ -98,8 +99,8 @@ pub(super) fn outline(
     use rd::rd_kafka_consumer_group_state_t::*;
     use rd::rd_kafka_consumer_group_type_t::*;
     let protocol = match protocol {
-        RD_KAFKA_CONSUMER_GROUP_TYPE_CLASSIC => Some(Protocol::Classic),
-        RD_KAFKA_CONSUMER_GROUP_TYPE_CONSUMER => Some(Protocol::Consumer),
+        RD_KAFKA_CONSUMER_GROUP_TYPE_CLASSIC => Some(GroupType::Classic),
+        RD_KAFKA_CONSUMER_GROUP_TYPE_CONSUMER => Some(GroupType::Consumer),
         _ => None,
     };
     let state = match state {
@@ -108,7 +109,7 @@ pub(super) fn outline(
         RD_KAFKA_CONSUMER_GROUP_STATE_DEAD => State::Dead,
         RD_KAFKA_CONSUMER_GROUP_STATE_PREPARING_REBALANCE => State::PreparingRebalance,
         RD_KAFKA_CONSUMER_GROUP_STATE_COMPLETING_REBALANCE => State::CompletingRebalance,
-        _ if protocol == Some(Protocol::Consumer) => State::Reconciling,
+        _ if protocol == Some(GroupType::Consumer) => State::Reconciling,
         _ => State::Unknown,
     };
     Group { protocol, simple, ..Group::new(id, state) }
@@ -123,7 +124,7 @@ impl Request for DescribeGroup<'_> {
         Target::Coordinator(self.0)
     }
 
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         let name = c_string(self.0.as_str())?;
         // SAFETY: the array holds one live name, which the call copies.
         unsafe {
@@ -138,21 +139,21 @@ impl Request for DescribeGroup<'_> {
         Ok(())
     }
 
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Group, Fault> {
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Group, KafkaError> {
         use rd::rd_kafka_resp_err_t::{
             RD_KAFKA_RESP_ERR__BAD_MSG, RD_KAFKA_RESP_ERR__DESTROY, RD_KAFKA_RESP_ERR__INVALID_ARG,
         };
         // SAFETY: the description and all that hangs off it belong to the live result, and are copied.
         unsafe {
             let described = ffi::items(rd::rd_kafka_DescribeConsumerGroups_result_groups, result);
-            let &described = described.first().ok_or(Fault::NoAnswer(None))?;
+            let &described = described.first().ok_or(KafkaError::NoAnswer(None))?;
             match rd::rd_kafka_error_code(rd::rd_kafka_ConsumerGroupDescription_error(described)) {
-                RD_KAFKA_RESP_ERR__INVALID_ARG => return Err(Fault::NotConsumerGroup),
+                RD_KAFKA_RESP_ERR__INVALID_ARG => return Err(KafkaError::NotConsumerGroup),
                 RD_KAFKA_RESP_ERR__DESTROY | RD_KAFKA_RESP_ERR__BAD_MSG => {
-                    return Err(Fault::UnreadableAssignment);
+                    return Err(KafkaError::UnreadableAssignment);
                 }
                 code => match Self::NEEDS.check(code) {
-                    Err(Fault::NoSuchGroup) => return Ok(Group::new(self.0.clone(), State::Dead)),
+                    Err(KafkaError::NoSuchGroup) => return Ok(Group::new(self.0.clone(), State::Dead)),
                     checked => checked?,
                 },
             }
@@ -203,7 +204,7 @@ unsafe fn assignment(assignment: *const rd::rd_kafka_MemberAssignment_t) -> Opti
     }
     // SAFETY: the list belongs to the live assignment, and is copied.
     let entries = unsafe { PartitionEntry::all(rd::rd_kafka_MemberAssignment_partitions(assignment)) };
-    let mut partitions: Vec<_> = entries.map(|(at, _)| at).collect();
+    let mut partitions: Vec<_> = entries.map(|(tp, _)| tp).collect();
     partitions.sort();
     Some(partitions)
 }
@@ -215,8 +216,8 @@ unsafe fn assignment(assignment: *const rd::rd_kafka_MemberAssignment_t) -> Opti
 pub(super) unsafe fn group_partitions<'a>(
     groups: &[*const rd::rd_kafka_group_result_t],
     needs: Needs,
-) -> Result<impl Iterator<Item = (TopicPartition, PartitionEntry<'a>)> + use<'a>, Fault> {
-    let &group = groups.first().ok_or(Fault::NoAnswer(None))?;
+) -> Result<impl Iterator<Item = (TopicPartition, PartitionEntry<'a>)> + use<'a>, KafkaError> {
+    let &group = groups.first().ok_or(KafkaError::NoAnswer(None))?;
     // SAFETY: the error and the list belong to the group's result, for which the caller vouches.
     unsafe {
         needs.check_error(rd::rd_kafka_group_result_error(group))?;
@@ -227,13 +228,13 @@ pub(super) unsafe fn group_partitions<'a>(
 struct FetchCommits<'a>(&'a GroupId);
 
 impl Request for FetchCommits<'_> {
-    type Reply = Commits;
+    type Reply = CommittedOffsets;
 
     fn target(&self) -> Target<'_> {
         Target::Coordinator(self.0)
     }
 
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         let name = c_string(self.0.as_str())?;
         // SAFETY: a null list asks for all partitions. The call copies the one request in the array.
         unsafe {
@@ -250,15 +251,15 @@ impl Request for FetchCommits<'_> {
         Ok(())
     }
 
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Commits, Fault> {
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<CommittedOffsets, KafkaError> {
         // SAFETY: the group's result and its list belong to the live event, and are copied.
         let entries = unsafe {
             let groups = ffi::items(rd::rd_kafka_ListConsumerGroupOffsets_result_groups, result);
             group_partitions(groups, Self::NEEDS)?
         };
         // One unreadable partition fails the group: leaving it out would show it as never committed.
-        let commit = |(at, entry): (_, PartitionEntry)| {
-            Self::NEEDS.check(entry.code()).map(|()| Some((at, entry.commit()?))).transpose()
+        let commit = |(tp, entry): (_, PartitionEntry)| {
+            Self::NEEDS.check(entry.code()).map(|()| Some((tp, entry.commit()?))).transpose()
         };
         entries.filter_map(commit).collect()
     }

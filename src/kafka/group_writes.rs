@@ -11,9 +11,9 @@ use super::dispatch;
 use super::ffi::{self, Owned, PartitionEntry, PartitionList, c_string};
 use super::group_reads::group_partitions;
 use super::request::{Call, Envelope, Request, Target, erased};
-use crate::model::fault::Fault;
-use crate::model::group::Commit;
-use crate::model::names::{GroupId, TopicPartition};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{GroupId, TopicPartition};
+use crate::model::group::CommittedOffset;
 
 /// librdkafka's cost is quadratic in a list's length, but each request also waits for replication.
 const PARTITIONS_PER_REQUEST: usize = 250;
@@ -21,7 +21,7 @@ const PARTITIONS_PER_REQUEST: usize = 250;
 /// All that is to be written to one group.
 pub struct Write<'a> {
     pub group: &'a GroupId,
-    pub commits: Vec<(&'a TopicPartition, &'a Commit)>,
+    pub commits: Vec<(&'a TopicPartition, &'a CommittedOffset)>,
     pub removals: Vec<&'a TopicPartition>,
     pub delete_group: bool,
 }
@@ -30,29 +30,29 @@ pub struct Write<'a> {
 #[derive(Default)]
 pub struct Receipt {
     partitions: PartitionResults,
-    deletion: Option<Result<(), Fault>>,
+    deletion: Option<Result<(), KafkaError>>,
 }
 
-type PartitionResults = HashMap<TopicPartition, Result<(), Fault>>;
+type PartitionResults = HashMap<TopicPartition, Result<(), KafkaError>>;
 
 impl Receipt {
     /// A partition that the reply left out counts as unanswered.
-    pub fn for_partition(&self, at: &TopicPartition) -> Result<(), Fault> {
-        self.partitions.get(at).copied().unwrap_or(Err(Fault::NoAnswer(None)))
+    pub fn for_partition(&self, tp: &TopicPartition) -> Result<(), KafkaError> {
+        self.partitions.get(tp).copied().unwrap_or(Err(KafkaError::NoAnswer(None)))
     }
 
-    pub fn for_deletion(&self) -> Result<(), Fault> {
-        self.deletion.unwrap_or(Err(Fault::NotSent))
+    pub fn for_deletion(&self) -> Result<(), KafkaError> {
+        self.deletion.unwrap_or(Err(KafkaError::NotSent))
     }
 
     fn record<'a>(
         &mut self,
         asked: impl Iterator<Item = &'a TopicPartition>,
-        reply: Result<PartitionResults, Fault>,
+        reply: Result<PartitionResults, KafkaError>,
     ) {
         match reply {
             Ok(results) => self.partitions.extend(results),
-            Err(fault) => self.partitions.extend(asked.map(|at| (at.clone(), Err(fault)))),
+            Err(error) => self.partitions.extend(asked.map(|tp| (tp.clone(), Err(error)))),
         }
     }
 }
@@ -85,7 +85,7 @@ impl Client {
         let receipt = |write: &Write| {
             let mut receipt = Receipt::default();
             for (chunk, reply) in write.commits.chunks(PARTITIONS_PER_REQUEST).zip(&mut commits) {
-                receipt.record(chunk.iter().map(|&(at, _)| at), reply);
+                receipt.record(chunk.iter().map(|&(tp, _)| tp), reply);
             }
             for (chunk, reply) in write.removals.chunks(PARTITIONS_PER_REQUEST).zip(&mut removals) {
                 receipt.record(chunk.iter().copied(), reply);
@@ -104,19 +104,21 @@ impl Client {
 unsafe fn partition_results(
     groups: &[*const rd::rd_kafka_group_result_t],
     needs: Needs,
-) -> Result<PartitionResults, Fault> {
+) -> Result<PartitionResults, KafkaError> {
     // SAFETY: the results are live, as the caller promises, and their partitions are copied.
     let entries = unsafe { group_partitions(groups, needs) }?;
-    let result = |(at, entry): (_, PartitionEntry)| match needs.check(entry.code()) {
-        Err(fault @ (Fault::CoordinatorMoved | Fault::CoordinatorLoading | Fault::NoAnswer(_))) => Err(fault),
-        result => Ok((at, result)),
+    let result = |(tp, entry): (_, PartitionEntry)| match needs.check(entry.code()) {
+        Err(
+            error @ (KafkaError::CoordinatorMoved | KafkaError::CoordinatorLoading | KafkaError::NoAnswer(_)),
+        ) => Err(error),
+        result => Ok((tp, result)),
     };
     entries.map(result).collect()
 }
 
 struct AlterCommits<'a> {
     group: &'a GroupId,
-    commits: &'a [(&'a TopicPartition, &'a Commit)],
+    commits: &'a [(&'a TopicPartition, &'a CommittedOffset)],
 }
 
 impl Request for AlterCommits<'_> {
@@ -128,10 +130,10 @@ impl Request for AlterCommits<'_> {
         Target::Coordinator(self.group)
     }
 
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         let name = c_string(self.group.as_str())?;
         let mut list = PartitionList::with_capacity(self.commits.len());
-        self.commits.iter().try_for_each(|(at, commit)| list.push_commit(at, commit))?;
+        self.commits.iter().try_for_each(|(tp, commit)| list.push_commit(tp, commit))?;
         // SAFETY: the request copies the live name and list, and the call copies the one request.
         unsafe {
             let request = rd::rd_kafka_AlterConsumerGroupOffsets_new(name.as_ptr(), list.as_ptr());
@@ -147,7 +149,7 @@ impl Request for AlterCommits<'_> {
         Ok(())
     }
 
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, Fault> {
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, KafkaError> {
         // SAFETY: the result is live, and of this call.
         unsafe {
             partition_results(
@@ -172,10 +174,10 @@ impl Request for DeleteCommits<'_> {
         Target::Coordinator(self.group)
     }
 
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         let name = c_string(self.group.as_str())?;
         let mut list = PartitionList::with_capacity(self.partitions.len());
-        self.partitions.iter().try_for_each(|at| list.push(at, rd::RD_KAFKA_OFFSET_INVALID.into()))?;
+        self.partitions.iter().try_for_each(|tp| list.push(tp, rd::RD_KAFKA_OFFSET_INVALID.into()))?;
         // SAFETY: the request copies the live name and list, and the call copies the one request.
         unsafe {
             let request = rd::rd_kafka_DeleteConsumerGroupOffsets_new(name.as_ptr(), list.as_ptr());
@@ -191,7 +193,7 @@ impl Request for DeleteCommits<'_> {
         Ok(())
     }
 
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, Fault> {
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, KafkaError> {
         // SAFETY: the result is live, and of this call.
         unsafe {
             partition_results(
@@ -213,7 +215,7 @@ impl Request for DeleteGroup<'_> {
         Target::Coordinator(self.0)
     }
 
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         let name = c_string(self.0.as_str())?;
         // SAFETY: the request copies the live name, and the call copies the one request.
         unsafe {
@@ -230,7 +232,7 @@ impl Request for DeleteGroup<'_> {
         Ok(())
     }
 
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<(), Fault> {
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<(), KafkaError> {
         // SAFETY: the result is live, and of this call.
         unsafe { partition_results(ffi::items(rd::rd_kafka_DeleteGroups_result_groups, result), Self::NEEDS) }
             .map(drop)

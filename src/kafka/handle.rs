@@ -9,7 +9,7 @@ use rdkafka::ClientConfig;
 use rdkafka::bindings as rd;
 use rdkafka::client::{Client, DefaultClientContext};
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::error::KafkaError;
+use rdkafka::error::KafkaError as RdKafkaError;
 use rdkafka::types::RDKafkaType;
 
 use super::connection::Signal;
@@ -184,12 +184,12 @@ impl Drop for Handle {
 }
 
 /// rdkafka's own message quotes the rejected value, which may be a password.
-fn without_secrets(error: KafkaError) -> anyhow::Error {
+fn without_secrets(error: RdKafkaError) -> anyhow::Error {
     match error {
-        KafkaError::ClientConfig(_, _, key, _) => {
+        RdKafkaError::ClientConfig(_, _, key, _) => {
             UsageError(format!("librdkafka does not accept the setting '{key}' or its value")).into()
         }
-        KafkaError::ClientCreation(reason) => anyhow!("cannot create a Kafka client: {reason}"),
+        RdKafkaError::ClientCreation(reason) => anyhow!("cannot create a Kafka client: {reason}"),
         _ => anyhow!("a client setting holds a NUL character"),
     }
 }

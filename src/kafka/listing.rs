@@ -13,10 +13,10 @@ use super::group_reads::outline;
 use super::request::{Envelope, Request, Target};
 use super::topology::Topology;
 use super::topology_reads::OffsetsLeaders;
-use crate::model::fault::Fault;
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{BrokerId, GroupId};
 use crate::model::group::Group;
-use crate::model::names::{BrokerId, GroupId};
-use crate::model::problem::ListingGap;
+use crate::model::group::error::ListingGap;
 
 #[derive(Default)]
 pub struct Listing {
@@ -38,7 +38,7 @@ impl Client {
             let before = self.topology.clone();
             let mut faults = self.await_coordinators(&before, deadline);
             let is_silent = |broker: &BrokerId| {
-                matches!(faults.get(broker), Some(Fault::NoAnswer(_) | Fault::Disconnected))
+                matches!(faults.get(broker), Some(KafkaError::NoAnswer(_) | KafkaError::Disconnected))
             };
             let asked: Vec<_> =
                 before.possible_coordinators().into_iter().filter(|broker| !is_silent(broker)).collect();
@@ -52,7 +52,7 @@ impl Client {
                         let is_new = |group: &Group| listed_by.insert(group.id.clone(), broker).is_none();
                         listing.groups.extend(groups.into_iter().filter(is_new));
                     }
-                    Err(fault) => _ = faults.insert(broker, fault),
+                    Err(error) => _ = faults.insert(broker, error),
                 }
             }
             let unchanged = self.still_lead(&before, &answered, deadline);
@@ -65,7 +65,7 @@ impl Client {
             }
 
             listing.groups.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-            listing.gaps.extend(faults.into_iter().map(|(broker, fault)| ListingGap::Broker(broker, fault)));
+            listing.gaps.extend(faults.into_iter().map(|(broker, error)| ListingGap::Broker(broker, error)));
             let leaderless = before.leaderless_offsets_partitions();
             listing.gaps.extend((leaderless > 0).then_some(ListingGap::NoCoordinator(leaderless)));
             listing.gaps.extend(moved.then_some(ListingGap::CoordinatorsMoving));
@@ -76,11 +76,15 @@ impl Client {
 
     /// Reads the commits of a made-up group in each partition of the offsets topic, which succeeds
     /// only once that partition is served. Returns the leaders for which it did not.
-    fn await_coordinators(&mut self, topology: &Topology, deadline: Deadline) -> BTreeMap<BrokerId, Fault> {
+    fn await_coordinators(
+        &mut self,
+        topology: &Topology,
+        deadline: Deadline,
+    ) -> BTreeMap<BrokerId, KafkaError> {
         let probes = topology.probe_groups();
         let replies = self.read_groups(&[], &probes.keys().collect::<Vec<_>>(), deadline).commits;
-        let unserved = |(leader, reply): (BrokerId, Result<_, Fault>)| {
-            Some((leader, reply.err().filter(|fault| !fault.is_refusal())?))
+        let unserved = |(leader, reply): (BrokerId, Result<_, KafkaError>)| {
+            Some((leader, reply.err().filter(|error| !error.is_refusal())?))
         };
         probes.into_values().zip(replies).filter_map(unserved).collect()
     }
@@ -101,7 +105,7 @@ impl Client {
         &mut self,
         names: &[&GroupId],
         deadline: Deadline,
-    ) -> Result<HashSet<GroupId>, Fault> {
+    ) -> Result<HashSet<GroupId>, KafkaError> {
         let only = match names {
             [] => return Ok(HashSet::new()),
             [name] => Some(c_string(name.as_str())?),
@@ -123,7 +127,7 @@ impl Client {
         &self,
         only: Option<&std::ffi::CStr>,
         deadline: Deadline,
-    ) -> Result<HashSet<GroupId>, Fault> {
+    ) -> Result<HashSet<GroupId>, KafkaError> {
         let only = only.map_or(std::ptr::null(), |name| name.as_ptr());
         let mut list = std::ptr::null();
         // SAFETY: the handle and the name are live. The list, which a partial failure also returns,
@@ -154,13 +158,13 @@ impl Request for ListGroups {
         Target::Broker(self.0)
     }
 
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         // SAFETY: the envelope's pointers are live.
         unsafe { rd::rd_kafka_ListConsumerGroups(envelope.client(), envelope.options(), envelope.queue()) };
         Ok(())
     }
 
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, Fault> {
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, KafkaError> {
         // SAFETY: the errors and listings belong to the live result, and are copied.
         unsafe {
             for &error in ffi::items(rd::rd_kafka_ListConsumerGroups_result_errors, result) {

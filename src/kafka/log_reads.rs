@@ -9,9 +9,9 @@ use super::client::Client;
 use super::deadline::{Backoff, Deadline};
 use super::ffi::{self, Owned, PartitionEntry, PartitionList, c_string, text};
 use super::request::{Envelope, Request, Target};
-use crate::model::fault::Fault;
-use crate::model::logs::{ByPartition, Leaders, LogRange, TopicId, TopicMetadata, Topics};
-use crate::model::names::{BrokerId, Offset, Topic, TopicPartition};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::logs::{ByPartition, Leaders, LogRange, TopicId, TopicMetadata, Topics};
+use crate::model::cluster::names::{BrokerId, Offset, Topic, TopicPartition};
 
 /// librdkafka's lookups in a partition list are linear, so one long list costs quadratic time.
 const PARTITIONS_PER_REQUEST: usize = 100;
@@ -34,7 +34,7 @@ impl Client {
         }
         let request = DescribeTopics(names.iter().cloned().collect());
         let described = self.run("Reading topics", [request], deadline).remove(0);
-        described.unwrap_or_else(|fault| Topics(names.into_iter().map(|name| (name, Err(fault))).collect()))
+        described.unwrap_or_else(|error| Topics(names.into_iter().map(|name| (name, Err(error))).collect()))
     }
 
     pub fn log_ranges(
@@ -82,10 +82,10 @@ impl Client {
         let mut backoff = Backoff::new();
         loop {
             let mut by_leader = BTreeMap::<_, Vec<_>>::new();
-            for at in partitions.drain(..) {
-                match topics.leader(&at).and_then(|leader| leader.ok_or(Fault::NoLeader)) {
-                    Ok(leader) => by_leader.entry(leader).or_default().push(at),
-                    Err(fault) => _ = found.insert(at, Err(fault)),
+            for tp in partitions.drain(..) {
+                match topics.leader(&tp).and_then(|leader| leader.ok_or(KafkaError::NoLeader)) {
+                    Ok(leader) => by_leader.entry(leader).or_default().push(tp),
+                    Err(error) => _ = found.insert(tp, Err(error)),
                 }
             }
             let chunks = || {
@@ -99,16 +99,16 @@ impl Client {
             let replies = self.run("Reading log offsets", requests, deadline);
 
             for ((_, chunk), replies) in chunks().zip(replies.chunks(N)) {
-                for (index, at) in chunk.iter().enumerate() {
+                for (index, tp) in chunk.iter().enumerate() {
                     let mut offsets = [None; N];
                     let read = replies.iter().zip(&mut offsets).try_for_each(|(reply, offset)| {
-                        reply.as_ref().map_err(|&fault| fault)?[index].map(|given| *offset = given)
+                        reply.as_ref().map_err(|&error| error)?[index].map(|given| *offset = given)
                     });
-                    let result = read.and_then(|()| combine(offsets).ok_or(Fault::LeaderMoved));
-                    if result.as_ref().is_err_and(|&fault| fresh_metadata_may_cure(fault)) {
-                        partitions.push(at.clone());
+                    let result = read.and_then(|()| combine(offsets).ok_or(KafkaError::LeaderMoved));
+                    if result.as_ref().is_err_and(|&error| fresh_metadata_may_cure(error)) {
+                        partitions.push(tp.clone());
                     }
-                    found.insert(at.clone(), result);
+                    found.insert(tp.clone(), result);
                 }
             }
             if partitions.is_empty() || self.reachable().is_err() || !backoff.wait(deadline) {
@@ -116,20 +116,21 @@ impl Client {
             }
             // A leader may also have come back since the topology was read.
             self.refresh_topology(deadline);
-            let refreshed = self.topics(partitions.iter().map(|at| at.topic.clone()).collect(), deadline);
+            let refreshed = self.topics(partitions.iter().map(|tp| tp.topic.clone()).collect(), deadline);
             // A topic keeps its partitions unless it is known to be gone.
             topics.0.extend(
                 refreshed
                     .0
                     .into_iter()
-                    .filter(|(_, leaders)| matches!(leaders, Ok(_) | Err(Fault::NoSuchTopic))),
+                    .filter(|(_, leaders)| matches!(leaders, Ok(_) | Err(KafkaError::NoSuchTopic))),
             );
         }
     }
 }
 
-fn fresh_metadata_may_cure(fault: Fault) -> bool {
-    fault.is_absence() || matches!(fault, Fault::LeaderMoved | Fault::BrokerGone(_) | Fault::Disconnected)
+fn fresh_metadata_may_cure(error: KafkaError) -> bool {
+    error.is_absence()
+        || matches!(error, KafkaError::LeaderMoved | KafkaError::BrokerGone(_) | KafkaError::Disconnected)
 }
 
 pub(super) struct DescribeTopics(pub Vec<Topic>);
@@ -141,7 +142,7 @@ impl Request for DescribeTopics {
         Target::AnyBroker
     }
 
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         let names = self.0.iter().map(|topic| c_string(topic.as_str())).collect::<Result<Vec<_>, _>>()?;
         let mut pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         // SAFETY: the collection copies the live names, and the call copies the collection.
@@ -159,7 +160,7 @@ impl Request for DescribeTopics {
         Ok(())
     }
 
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Topics, Fault> {
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Topics, KafkaError> {
         // SAFETY: the descriptions belong to the live result, and are copied.
         unsafe {
             let topic = |&described| {
@@ -212,13 +213,13 @@ struct ListOffsets<'a> {
 
 impl Request for ListOffsets<'_> {
     /// In the order of the partitions.
-    type Reply = Vec<Result<Option<Offset>, Fault>>;
+    type Reply = Vec<Result<Option<Offset>, KafkaError>>;
 
     fn target(&self) -> Target<'_> {
         Target::Broker(self.leader)
     }
 
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         let position = match self.position {
             Position::Start => rd::rd_kafka_OffsetSpec_t::RD_KAFKA_OFFSET_SPEC_EARLIEST as i64,
             Position::End | Position::StableEnd => {
@@ -228,7 +229,7 @@ impl Request for ListOffsets<'_> {
             Position::FirstSince(time) => time.as_millisecond().max(0),
         };
         let mut list = PartitionList::with_capacity(self.partitions.len());
-        self.partitions.iter().try_for_each(|at| list.push(at, position))?;
+        self.partitions.iter().try_for_each(|tp| list.push(tp, position))?;
         if let Position::StableEnd = self.position {
             let level = rd::rd_kafka_IsolationLevel_t::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED;
             // SAFETY: the options are live, and a valid level returns no error to free.
@@ -241,7 +242,7 @@ impl Request for ListOffsets<'_> {
         Ok(())
     }
 
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, Fault> {
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, KafkaError> {
         const NO_SUCH_RECORD: i64 = -1;
         // SAFETY: the infos and their partitions belong to the live result, and are copied.
         let entries = unsafe {
@@ -251,16 +252,16 @@ impl Request for ListOffsets<'_> {
                 .map(|&info| PartitionEntry::new(rd::rd_kafka_ListOffsetsResultInfo_topic_partition(info)))
         };
         if entries.len() != self.partitions.len()
-            || !entries.clone().zip(self.partitions).all(|(entry, at)| entry.is(at))
+            || !entries.clone().zip(self.partitions).all(|(entry, tp)| entry.is(tp))
         {
-            return Err(Fault::Other(0, "the reply is for other partitions"));
+            return Err(KafkaError::Other(0, "the reply is for other partitions"));
         }
         let offset =
             |entry: PartitionEntry| match Self::NEEDS.check(entry.code()).map(|()| entry.raw_offset())? {
                 offset @ 0.. => Ok(Some(Offset(offset))),
                 NO_SUCH_RECORD => Ok(None),
                 // The library reports a request that failed as a whole with a marker and no error.
-                _ => Err(Fault::Disconnected),
+                _ => Err(KafkaError::Disconnected),
             };
         Ok(entries.map(offset).collect())
     }

@@ -26,5 +26,5 @@ pub use client::Client;
 pub use connection::ConnectError;
 pub use deadline::Deadline;
 pub use group_writes::{Receipt, Write};
-pub use records::{Patience, Purpose, Reader, Unfinished};
+pub use records::{Purpose, ReadTimeout, Reader, Unfinished};
 pub use survey::Survey;

@@ -14,8 +14,8 @@ use super::deadline::Deadline;
 use super::ffi::{Owned, c_string, milliseconds, slice, text};
 use super::handle::Handle;
 use crate::config::Settings;
-use crate::model::fault::Fault;
-use crate::model::names::{Offset, Topic, TopicPartition};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{Offset, Topic, TopicPartition};
 use crate::model::progress::Progress;
 use crate::model::record::{Header, Next, Record, Spans, Stamp};
 
@@ -40,23 +40,23 @@ const SETTINGS: &[(&str, &str)] = &[
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Purpose {
     /// A few committed records of each partition.
-    Glance,
+    FirstRecord,
     /// The same, but into open transactions.
-    GlanceUncommitted,
+    FirstUncommittedRecord,
     /// Long runs of committed records.
     Scan,
 }
 
 /// How long a read may take.
 #[derive(Clone, Copy)]
-pub enum Patience {
+pub enum ReadTimeout {
     Until(Deadline),
     /// As long as it takes, while no pause is longer than this.
     WhileMoving(Duration),
 }
 
 /// Why spans were not read to their end.
-pub type Unfinished = BTreeMap<TopicPartition, Fault>;
+pub type Unfinished = BTreeMap<TopicPartition, KafkaError>;
 
 pub struct Reader {
     // Declared first, so that it is released before its client.
@@ -69,7 +69,8 @@ impl Reader {
         // Of the partitions whose next batch is larger than `bytes`, a fetch answers only one. So a glance
         // takes as much as most batches hold, and no more, since all that is fetched is also parsed.
         let (bytes, queued) = if purpose == Purpose::Scan { ("1048576", "20000") } else { ("65536", "1") };
-        let level = if purpose == Purpose::GlanceUncommitted { "read_uncommitted" } else { "read_committed" };
+        let level =
+            if purpose == Purpose::FirstUncommittedRecord { "read_uncommitted" } else { "read_committed" };
         let tuning = [
             ("max.partition.fetch.bytes", bytes),
             ("queued.min.messages", queued),
@@ -88,13 +89,13 @@ impl Reader {
     pub fn read(
         &mut self,
         spans: &Spans,
-        patience: Patience,
+        patience: ReadTimeout,
         progress: &dyn Progress,
         mut visit: impl FnMut(&TopicPartition, &Record) -> Next,
     ) -> Unfinished {
         let renewed = || match patience {
-            Patience::Until(deadline) => deadline,
-            Patience::WhileMoving(pause) => Deadline::after(pause),
+            ReadTimeout::Until(deadline) => deadline,
+            ReadTimeout::WhileMoving(pause) => Deadline::after(pause),
         };
         let mut waiting = spans.iter().filter(|(_, span)| !span.is_empty());
         let mut fetches = Fetches {
@@ -105,9 +106,9 @@ impl Reader {
         };
         let (mut deadline, mut tick, mut moved, mut started) = (renewed(), Deadline::after(TICK), false, 0);
         loop {
-            for (at, span) in waiting.by_ref().take(WINDOW - fetches.active.len()) {
+            for (tp, span) in waiting.by_ref().take(WINDOW - fetches.active.len()) {
                 started += 1;
-                fetches.start(at, span.clone());
+                fetches.start(tp, span.clone());
             }
             if fetches.active.is_empty() && waiting.clone().next().is_none() {
                 break;
@@ -129,9 +130,9 @@ impl Reader {
             }
         }
         progress.idle();
-        let late = fetches.active.values().map(|fetch| fetch.at).chain(waiting.map(|(at, _)| at));
+        let late = fetches.active.values().map(|fetch| fetch.tp).chain(waiting.map(|(tp, _)| tp));
         let mut unfinished = std::mem::take(&mut fetches.failed);
-        unfinished.extend(late.map(|at| (at.clone(), Fault::NoAnswer(None))));
+        unfinished.extend(late.map(|tp| (tp.clone(), KafkaError::NoAnswer(None))));
         unfinished
     }
 }
@@ -144,7 +145,7 @@ struct Source {
 }
 
 struct Fetch<'a> {
-    at: &'a TopicPartition,
+    tp: &'a TopicPartition,
     wanted: Range<Offset>,
 }
 
@@ -172,17 +173,17 @@ impl<'a> Fetches<'a> {
         self.topics.get(name).map(Owned::as_ptr)
     }
 
-    fn start(&mut self, at: &'a TopicPartition, wanted: Range<Offset>) {
+    fn start(&mut self, tp: &'a TopicPartition, wanted: Range<Offset>) {
         let queue = self.reader.fetched.as_ptr();
         // SAFETY: the topic and the queue are live, and the partition is not being fetched.
-        let started = self.topic(&at.topic).filter(|&topic| unsafe {
-            rd::rd_kafka_consume_start_queue(topic, at.partition, wanted.start.0, queue) == 0
+        let started = self.topic(&tp.topic).filter(|&topic| unsafe {
+            rd::rd_kafka_consume_start_queue(topic, tp.partition, wanted.start.0, queue) == 0
         });
         match started {
             Some(topic) => {
-                _ = self.active.insert(Source { topic, partition: at.partition }, Fetch { at, wanted })
+                _ = self.active.insert(Source { topic, partition: tp.partition }, Fetch { tp, wanted })
             }
-            None => _ = self.failed.insert(at.clone(), Fault::InvalidName),
+            None => _ = self.failed.insert(tp.clone(), KafkaError::InvalidName),
         }
     }
 
@@ -210,29 +211,29 @@ impl<'a> Fetches<'a> {
     ) -> bool {
         let raw = message.raw();
         let (source, offset) = (Source { topic: raw.rkt, partition: raw.partition }, Offset(raw.offset));
-        let Some(Fetch { at, wanted }) = self.active.get_mut(&source) else { return false };
-        let (at, end) = (*at, wanted.end);
+        let Some(Fetch { tp, wanted }) = self.active.get_mut(&source) else { return false };
+        let (tp, end) = (*tp, wanted.end);
         let resume = match Needs::READ.check(raw.err) {
             _ if raw.err == RDKafkaRespErr::RD_KAFKA_RESP_ERR__PARTITION_EOF => offset,
-            Err(fault) => {
+            Err(error) => {
                 let out_of_range = raw.err == RDKafkaRespErr::RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET;
                 let gone =
-                    Fault::Other(raw.err as i32, "the records were deleted before kcg could read them");
-                self.failed.insert(at.clone(), if out_of_range { gone } else { fault });
+                    KafkaError::Other(raw.err as i32, "the records were deleted before kcg could read them");
+                self.failed.insert(tp.clone(), if out_of_range { gone } else { error });
                 end
             }
             Ok(()) if !wanted.contains(&offset) => offset,
-            Ok(()) => match message.show(|record| visit(at, record)) {
+            Ok(()) => match message.show(|record| visit(tp, record)) {
                 Next::Record => Offset(offset.0 + 1),
                 Next::SkipTo(later) => later,
-                Next::Stop => end,
+                Next::Done => end,
             },
         };
         if resume >= end {
             self.stop(source);
         } else if offset.distance_to(resume) > NEARBY {
             self.stop(source);
-            self.start(at, resume..end);
+            self.start(tp, resume..end);
         } else {
             wanted.start = wanted.start.max(resume);
         }

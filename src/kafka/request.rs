@@ -8,8 +8,8 @@ use rdkafka::bindings as rd;
 use super::codes::Needs;
 use super::ffi::{Owned, milliseconds};
 use super::handle::{Event, Handle};
-use crate::model::fault::Fault;
-use crate::model::names::{BrokerId, GroupId};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{BrokerId, GroupId};
 
 /// The longest time-out that librdkafka takes. It crashes if a call that looks up its own
 /// coordinator times out and is then answered, so such calls get this one and are abandoned instead.
@@ -29,11 +29,11 @@ pub trait Request {
 
     fn target(&self) -> Target<'_>;
 
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault>;
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError>;
 
     /// # Safety
     /// `result` is the live, error-free event that answers what `send` sent.
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, Fault>;
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, KafkaError>;
 }
 
 /// The last arguments of every admin function: where the call goes, and where its result does.
@@ -88,19 +88,19 @@ impl<'a> Envelope<'a> {
 /// A request with room for its result, so that requests of different types can share a batch.
 pub struct Call<R: Request> {
     request: R,
-    result: Result<R::Reply, Fault>,
+    result: Result<R::Reply, KafkaError>,
 }
 
 impl<R: Request> Call<R> {
     pub fn new(request: R) -> Self {
-        Self { request, result: Err(Fault::NoAnswer(None)) }
+        Self { request, result: Err(KafkaError::NoAnswer(None)) }
     }
 
     pub fn reply(&self) -> Option<&R::Reply> {
         self.result.as_ref().ok()
     }
 
-    pub fn into_result(self) -> Result<R::Reply, Fault> {
+    pub fn into_result(self) -> Result<R::Reply, KafkaError> {
         self.result
     }
 }
@@ -110,13 +110,13 @@ pub trait AnyCall {
     fn writes(&self) -> bool {
         false
     }
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault>;
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError>;
     /// Keeps the reply.
     ///
     /// # Safety
     /// `event` answers what `send` sent.
-    unsafe fn receive(&mut self, event: &Event) -> Result<(), Fault>;
-    fn fail(&mut self, fault: Fault);
+    unsafe fn receive(&mut self, event: &Event) -> Result<(), KafkaError>;
+    fn fail(&mut self, error: KafkaError);
     /// Whether the reply that was just received calls for another request, which `send` now sends.
     fn goes_on(&self) -> bool {
         false
@@ -132,19 +132,19 @@ impl<R: Request> AnyCall for Call<R> {
         R::WRITES
     }
 
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         self.request.send(envelope)
     }
 
-    unsafe fn receive(&mut self, event: &Event) -> Result<(), Fault> {
+    unsafe fn receive(&mut self, event: &Event) -> Result<(), KafkaError> {
         R::NEEDS.check(event.code())?;
         // SAFETY: the event has no error, and the caller vouches for what it answers.
         self.result = Ok(unsafe { self.request.read(event.as_ptr()) }?);
         Ok(())
     }
 
-    fn fail(&mut self, fault: Fault) {
-        self.result = Err(fault);
+    fn fail(&mut self, error: KafkaError) {
+        self.result = Err(error);
     }
 }
 

@@ -10,7 +10,7 @@ use super::handle::Handle;
 use super::pace::Pace;
 use super::process;
 use crate::config::Settings;
-use crate::model::names::BrokerId;
+use crate::model::cluster::names::BrokerId;
 
 /// Further clients, each of which connects only to the brokers that it is sent to.
 pub struct Spares {

@@ -6,8 +6,8 @@ use super::client::Client;
 use super::deadline::Deadline;
 use super::listing::ListGroups;
 use super::topology::Coordinator;
+use crate::model::cluster::names::GroupId;
 use crate::model::group::{Group, State};
-use crate::model::names::GroupId;
 
 /// Fewer groups are described sooner than a large cluster lists all of its own.
 const WORTHWHILE_GROUPS: usize = 200;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rdkafka::metadata::Metadata;
 
-use crate::model::logs::Leaders;
-use crate::model::names::{Broker, BrokerId, GroupId};
+use crate::model::cluster::logs::Leaders;
+use crate::model::cluster::names::{Broker, BrokerId, GroupId};
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Topology {

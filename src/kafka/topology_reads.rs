@@ -5,9 +5,9 @@ use rdkafka::bindings as rd;
 use super::ffi;
 use super::log_reads::DescribeTopics;
 use super::request::{Envelope, Request, Target};
-use crate::model::fault::Fault;
-use crate::model::logs::Leaders;
-use crate::model::names::{Broker, BrokerId, Topic};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::logs::Leaders;
+use crate::model::cluster::names::{Broker, BrokerId, Topic};
 
 /// The leaders of the offsets topic, as one broker or any sees them. A forbidden or missing topic has none.
 pub struct OffsetsLeaders(pub Option<BrokerId>);
@@ -25,11 +25,11 @@ impl Request for OffsetsLeaders {
         self.0.map_or(Target::AnyBroker, Target::Broker)
     }
 
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         Self::request().send(envelope)
     }
 
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Leaders, Fault> {
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Leaders, KafkaError> {
         // SAFETY: the result answers this same request.
         let topics = unsafe { Self::request().read(result) }?;
         Ok(topics.0.into_values().flatten().next().unwrap_or_default().leaders)
@@ -45,13 +45,13 @@ impl Request for DescribeCluster {
         Target::AnyBroker
     }
 
-    fn send(&self, envelope: &Envelope) -> Result<(), Fault> {
+    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         // SAFETY: the envelope's pointers are live.
         unsafe { rd::rd_kafka_DescribeCluster(envelope.client(), envelope.options(), envelope.queue()) };
         Ok(())
     }
 
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, Fault> {
+    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, KafkaError> {
         // SAFETY: the nodes belong to the live result, and are copied.
         unsafe {
             let nodes = ffi::items(rd::rd_kafka_DescribeCluster_result_nodes, result);

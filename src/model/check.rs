@@ -3,13 +3,13 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::backlog::{Backlog, Unread};
-use super::group::{Group, State};
-use super::lag::{LagRow, Status};
-use super::names::{GroupId, Topic, counted, first_few};
-use super::problem::Activity;
-use super::snapshot::GroupLag;
-use super::time::{show_age, show_duration};
+use crate::model::cluster::names::{GroupId, Topic, counted, first_few};
+use crate::model::group::error::Activity;
+use crate::model::group::snapshot::GroupLag;
+use crate::model::group::{Group, State};
+use crate::model::lag::backlog::{Backlog, Unread};
+use crate::model::lag::{LagRow, Status};
+use crate::model::time::{show_age, show_duration};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Condition {
@@ -94,8 +94,8 @@ impl Condition {
 
     fn try_judge(&self, evidence: &Evidence) -> Result<Verdict, String> {
         let group = evidence.lag.group;
-        if let Some(fault) = group.undescribed {
-            return Err(format!("the group cannot be described: {fault}"));
+        if let Some(error) = group.undescribed {
+            return Err(format!("the group cannot be described: {error}"));
         }
         let verdict =
             |met, value, seen| Ok(Verdict { condition: self.clone(), met, value: Some(value), seen });
@@ -106,7 +106,7 @@ impl Condition {
                 verdict(lag <= *limit, Value::Count(lag), format!("{lag}{}", evidence.caveat(lag > *limit)))
             }
             Self::MaxPartitionLag(limit) => {
-                let worst = evidence.rows()?.map(|row| (evidence.lag_of(row), &row.at)).max();
+                let worst = evidence.rows()?.map(|row| (evidence.lag_of(row), &row.tp)).max();
                 let (lag, place) = on_partition(worst);
                 verdict(
                     lag <= *limit,
@@ -116,10 +116,10 @@ impl Condition {
             }
             Self::MaxTimeLag(limit) => {
                 let age =
-                    |row: &LagRow| evidence.backlog.time_lag(row).map_err(|why| format!("{}: {why}", row.at));
+                    |row: &LagRow| evidence.backlog.time_lag(row).map_err(|why| format!("{}: {why}", row.tp));
                 let ages = evidence
                     .rows()?
-                    .map(|row| Ok((age(row)?, &row.at)))
+                    .map(|row| Ok((age(row)?, &row.tp)))
                     .collect::<Result<Vec<_>, String>>()?;
                 let (age, place) = on_partition(ages.into_iter().max());
                 verdict(age <= *limit, Value::Age(age), format!("{}{place}", show_age(age)))
@@ -145,7 +145,7 @@ impl Condition {
 /// The worst value, and where it is unless it is zero.
 fn on_partition<T: Default + PartialEq>(worst: Option<(T, impl fmt::Display)>) -> (T, String) {
     let nonzero = worst.filter(|(value, _)| *value != T::default());
-    nonzero.map(|(value, at)| (value, format!(" on {at}"))).unwrap_or_default()
+    nonzero.map(|(value, tp)| (value, format!(" on {tp}"))).unwrap_or_default()
 }
 
 impl Evidence<'_> {
@@ -155,7 +155,7 @@ impl Evidence<'_> {
         if rows.is_empty() {
             return Err("the group has no commits or assignments".into());
         }
-        if let Some(topic) = self.topics.iter().find(|&&topic| rows.iter().all(|row| row.at.topic != *topic))
+        if let Some(topic) = self.topics.iter().find(|&&topic| rows.iter().all(|row| row.tp.topic != *topic))
         {
             return Err(format!("the group has no commit or assignment on topic '{topic}'"));
         }
@@ -163,10 +163,10 @@ impl Evidence<'_> {
             Some(match row.status() {
                 Status::Ok => return None,
                 Status::NoCommit if self.backlog.is_unused(row) => return None,
-                Status::NoCommit => format!("{} holds records but has no commit", row.at),
-                Status::Expired => format!("the commit on {} has expired", row.at),
-                Status::Ahead => format!("the commit on {} is ahead of the log end", row.at),
-                Status::Unavailable(fault) => format!("{} is unavailable ({fault})", row.at),
+                Status::NoCommit => format!("{} holds records but has no commit", row.tp),
+                Status::Expired => format!("the commit on {} has expired", row.tp),
+                Status::Ahead => format!("the commit on {} is ahead of the log end", row.tp),
+                Status::Unavailable(error) => format!("{} is unavailable ({error})", row.tp),
             })
         };
         let doubts = first_few(rows.iter().filter_map(doubt));
@@ -180,9 +180,9 @@ impl Evidence<'_> {
     /// What a reader of too great a lag should know before blaming the consumers.
     fn caveat(&self, exceeded: bool) -> String {
         let caveat = |row: &LagRow| match self.backlog.of(row) {
-            Unread::HeldBack(_) => Some(format!(" (a transaction is open on {})", row.at)),
-            Unread::Unreadable(fault) => {
-                Some(format!(" (counting any transaction markers on {}: {fault})", row.at))
+            Unread::HeldBack(_) => Some(format!(" (a transaction is open on {})", row.tp)),
+            Unread::Unreadable(error) => {
+                Some(format!(" (counting any transaction markers on {}: {error})", row.tp))
             }
             _ => None,
         };
@@ -209,7 +209,7 @@ impl Evidence<'_> {
 mod tests {
     use super::Condition::*;
     use super::*;
-    use crate::model::fault::Fault;
+    use crate::model::cluster::error::KafkaError;
     use crate::model::lag::rows;
     use crate::model::testing::{backlog, filter, group, logs, member, record_aged};
 
@@ -241,8 +241,10 @@ mod tests {
 
     #[test]
     fn no_limit_lets_the_unknown_pass() {
-        let undescribed =
-            Group { undescribed: Some(Fault::UnreadableAssignment), ..group(&[("t", 0, 10), ("t", 1, 10)]) };
+        let undescribed = Group {
+            undescribed: Some(KafkaError::UnreadableAssignment),
+            ..group(&[("t", 0, 10), ("t", 1, 10)])
+        };
         let groups = [
             group(&[]),
             group(&[("t", 0, 10)]),
@@ -263,7 +265,7 @@ mod tests {
     fn only_a_tail_that_was_read_and_found_empty_is_forgiven() {
         let group = group(&[("t", 0, 9), ("t", 1, 10)]);
         assert!(judge(&MaxLag(0), &group, Unread::Nothing).met);
-        assert!(!judge(&MaxLag(0), &group, Unread::Unreadable(Fault::NoLeader)).met);
+        assert!(!judge(&MaxLag(0), &group, Unread::Unreadable(KafkaError::NoLeader)).met);
     }
 
     #[test]

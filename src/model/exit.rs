@@ -26,24 +26,24 @@ impl Exit {
     }
 
     /// An error that ends the command with this code. Any other error ends it as [`Exit::Failed`].
-    pub fn because(self, message: impl Into<String>) -> Stop {
-        Stop { exit: self, message: message.into() }
+    pub fn because(self, message: impl Into<String>) -> ExitError {
+        ExitError { exit: self, message: message.into() }
     }
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Stop {
+pub struct ExitError {
     pub exit: Exit,
     message: String,
 }
 
-impl fmt::Display for Stop {
+impl fmt::Display for ExitError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
 }
 
-impl std::error::Error for Stop {}
+impl std::error::Error for ExitError {}
 
 #[cfg(test)]
 mod tests {

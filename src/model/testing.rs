@@ -5,20 +5,20 @@ use std::ops::Range;
 use jiff::Timestamp;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::backlog::{Backlog, Position, Unread};
-use super::group::{Commit, Group, Member, State};
-use super::history::Participant;
-use super::lag::LagRow;
-use super::logs::{LogRange, Logs, TopicId, TopicMetadata};
-use super::names::{BrokerId, Offset, Topic, TopicPartition};
-use super::record::Stamp;
-use super::selection::TopicFilter;
+use crate::model::cluster::logs::{LogRange, Logs, TopicId, TopicMetadata};
+use crate::model::cluster::names::{BrokerId, Offset, Topic, TopicPartition};
+use crate::model::group::selection::TopicFilter;
+use crate::model::group::{CommittedOffset, Group, Member, State};
+use crate::model::history::Participant;
+use crate::model::lag::LagRow;
+use crate::model::lag::backlog::{Backlog, Position, Unread};
+use crate::model::record::Stamp;
 
 pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, cases: 512, ..Config::default() }
 }
 
-pub fn at(topic: &str, partition: i32) -> TopicPartition {
+pub fn tp(topic: &str, partition: i32) -> TopicPartition {
     Topic::from(topic).partition(partition)
 }
 
@@ -28,7 +28,7 @@ pub fn filter(choices: &[&str]) -> TopicFilter {
 
 /// An Empty group `g`, from topic, partition and offset.
 pub fn group(commits: &[(&str, i32, i64)]) -> Group {
-    let commit = |&(topic, partition, offset)| (at(topic, partition), Commit::bare(Offset(offset)));
+    let commit = |&(topic, partition, offset)| (tp(topic, partition), CommittedOffset::bare(Offset(offset)));
     Group { commits: commits.iter().map(commit).collect(), ..Group::new("g".into(), State::Empty) }
 }
 
@@ -51,7 +51,7 @@ pub fn logs(topics: &[(&str, &[Range<i64>])]) -> Logs {
         logs.topics.0.insert(topic.into(), Ok(TopicMetadata { id: TopicId::new([1; 16]), leaders }));
         for (partition, range) in (0..).zip(ranges) {
             let range = LogRange { start: Offset(range.start), end: Offset(range.end) };
-            logs.ranges.insert(at(topic, partition), Ok(range));
+            logs.ranges.insert(tp(topic, partition), Ok(range));
         }
     }
     logs

@@ -210,7 +210,7 @@ mod tests {
         ];
         for (text, expected) in cases {
             assert_eq!(
-                clock(0).parse_instant(text).map(|at| at.to_string()).as_deref(),
+                clock(0).parse_instant(text).map(|tp| tp.to_string()).as_deref(),
                 Ok(expected),
                 "{text}"
             );

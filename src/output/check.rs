@@ -9,8 +9,8 @@ use super::notes::Note;
 use super::table::{Cell, Table, Tone, push};
 use super::ui::Report;
 use crate::model::check::{Judgement, Value, Verdict};
+use crate::model::cluster::names::{GroupId, first_few};
 use crate::model::group::State;
-use crate::model::names::{GroupId, first_few};
 use crate::model::time::show_age;
 
 pub struct CheckReport<'a> {

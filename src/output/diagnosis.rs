@@ -12,11 +12,11 @@ use super::prose::Prose;
 use super::table::{Table, Tone, push};
 use super::text::{command_line, shortened};
 use super::ui::Report;
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{GroupId, Topic, TopicPartition, counted, first_few};
 use crate::model::diagnosis::{Diagnosis, Severity};
-use crate::model::fault::Fault;
-use crate::model::names::{GroupId, Topic, TopicPartition, counted, first_few};
-use crate::model::sample::KeyCounts;
-use crate::model::snapshot::Snapshot;
+use crate::model::group::snapshot::Snapshot;
+use crate::model::record::peek::KeyCounts;
 use crate::model::time::show_age;
 
 const TOP_KEYS: usize = 5;
@@ -25,7 +25,7 @@ pub struct DiagnosisReport<'a> {
     pub snapshot: &'a Snapshot,
     pub diagnoses: &'a [Diagnosis<'a>],
     /// Of the hot partitions, if they were asked for.
-    pub keys: &'a BTreeMap<&'a TopicPartition, Result<KeyCounts, Fault>>,
+    pub keys: &'a BTreeMap<&'a TopicPartition, Result<KeyCounts, KafkaError>>,
     /// The flags that take a suggested command to the same cluster.
     pub connection: Vec<String>,
 }
@@ -51,10 +51,10 @@ struct KeyJson<'a> {
 impl DiagnosisReport<'_> {
     fn shown<'a>(&'a self, diagnosis: &'a Diagnosis) -> impl Iterator<Item = Shown<'a>> {
         diagnosis.findings.iter().map(|finding| {
-            let sample = finding.partition.as_ref().and_then(|at| self.keys.get(at));
+            let sample = finding.partition.as_ref().and_then(|tp| self.keys.get(tp));
             let of_keys = sample.map(|sample| match sample {
                 Ok(counts) => format!(" {}", key_sentence(counts)),
-                Err(fault) => format!(" Its keys cannot be read ({fault})."),
+                Err(error) => format!(" Its keys cannot be read ({error})."),
             });
             Shown {
                 code: finding.code.name(),
@@ -63,8 +63,8 @@ impl DiagnosisReport<'_> {
                 advice: &finding.advice,
                 command: match finding.partition.as_ref().filter(|_| sample.is_some()) {
                     // The finding suggests --keys, which has been done.
-                    Some(at) => self
-                        .command(&diagnosis.lag.group.id, &["peek".into(), "--topic".into(), at.to_string()]),
+                    Some(tp) => self
+                        .command(&diagnosis.lag.group.id, &["peek".into(), "--topic".into(), tp.to_string()]),
                     None => self.command(&diagnosis.lag.group.id, &finding.command),
                 },
                 keys: sample.and_then(|sample| sample.as_ref().ok()).map(top_keys),
@@ -154,7 +154,7 @@ impl Report for DiagnosisReport<'_> {
             #[serde(flatten)]
             summary: SummaryJson<'a>,
             window_seconds: Seconds,
-            history_error: Option<Fault>,
+            history_error: Option<KafkaError>,
             findings: Vec<Shown<'a>>,
         }
         let groups = self.diagnoses.iter().map(|diagnosis| GroupJson {
@@ -167,9 +167,9 @@ impl Report for DiagnosisReport<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
-        let no_history = self.diagnoses.iter().find_map(|diagnosis| diagnosis.no_history).map(|fault| {
+        let no_history = self.diagnoses.iter().find_map(|diagnosis| diagnosis.no_history).map(|error| {
             Note::Warning(format!(
-                "cannot read {} ({fault}), so rebalances and stalls that began before the window are not seen",
+                "cannot read {} ({error}), so rebalances and stalls that began before the window are not seen",
                 Topic::OFFSETS
             ))
         });

@@ -8,9 +8,9 @@ use super::change::ChangeView;
 use super::notes::Note;
 use super::text::printable;
 use super::ui::{Report, Ui};
-use crate::model::names::first_few;
-use crate::model::offset_file::push_row;
-use crate::model::outcome::Outcome;
+use crate::model::change::offset_file::push_row;
+use crate::model::change::outcome::Outcome;
+use crate::model::cluster::names::first_few;
 
 impl Ui {
     /// Unlike other output, it fails on a closed pipe: a backup that is cut short must not look whole.
@@ -20,11 +20,11 @@ impl Ui {
         for plan in &view.report.plans {
             for step in &plan.steps {
                 remarks
-                    .extend(step.remark.map(|remark| format!("{} of '{}' ({remark})", step.at, plan.group)));
+                    .extend(step.remark.map(|remark| format!("{} of '{}' ({remark})", step.tp, plan.group)));
                 if let (Some(offset), Outcome::Planned | Outcome::Unchanged | Outcome::Done) =
                     (step.new_offset(), step.outcome)
                 {
-                    push_row(&mut csv, with_groups.then_some(&plan.group), &step.at, offset);
+                    push_row(&mut csv, with_groups.then_some(&plan.group), &step.tp, offset);
                 }
             }
         }

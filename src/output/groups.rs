@@ -7,14 +7,14 @@ use super::lag::total_line;
 use super::notes::{self, Note};
 use super::table::{Cell, Table, push};
 use super::ui::Report;
-use crate::model::group::{Group, Protocol, State};
-use crate::model::names::{Broker, GroupId};
-use crate::model::snapshot::{GroupLag, Snapshot};
+use crate::model::cluster::names::{Broker, GroupId};
+use crate::model::group::snapshot::{GroupLag, Snapshot};
+use crate::model::group::{Group, GroupType, State};
 
 #[derive(Serialize)]
 struct OutlineJson<'a, T> {
     group: &'a GroupId,
-    r#type: Option<Protocol>,
+    r#type: Option<GroupType>,
     state: State,
     simple: bool,
     #[serde(flatten)]
@@ -23,7 +23,7 @@ struct OutlineJson<'a, T> {
 
 impl<'a, T> OutlineJson<'a, T> {
     fn of(group: &'a Group, more: T) -> Self {
-        Self { group: &group.id, r#type: group.protocol, state: group.state, simple: group.simple, more }
+        Self { group: &group.id, r#type: group.group_type, state: group.state, simple: group.simple, more }
     }
 }
 
@@ -47,7 +47,7 @@ impl Report for ListReport<'_> {
         let mut table =
             Table::new(&["GROUP", "TYPE", "STATE"]).and_if(self.lag.is_some(), &["#MEMBERS", "LAG"]);
         for (group, lag) in self.rows() {
-            push!(table; &group.id, group.protocol.map(Protocol::name), group.state);
+            push!(table; &group.id, group.group_type.map(GroupType::name), group.state);
             if let Some(lag) = lag {
                 push!(table; group.member_count(), Cell::lag(lag.total().lag));
             }
@@ -92,7 +92,7 @@ impl Report for StateReport<'_> {
         for group in &self.0.groups {
             let coordinator = group.coordinator.as_ref();
             push!(table; &group.id, coordinator.map(Broker::address), coordinator.map(|broker| broker.id.0));
-            push!(table; group.protocol.map(Protocol::name), group.assignor.as_ref(), group.state, group.member_count());
+            push!(table; group.group_type.map(GroupType::name), group.assignor.as_ref(), group.state, group.member_count());
         }
         table
     }

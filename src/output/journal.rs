@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::notes::Note;
 use super::table::{Table, push};
 use super::ui::Report;
-use crate::model::journal::{Entry, EntryId, ListedEntry};
-use crate::model::names::{Cluster, GroupId, first_few};
+use crate::model::change::journal::{Entry, EntryId, ListedEntry};
+use crate::model::cluster::names::{Cluster, GroupId, first_few};
 
 pub struct JournalReport<'a> {
     pub directory: &'a Path,

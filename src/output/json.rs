@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::text::is_unsafe;
-use crate::model::names::GroupId;
-use crate::model::problem::{Failure, ListingGap};
+use crate::model::cluster::names::GroupId;
+use crate::model::group::error::{GroupError, ListingGap};
 
 /// One line for a program; indented for a person.
 pub fn write(out: &mut impl Write, value: &impl Serialize, to_terminal: bool) -> io::Result<()> {
@@ -58,7 +58,7 @@ enum Entry<'a, T> {
 /// The answered groups in their order, and then the failed ones.
 pub fn groups<'a, T>(
     answered: impl IntoIterator<Item = T>,
-    failures: impl IntoIterator<Item = &'a Failure>,
+    failures: impl IntoIterator<Item = &'a GroupError>,
     gaps: &[ListingGap],
 ) -> Groups<'a, T> {
     let failed = failures

@@ -9,12 +9,12 @@ use super::json::{self, Seconds, Streamed};
 use super::notes::{self, Note};
 use super::table::{Cell, Table, Tone, push};
 use super::ui::Report;
-use crate::model::backlog::Backlog;
-use crate::model::fault::Fault;
-use crate::model::group::{Protocol, State};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{GroupId, Offset, Topic, counted, first_few};
+use crate::model::group::snapshot::{GroupLag, Snapshot};
+use crate::model::group::{GroupType, State};
+use crate::model::lag::backlog::Backlog;
 use crate::model::lag::{LagRow, Status, Total};
-use crate::model::names::{GroupId, Offset, Topic, counted, first_few};
-use crate::model::snapshot::{GroupLag, Snapshot};
 
 pub struct LagReport<'a> {
     pub snapshot: &'a Snapshot,
@@ -38,7 +38,7 @@ impl Report for LagReport<'_> {
             rows.sort_by_key(|(_, row)| Reverse(row.lag()));
         }
         for (group, row) in rows {
-            push!(table; group, &row.at.topic, row.at.partition);
+            push!(table; group, &row.tp.topic, row.tp.partition);
             push_position(&mut table, row);
             if let Some(backlog) = self.backlog {
                 push!(table; backlog.time_lag(row).ok());
@@ -104,7 +104,7 @@ pub(super) fn ageless(backlog: Option<&Backlog>, groups: &[GroupLag]) -> Vec<Not
     let mut by_reason = BTreeMap::<_, BTreeSet<_>>::new();
     for row in groups.iter().flat_map(|lag| &lag.rows) {
         let reason = backlog.age(backlog.of(row)).err().filter(|_| row.log.is_ok());
-        reason.inspect(|&reason| _ = by_reason.entry(reason).or_default().insert(&row.at));
+        reason.inspect(|&reason| _ = by_reason.entry(reason).or_default().insert(&row.tp));
     }
     let note = |(reason, places)| {
         Note::Warning(format!("the time lag is unknown ({reason}): {}", first_few(places)))
@@ -128,7 +128,7 @@ pub(super) fn total_line(groups: &[GroupLag]) -> String {
 pub(super) struct SummaryJson<'a> {
     group: &'a GroupId,
     state: State,
-    r#type: Option<Protocol>,
+    r#type: Option<GroupType>,
     lag: Option<i64>,
     complete: bool,
     /// Absent unless it was asked for, and then perhaps unknown.
@@ -142,7 +142,7 @@ impl<'a> SummaryJson<'a> {
         Self {
             group: &group.id,
             state: group.state,
-            r#type: group.protocol,
+            r#type: group.group_type,
             lag: lag.total().lag,
             complete: lag.is_complete(),
             time_lag_seconds: None,
@@ -167,7 +167,7 @@ struct PartitionJson<'a> {
     host: Option<&'a str>,
     client_id: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<Fault>,
+    error: Option<KafkaError>,
     #[serde(skip_serializing_if = "Option::is_none")]
     time_lag_seconds: Option<Option<Seconds>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -178,8 +178,8 @@ impl<'a> PartitionJson<'a> {
     fn of(row: &'a LagRow, backlog: Option<&Backlog>) -> Self {
         let time_lag = backlog.map(|backlog| backlog.time_lag(row));
         Self {
-            topic: &row.at.topic,
-            partition: row.at.partition,
+            topic: &row.tp.topic,
+            partition: row.tp.partition,
             current_offset: row.offset(),
             log_start_offset: row.log_start(),
             log_end_offset: row.log_end(),

@@ -8,10 +8,10 @@ use super::json;
 use super::notes::{self, Note};
 use super::table::{Cell, Table, push};
 use super::ui::Report;
-use crate::model::group::{Group, Protocol, State};
+use crate::model::cluster::names::{GroupId, TopicPartition, partition_list};
+use crate::model::group::snapshot::{GroupLag, Snapshot};
+use crate::model::group::{Group, GroupType, State};
 use crate::model::lag::totals_by_owner;
-use crate::model::names::{GroupId, TopicPartition, partition_list};
-use crate::model::snapshot::{GroupLag, Snapshot};
 
 pub struct MembersReport<'a> {
     pub snapshot: &'a Snapshot,
@@ -37,7 +37,7 @@ struct MemberRow<'a> {
 impl MembersReport<'_> {
     fn groups(&self) -> impl Iterator<Item = (&Group, Vec<MemberRow<'_>>)> {
         let narrowed = |all: &Vec<TopicPartition>| -> Vec<_> {
-            all.iter().filter(|at| self.snapshot.filter.admits(at)).cloned().collect()
+            all.iter().filter(|tp| self.snapshot.filter.admits(tp)).cloned().collect()
         };
         self.snapshot.groups.iter().enumerate().map(move |(index, group)| {
             let totals = self.lag.get(index).map_or_else(HashMap::new, |lag| totals_by_owner(&lag.rows));
@@ -87,13 +87,13 @@ impl Report for MembersReport<'_> {
         struct GroupJson<'a> {
             group: &'a GroupId,
             state: State,
-            r#type: Option<Protocol>,
+            r#type: Option<GroupType>,
             members: Option<Vec<MemberRow<'a>>>,
         }
         let groups = self.groups().map(|(group, rows)| GroupJson {
             group: &group.id,
             state: group.state,
-            r#type: group.protocol,
+            r#type: group.group_type,
             members: group.undescribed.is_none().then_some(rows),
         });
         json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)

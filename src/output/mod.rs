@@ -25,4 +25,4 @@ pub mod watch;
 
 pub use notes::Note;
 pub use text::{command_line, printable};
-pub use ui::{Format, OutputFlags, Spelling, Ui};
+pub use ui::{CliStyle, Format, OutputFlags, Ui};

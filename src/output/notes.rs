@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use crate::model::cluster::names::{counted, first_few};
 use crate::model::group::Group;
+use crate::model::group::error::{GroupError, GroupErrorKind, ListingGap};
+use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::lag::{LagRow, Status};
-use crate::model::names::{counted, first_few};
-use crate::model::problem::{Failure, ListingGap, Problem};
-use crate::model::snapshot::{GroupLag, Snapshot};
 
 /// A broker that is down can fail thousands of groups, and the first errors should stay on screen.
 const FAILURES_SHOWN: usize = 20;
@@ -31,7 +31,7 @@ impl fmt::Display for Note {
     }
 }
 
-pub fn of_failures(failures: &[Failure], gaps: &[ListingGap]) -> Vec<Note> {
+pub fn of_failures(failures: &[GroupError], gaps: &[ListingGap]) -> Vec<Note> {
     let mut errors: Vec<_> = failures.iter().take(FAILURES_SHOWN).map(ToString::to_string).collect();
     if failures.len() > FAILURES_SHOWN {
         errors.push(format!(
@@ -50,7 +50,7 @@ pub fn of_snapshot(snapshot: &Snapshot, shown: &[GroupLag]) -> Vec<Note> {
 
 pub fn of_undescribed(snapshot: &Snapshot) -> Vec<Note> {
     let undescribed = snapshot.groups.iter().filter_map(|group| {
-        Some(Failure { group: group.id.clone(), problem: Problem::Unreadable(group.undescribed?) })
+        Some(GroupError { group: group.id.clone(), problem: GroupErrorKind::Unreadable(group.undescribed?) })
     });
     undescribed.map(|failure| Note::Warning(format!("{failure}; its members are not shown"))).collect()
 }
@@ -83,9 +83,9 @@ pub fn of_statuses(shown: &[GroupLag], wanted: fn(Status) -> bool) -> Vec<Note> 
         let places = first_few(rows.iter().map(|(group, row)| {
             fmt::from_fn(move |f| {
                 if shown.len() > 1 {
-                    write!(f, "{} of '{}'", row.at, group.id)
+                    write!(f, "{} of '{}'", row.tp, group.id)
                 } else {
-                    write!(f, "{}", row.at)
+                    write!(f, "{}", row.tp)
                 }
             })
         }));
@@ -104,8 +104,8 @@ pub fn of_statuses(shown: &[GroupLag], wanted: fn(Status) -> bool) -> Vec<Note> 
             Status::Ahead => Note::Warning(format!(
                 "the commit is ahead of the log end on {count}, left out of totals: {places}"
             )),
-            Status::Unavailable(fault) => {
-                Note::Warning(format!("lag is unavailable on {count} ({fault}): {places}"))
+            Status::Unavailable(error) => {
+                Note::Warning(format!("lag is unavailable on {count} ({error}): {places}"))
             }
         }
     };

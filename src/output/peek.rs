@@ -12,12 +12,12 @@ use super::notes::{self, Note};
 use super::table::{Table, push};
 use super::text::shortened;
 use super::ui::Report;
-use crate::model::fault::Fault;
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{GroupId, Offset, TopicPartition, first_few};
+use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::lag::Status;
-use crate::model::names::{GroupId, Offset, TopicPartition, first_few};
+use crate::model::record::peek::Peek;
 use crate::model::record::{Header, RecordCopy};
-use crate::model::sample::Peek;
-use crate::model::snapshot::{GroupLag, Snapshot};
 
 /// The characters of a key, the headers or a value that a terminal is shown.
 const SHOWN: usize = 120;
@@ -31,7 +31,7 @@ pub struct PeekReport<'a> {
 }
 
 fn records(peek: &Peek) -> impl Iterator<Item = (&TopicPartition, &RecordCopy)> {
-    peek.records.iter().flat_map(|(at, records)| records.iter().map(move |record| (at, record)))
+    peek.records.iter().flat_map(|(tp, records)| records.iter().map(move |record| (tp, record)))
 }
 
 fn text(bytes: &Option<Vec<u8>>) -> Option<Cow<'_, str>> {
@@ -51,10 +51,10 @@ impl Report for PeekReport<'_> {
             text(value).map_or(name.clone(), |value| format!("{name}={value}"))
         };
         for (lag, peek) in self.groups.iter().zip(self.peeks) {
-            for (at, RecordCopy { stamp, key, value, headers }) in records(peek) {
+            for (tp, RecordCopy { stamp, key, value, headers }) in records(peek) {
                 let headers = (!headers.is_empty())
                     .then(|| headers.iter().map(pair).collect::<Vec<_>>().join(",").into());
-                push!(table; &lag.group.id, &at.topic, at.partition, stamp.offset);
+                push!(table; &lag.group.id, &tp.topic, tp.partition, stamp.offset);
                 push!(table; stamp.time.map(|time| format!("{time:.3}")));
                 push!(table; text(key).map(fit), headers.map(fit), text(value).map(fit));
             }
@@ -72,17 +72,17 @@ impl Report for PeekReport<'_> {
         #[derive(Serialize)]
         struct UnreadableJson<'a> {
             #[serde(flatten)]
-            at: &'a TopicPartition,
-            error: Fault,
+            tp: &'a TopicPartition,
+            error: KafkaError,
         }
         let groups = self.groups.iter().zip(self.peeks).map(|(lag, peek)| {
-            let unavailable = lag.rows.iter().filter_map(|row| Some((&row.at, row.log.as_ref().err()?)));
+            let unavailable = lag.rows.iter().filter_map(|row| Some((&row.tp, row.log.as_ref().err()?)));
             GroupJson {
                 group: &lag.group.id,
                 records: records(peek).map(RecordJson::of).collect(),
                 unreadable: unavailable
                     .chain(&peek.unreadable)
-                    .map(|(at, &error)| UnreadableJson { at, error })
+                    .map(|(tp, &error)| UnreadableJson { tp, error })
                     .collect(),
             }
         });
@@ -95,7 +95,7 @@ impl Report for PeekReport<'_> {
             let group = &lag.group.id;
             let guessed =
                 lag.rows.iter().filter(|row| matches!(row.status(), Status::NoCommit | Status::Expired));
-            let guessed = first_few(guessed.map(|row| &row.at).filter(|at| peek.records.contains_key(at)));
+            let guessed = first_few(guessed.map(|row| &row.tp).filter(|tp| peek.records.contains_key(tp)));
             if !guessed.is_empty() {
                 notes.push(Note::Info(format!(
                     "Group '{group}' has no usable commit on {guessed}. These are the earliest records there; \
@@ -109,7 +109,7 @@ impl Report for PeekReport<'_> {
                 )));
             }
             if !peek.unreadable.is_empty() {
-                let places = first_few(peek.unreadable.iter().map(|(at, fault)| format!("{at} ({fault})")));
+                let places = first_few(peek.unreadable.iter().map(|(tp, error)| format!("{tp} ({error})")));
                 notes.push(Note::Error(format!("cannot read {places}")));
             } else if peek.records.is_empty()
                 && peek.held_back.is_empty()
@@ -128,7 +128,7 @@ impl Report for PeekReport<'_> {
 #[derive(Serialize)]
 struct RecordJson<'a> {
     #[serde(flatten)]
-    at: &'a TopicPartition,
+    tp: &'a TopicPartition,
     offset: Offset,
     timestamp: Option<Timestamp>,
     key: Option<Cow<'a, str>>,
@@ -146,14 +146,14 @@ struct HeaderJson<'a> {
 }
 
 impl<'a> RecordJson<'a> {
-    fn of((at, RecordCopy { stamp, key, value, headers }): (&'a TopicPartition, &'a RecordCopy)) -> Self {
+    fn of((tp, RecordCopy { stamp, key, value, headers }): (&'a TopicPartition, &'a RecordCopy)) -> Self {
         let header = |Header { name, value }: &'a Header| HeaderJson {
             name,
             value: text(value),
             value_base64: base64(value),
         };
         Self {
-            at,
+            tp,
             offset: stamp.offset,
             timestamp: stamp.time,
             key: text(key),

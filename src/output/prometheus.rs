@@ -7,8 +7,8 @@ use std::io::{self, Write};
 
 use super::lag::LagReport;
 use super::text::printable;
+use crate::model::cluster::names::GroupId;
 use crate::model::lag::{LagRow, Total};
-use crate::model::names::GroupId;
 
 pub(super) fn write(out: &mut impl Write, report: &LagReport, to_terminal: bool) -> io::Result<()> {
     let mut page = Page { out, report, to_terminal };
@@ -72,12 +72,12 @@ impl<W: Write> Page<'_, W> {
         self.declare(name, help)?;
         for lag in self.report.groups {
             let group = self.group_label(&lag.group.id);
-            for (at, value) in lag.rows.iter().filter_map(|row| Some((&row.at, value(row)?))) {
-                let topic = self.escaped(at.topic.as_str());
+            for (tp, value) in lag.rows.iter().filter_map(|row| Some((&row.tp, value(row)?))) {
+                let topic = self.escaped(tp.topic.as_str());
                 writeln!(
                     self.out,
                     "{name}{{{group},partition=\"{}\",topic=\"{topic}\"}} {value}",
-                    at.partition
+                    tp.partition
                 )?;
             }
         }
@@ -94,12 +94,12 @@ impl<W: Write> Page<'_, W> {
         self.declare(name, help)?;
         for lag in self.report.groups {
             let group = self.group_label(&lag.group.id);
-            for rows in lag.rows.chunk_by(|a, b| a.at.topic == b.at.topic) {
+            for rows in lag.rows.chunk_by(|a, b| a.tp.topic == b.tp.topic) {
                 if let Some(value) = value(rows) {
                     writeln!(
                         self.out,
                         "{name}{{{group},topic=\"{}\"}} {value}",
-                        self.escaped(rows[0].at.topic.as_str())
+                        self.escaped(rows[0].tp.topic.as_str())
                     )?;
                 }
             }

@@ -9,10 +9,10 @@ use super::json;
 use super::notes::{self, Note};
 use super::table::{Cell, Table, Tone, push};
 use super::ui::Report;
+use crate::model::cluster::names::{GroupId, Offset, TopicPartition, counted, first_few};
+use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::lag::Status;
-use crate::model::names::{GroupId, Offset, TopicPartition, counted, first_few};
-use crate::model::reconcile::{Reconciliation, Tally, Window};
-use crate::model::snapshot::{GroupLag, Snapshot};
+use crate::model::record::reconcile::{Reconciliation, Tally, Window};
 use crate::model::time::show_instant;
 
 pub struct ReconcileReport<'a> {
@@ -93,7 +93,7 @@ impl ReconcileReport<'_> {
 fn doubts(count: &Reconciliation) -> impl Iterator<Item = Note> {
     let mut by_doubt = BTreeMap::<_, Vec<_>>::new();
     for tally in &count.tallies {
-        tally.doubt.inspect(|&doubt| by_doubt.entry(doubt).or_default().push(&tally.at));
+        tally.doubt.inspect(|&doubt| by_doubt.entry(doubt).or_default().push(&tally.tp));
     }
     by_doubt.into_iter().map(|(doubt, places)| {
         Note::Warning(format!("the count is incomplete on {}: {doubt}", first_few(places)))
@@ -116,7 +116,7 @@ impl Report for ReconcileReport<'_> {
             for tally in &count.tallies {
                 let Numbers { records, passed, pending, complete } = Numbers::of_partition(tally);
                 let complete = if complete { Cell::from("yes") } else { Cell::from("no").toned(Tone::Bad) };
-                push!(table; group, &tally.at.topic, tally.at.partition, tally.commit);
+                push!(table; group, &tally.tp.topic, tally.tp.partition, tally.commit);
                 push!(table; records, passed, pending, complete);
             }
         }
@@ -138,7 +138,7 @@ impl Report for ReconcileReport<'_> {
         #[derive(Serialize)]
         struct PartitionJson<'a> {
             #[serde(flatten)]
-            at: &'a TopicPartition,
+            tp: &'a TopicPartition,
             current_offset: Option<Offset>,
             #[serde(flatten)]
             numbers: Numbers,
@@ -147,7 +147,7 @@ impl Report for ReconcileReport<'_> {
         }
         let groups = self.each().map(|(group, count)| {
             let partitions = count.tallies.iter().map(|tally| PartitionJson {
-                at: &tally.at,
+                tp: &tally.tp,
                 current_offset: tally.commit,
                 numbers: Numbers::of_partition(tally),
                 error: tally.doubt.map(|doubt| doubt.to_string()),

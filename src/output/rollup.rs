@@ -10,11 +10,11 @@ use super::lag::{SummaryJson, ageless, total_line};
 use super::notes::{self, Note};
 use super::table::{Cell, Table, push};
 use super::ui::Report;
-use crate::model::backlog::Backlog;
+use crate::model::cluster::names::Topic;
 use crate::model::group::Member;
+use crate::model::group::snapshot::{GroupLag, Snapshot};
+use crate::model::lag::backlog::Backlog;
 use crate::model::lag::{LagRow, Total, by_owner};
-use crate::model::names::Topic;
-use crate::model::snapshot::{GroupLag, Snapshot};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Unit {
@@ -68,7 +68,7 @@ impl RollupReport<'_> {
             Unit::Group => vec![sum(Key::Group {}, lag.rows.iter().collect())],
             Unit::Topic => {
                 let mut by_topic = BTreeMap::<_, Vec<_>>::new();
-                lag.rows.iter().for_each(|row| by_topic.entry(&row.at.topic).or_default().push(row));
+                lag.rows.iter().for_each(|row| by_topic.entry(&row.tp.topic).or_default().push(row));
                 by_topic.into_iter().map(|(topic, rows)| sum(Key::Topic { topic }, rows)).collect()
             }
             Unit::Member => {

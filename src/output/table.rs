@@ -8,8 +8,8 @@ use comfy_table::{Attribute, CellAlignment, Color};
 use unicode_width::UnicodeWidthStr;
 
 use super::text::{is_plain_ascii, printable};
+use crate::model::cluster::names::{GroupId, Offset, Topic};
 use crate::model::group::State;
-use crate::model::names::{GroupId, Offset, Topic};
 use crate::model::time::show_age;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,11 +9,11 @@ use super::json;
 use super::notes::{self, Note};
 use super::table::{Cell, Table, Tone, push};
 use super::ui::Report;
-use crate::model::fault::Fault;
-use crate::model::group::Protocol;
-use crate::model::history::{Coverage, Event, Happening, Histories, History, Move, Participant, Rebalance};
-use crate::model::names::{GroupId, Topic, counted, first_few, partition_list};
-use crate::model::snapshot::Snapshot;
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{GroupId, Topic, counted, first_few, partition_list};
+use crate::model::group::GroupType;
+use crate::model::group::snapshot::Snapshot;
+use crate::model::history::{Coverage, Event, EventKind, Histories, History, Move, Participant, Rebalance};
 use crate::model::time::{elapsed, show_age, show_instant};
 
 pub struct TimelineReport<'a> {
@@ -30,20 +30,20 @@ struct Line {
 }
 
 impl Line {
-    fn of(Event { time, happening }: &Event) -> Self {
-        let (event, tone, detail) = match happening {
-            Happening::Rebalance(rebalance) => (
+    fn of(Event { time, kind }: &Event) -> Self {
+        let (event, tone, detail) = match kind {
+            EventKind::Rebalance(rebalance) => (
                 "rebalance",
                 if rebalance.left.is_empty() { Tone::Plain } else { Tone::Warning },
                 rebalanced(rebalance),
             ),
-            Happening::Rewind(moved) => ("rewind", Tone::Warning, moved_by(moved, "back")),
-            Happening::Jump(moved) => ("jump", Tone::Bad, moved_by(moved, "ahead")),
-            Happening::OffsetsDeleted { partitions } => {
+            EventKind::Rewind(moved) => ("rewind", Tone::Warning, moved_by(moved, "back")),
+            EventKind::Jump(moved) => ("jump", Tone::Bad, moved_by(moved, "ahead")),
+            EventKind::OffsetsDeleted { partitions } => {
                 ("offsets-deleted", Tone::Bad, partition_list(partitions))
             }
-            Happening::GroupDeleted => ("group-deleted", Tone::Bad, "deleted or expired".into()),
-            Happening::ProtocolChanged { to } => {
+            EventKind::GroupDeleted => ("group-deleted", Tone::Bad, "deleted or expired".into()),
+            EventKind::ProtocolChanged { to } => {
                 ("protocol-changed", Tone::Plain, format!("to {}", to.name()))
             }
         };
@@ -52,7 +52,7 @@ impl Line {
 }
 
 fn rebalanced(Rebalance { r#type, generation, member_count, joined, left, compared }: &Rebalance) -> String {
-    let unit = if *r#type == Protocol::Classic { "generation" } else { "epoch" };
+    let unit = if *r#type == GroupType::Classic { "generation" } else { "epoch" };
     let who = |verb, members: &[Participant]| {
         (!members.is_empty()).then(|| format!("{verb}: {}", first_few(members)))
     };
@@ -66,16 +66,16 @@ fn rebalanced(Rebalance { r#type, generation, member_count, joined, left, compar
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
-fn moved_by(Move { at, from, to, while_empty }: &Move, direction: &str) -> String {
+fn moved_by(Move { tp, from, to, while_empty }: &Move, direction: &str) -> String {
     let distance = counted(from.distance_to(*to).unsigned_abs(), "offset");
     format!(
-        "{at} from {from} to {to}, {distance} {direction}{}",
+        "{tp} from {from} to {to}, {distance} {direction}{}",
         if *while_empty { ", with no member" } else { "" }
     )
 }
 
-fn unreadable(group: &GroupId, fault: Fault) -> String {
-    format!("cannot read the history of group '{group}' from {}: {fault}", Topic::OFFSETS)
+fn unreadable(group: &GroupId, error: KafkaError) -> String {
+    format!("cannot read the history of group '{group}' from {}: {error}", Topic::OFFSETS)
 }
 
 fn caveats(history: &History) -> Vec<String> {
@@ -153,15 +153,15 @@ impl Report for TimelineReport<'_> {
                 caveats: caveats(history),
                 events: &history.events,
             },
-            Err(fault) => GroupJson::Unread { group, error: unreadable(group, *fault) },
+            Err(error) => GroupJson::Unread { group, error: unreadable(group, *error) },
         });
         json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
     }
 
     fn notes(&self) -> Vec<Note> {
         let alone = self.histories.len() == 1;
-        let of_group = |(group, history): (&GroupId, &Result<History, Fault>)| match history {
-            Err(fault) => vec![Note::Error(unreadable(group, *fault))],
+        let of_group = |(group, history): (&GroupId, &Result<History, KafkaError>)| match history {
+            Err(error) => vec![Note::Error(unreadable(group, *error))],
             Ok(history) => {
                 let calm = (alone && history.events.is_empty()).then(|| {
                     Note::Info(format!(

@@ -44,7 +44,7 @@ pub enum Format {
 
 /// How the command line was written.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Spelling {
+pub enum CliStyle {
     Native,
     /// As for kafka-consumer-groups.sh. With `--export`, stdout holds nothing but the CSV.
     Java {
@@ -75,27 +75,27 @@ pub type Stdout = BufWriter<StdoutLock<'static>>;
 
 pub struct Ui {
     flags: OutputFlags,
-    spelling: Spelling,
+    style: CliStyle,
     stderr: Rc<Stderr>,
     to_terminal: bool,
 }
 
 impl Ui {
-    pub fn new(flags: OutputFlags, spelling: Spelling) -> Self {
-        Self { flags, spelling, stderr: Rc::default(), to_terminal: io::stdout().is_terminal() }
+    pub fn new(flags: OutputFlags, style: CliStyle) -> Self {
+        Self { flags, style, stderr: Rc::default(), to_terminal: io::stdout().is_terminal() }
     }
 
     pub fn progress(&self) -> Rc<dyn Progress> {
         self.stderr.clone()
     }
 
-    pub fn spelling(&self) -> Spelling {
-        self.spelling
+    pub fn style(&self) -> CliStyle {
+        self.style
     }
 
     /// `-o json` and `-o csv` are the same in both spellings.
     pub fn prints_java(&self) -> bool {
-        self.spelling != Spelling::Native && self.flags.format == Format::Table
+        self.style != CliStyle::Native && self.flags.format == Format::Table
     }
 
     pub fn format(&self) -> Format {
@@ -195,7 +195,7 @@ impl Ui {
     /// The error that ended the command.
     pub fn failure(&self, message: String, exit: Exit) {
         let on_stdout =
-            self.prints_java() && self.spelling != Spelling::Java { export: true } && exit != Exit::Usage;
+            self.prints_java() && self.style != CliStyle::Java { export: true } && exit != Exit::Usage;
         if !on_stdout || self.try_print(|out| java::Page::failed(&message).write(out, true)).is_err() {
             self.notes([Note::Error(message)]);
         }

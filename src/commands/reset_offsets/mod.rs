@@ -5,14 +5,14 @@ use anyhow::{Result, bail};
 pub use scenario::Scenario;
 
 use super::Context;
-use super::changing::{ChangeFlags, Print, carry_out};
-use super::selecting::{GroupFlags, TopicFlags};
+use super::change_args::{ChangeFlags, Print, carry_out};
+use super::selection_args::{GroupFlags, TopicFlags};
 use crate::admin::{ChangeRequest, Mode};
 use crate::model::change::Change;
+use crate::model::change::reset::{GivenOffsets, Source, Target};
 use crate::model::exit::Exit;
-use crate::model::reset::{GivenOffsets, Source, Target};
-use crate::model::selection::Selection;
-use crate::output::{Format, Spelling};
+use crate::model::group::selection::Selection;
+use crate::output::{CliStyle, Format};
 
 /// Move an inactive group's offsets; a preview unless --execute is given
 ///
@@ -59,13 +59,13 @@ pub struct ResetOffsets {
 impl ResetOffsets {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (mut selection, filter) = (self.groups.selection(), self.topics.filter());
-        if filter.is_open() && !self.all_topics && !self.scenario.names_partitions() {
+        if filter.is_unfiltered() && !self.all_topics && !self.scenario.names_partitions() {
             bail!(Exit::Usage.because("no partitions are selected; add --topic TOPIC or --all-topics"));
         }
         if self.export && context.ui.format() == Format::Json {
             bail!(Exit::Usage.because("--export prints CSV; leave it out to get the plan as JSON"));
         }
-        let java = context.ui.spelling() != Spelling::Native;
+        let java = context.ui.style() != CliStyle::Native;
         let mut admin = context.admin()?;
         let target = self.scenario.target(&mut admin, self.clamp, java)?;
 

@@ -10,11 +10,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::admin::{Admin, Depth, Query};
 use crate::commands::clock;
-use crate::model::exit::{Exit, Stop};
-use crate::model::names::GroupId;
-use crate::model::offset_file;
-use crate::model::reset::{GivenOffsets, Offsets, Source, Target};
-use crate::model::selection::{Selection, TopicFilter};
+use crate::model::change::offset_file;
+use crate::model::change::reset::{GivenOffsets, Offsets, Source, Target};
+use crate::model::cluster::names::GroupId;
+use crate::model::exit::{Exit, ExitError};
+use crate::model::group::selection::{Selection, TopicFilter};
 use crate::model::time::{Clock, parse_signed_duration};
 
 const FILE_LIMIT: u64 = 64 << 20;
@@ -124,13 +124,16 @@ fn read_file(path: &Path) -> Result<GivenOffsets> {
 }
 
 fn commits_of(admin: &mut Admin, group: &GroupId) -> Result<GivenOffsets> {
-    let mut snapshot =
-        admin.snapshot(&Query::new(Selection::one(group.clone()), TopicFilter::default(), Depth::Commits))?;
+    let mut snapshot = admin.snapshot(&Query::new(
+        Selection::one(group.clone()),
+        TopicFilter::default(),
+        Depth::CommittedOffsets,
+    ))?;
     if let Some(failure) = snapshot.failures.pop() {
-        bail!(Stop::from(failure));
+        bail!(ExitError::from(failure));
     }
     let commits = snapshot.groups.into_iter().flat_map(|group| group.commits);
-    let offsets: Offsets = commits.map(|(at, commit)| (at, commit.offset)).collect();
+    let offsets: Offsets = commits.map(|(tp, commit)| (tp, commit.offset)).collect();
     if offsets.is_empty() {
         bail!(Exit::NotFound.because(format!("group '{group}' has no commits to copy")));
     }

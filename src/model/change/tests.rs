@@ -3,11 +3,11 @@ use std::ops::Range;
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::group::{Commit, State};
-use crate::model::names::Offset;
-use crate::model::plan::Remark;
-use crate::model::reset::GivenOffsets;
-use crate::model::testing::{at, filter, group, logs, seeded};
+use crate::model::change::plan::Remark;
+use crate::model::change::reset::GivenOffsets;
+use crate::model::cluster::names::Offset;
+use crate::model::group::{CommittedOffset, State};
+use crate::model::testing::{filter, group, logs, seeded, tp};
 
 const TOPICS: [&str; 3] = ["a", "b", "c"];
 const PARTITIONS: i32 = 3;
@@ -23,14 +23,14 @@ struct World {
 }
 
 impl World {
-    fn plan(&self) -> Result<Plan, Problem> {
+    fn plan(&self) -> Result<Plan, GroupErrorKind> {
         let planner = Planner { change: &self.change, filter: &self.filter, groups_were_named: self.named };
         planner.plan(&self.group, &self.logs, &self.at_time)
     }
 }
 
 fn any_partition() -> impl Strategy<Value = TopicPartition> {
-    (0..TOPICS.len(), 0..PARTITIONS).prop_map(|(topic, partition)| at(TOPICS[topic], partition))
+    (0..TOPICS.len(), 0..PARTITIONS).prop_map(|(topic, partition)| tp(TOPICS[topic], partition))
 }
 
 fn any_number() -> impl Strategy<Value = i64> {
@@ -56,7 +56,7 @@ fn any_change() -> impl Strategy<Value = Change> {
 fn any_world() -> impl Strategy<Value = World> {
     let commit =
         (0..300_i64, "[a-z\0]{0,3}", prop::option::of(0..5)).prop_map(|(offset, metadata, leader_epoch)| {
-            Commit { offset: Offset(offset), metadata: metadata.into(), leader_epoch }
+            CommittedOffset { offset: Offset(offset), metadata: metadata.into(), leader_epoch }
         });
     let commits = prop::collection::btree_map(any_partition(), commit, 0..7);
     let range = (0..100_i64, 0..100_i64).prop_map(|(start, length)| start..start + length);
@@ -67,8 +67,8 @@ fn any_world() -> impl Strategy<Value = World> {
             let topics: Vec<(&str, &[Range<i64>])> =
                 TOPICS.into_iter().zip(ranges.chunks(PARTITIONS as usize)).collect();
             let logs = logs(&topics);
-            let first_record = |at| logs.range(at).map(|log| (!log.is_empty()).then_some(log.start));
-            let at_time = logs.ranges.keys().map(|at| (at.clone(), first_record(at))).collect();
+            let first_record = |tp| logs.range(tp).map(|log| (!log.is_empty()).then_some(log.start));
+            let at_time = logs.ranges.keys().map(|tp| (tp.clone(), first_record(tp))).collect();
             let state = if commits.is_empty() { State::Dead } else { State::Empty };
             let filter = if matches!(change, Change::DeleteGroup) { filter(&[]) } else { filter(&choices) };
             let group = Group { commits: commits.into_iter().collect(), state, ..group(&[]) };
@@ -86,8 +86,8 @@ fn applied(group: &Group, plan: &Plan, writes: usize) -> Group {
     for step in plan.changes().take(writes) {
         group.state = State::Empty;
         match &step.new {
-            Some(commit) => group.commits.insert(step.at.clone(), commit.clone()),
-            None => group.commits.remove(&step.at),
+            Some(commit) => group.commits.insert(step.tp.clone(), commit.clone()),
+            None => group.commits.remove(&step.tp),
         };
     }
     group
@@ -100,9 +100,9 @@ proptest! {
     fn a_reset_moves_offsets_only_to_within_the_log(world in any_world()) {
         for step in world.plan().iter().flat_map(Plan::changes) {
             if let Change::Reset(_) = world.change {
-                prop_assert!(world.logs.range(&step.at).unwrap().contains(step.new_offset().unwrap()));
+                prop_assert!(world.logs.range(&step.tp).unwrap().contains(step.new_offset().unwrap()));
                 prop_assert_ne!(step.old_offset(), step.new_offset());
-                prop_assert_eq!(&step.new, &step.new_offset().map(Commit::bare));
+                prop_assert_eq!(&step.new, &step.new_offset().map(CommittedOffset::bare));
             }
         }
     }
@@ -110,15 +110,15 @@ proptest! {
     #[test]
     fn the_scope_never_widens(world in any_world()) {
         for step in world.plan().iter().flat_map(|plan| &plan.steps) {
-            prop_assert!(world.filter.admits(&step.at));
+            prop_assert!(world.filter.admits(&step.tp));
             let asked_for = match &world.change {
                 Change::Reset(Target::Given { offsets, .. }) => {
-                    prop_assert!(offsets.of(&world.group.id).unwrap().contains_key(&step.at));
+                    prop_assert!(offsets.of(&world.group.id).unwrap().contains_key(&step.tp));
                     true
                 }
-                _ => !world.filter.is_open(),
+                _ => !world.filter.is_unfiltered(),
             };
-            prop_assert!(world.group.has_commit_on(&step.at.topic) || (world.named && asked_for));
+            prop_assert!(world.group.has_commit_on(&step.tp.topic) || (world.named && asked_for));
         }
     }
 
@@ -141,7 +141,7 @@ proptest! {
 #[test]
 fn each_target_lands_where_it_says() {
     let (group, logs) = (group(&[("t", 0, 100)]), logs(&[("t", &[20..200, 5..9])]));
-    let at_time = OffsetsAtTime::from([(at("t", 0), Ok(Some(Offset(70)))), (at("t", 1), Ok(None))]);
+    let at_time = OffsetsAtTime::from([(tp("t", 0), Ok(Some(Offset(70)))), (tp("t", 1), Ok(None))]);
     let to_start = |asked| Some(Remark::ClampedToStart { asked });
     let to_end = |asked| Some(Remark::ClampedToEnd { asked });
     let left_alone = (None, Some(Remark::NoCommit));

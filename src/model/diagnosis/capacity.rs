@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use super::subject::{SLOW_CADENCE, Subject};
 use super::{Code, Finding, Severity};
+use crate::model::cluster::names::counted;
+use crate::model::lag::trend::{Movement, Outlook, Pace, Trend, find, show_rate};
 use crate::model::lag::{LagRow, by_owner};
-use crate::model::names::counted;
 use crate::model::time::{show_age, show_duration};
-use crate::model::trend::{Movement, Outlook, Pace, Trend, find, show_rate};
 
 /// The partitions of one member, or those of none.
 struct Share {
@@ -38,7 +38,7 @@ impl Share {
 pub fn findings(subject: &Subject) -> Vec<Finding> {
     let mut by_owner = by_owner(subject.current_rows());
     by_owner.retain(|_, rows| rows.iter().any(|row| subject.lag_matters(row)));
-    let has_moved = by_owner.values().map(|rows| rows.iter().any(|row| subject.moved(&row.at)));
+    let has_moved = by_owner.values().map(|rows| rows.iter().any(|row| subject.moved(&row.tp)));
     let shares: Vec<_> = by_owner.values().map(|rows| Share::of(subject, rows)).collect();
     let with = |outlook| shares.iter().filter(|share| share.outlook() == outlook).collect::<Vec<_>>();
 

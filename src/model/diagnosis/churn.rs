@@ -7,11 +7,11 @@ use jiff::Timestamp;
 
 use super::subject::Subject;
 use super::{Code, Finding, Severity};
-use crate::model::group::Protocol;
+use crate::model::cluster::names::counted;
+use crate::model::group::GroupType;
 use crate::model::history::{History, Participant};
-use crate::model::names::counted;
+use crate::model::lag::trend::MembershipChange;
 use crate::model::time::{elapsed, show_age};
-use crate::model::trend::Turnover;
 
 /// Two deployments in an hour make each client leave twice.
 const REPEATEDLY: usize = 3;
@@ -111,9 +111,9 @@ fn recorded_churn(history: &History, now: Timestamp) -> Option<Sign> {
 
 fn seen_churn(subject: &Subject) -> Option<Sign> {
     let turnovers =
-        subject.series.windows(2).map(|pair| Turnover::between(pair[0].lag.group, pair[1].lag.group));
-    let (joined, left) = turnovers.fold((0, 0), |(joined, left), turnover| {
-        (joined + turnover.joined.len(), left + turnover.left.len())
+        subject.series.windows(2).map(|pair| MembershipChange::between(pair[0].lag.group, pair[1].lag.group));
+    let (joined, left) = turnovers.fold((0, 0), |(joined, left), membership_change| {
+        (joined + membership_change.joined.len(), left + membership_change.left.len())
     });
     (joined + left > 0).then(|| Sign {
         severity: if joined.min(left) >= 2 { Severity::Warning } else { Severity::Info },
@@ -143,7 +143,7 @@ fn eager_assignor(subject: &Subject) -> Option<Finding> {
     let group = groups.find(|group| group.assignor.is_some() && !group.members.is_empty())?;
     let assignor =
         group.assignor.as_deref().filter(|name| matches!(*name, "range" | "roundrobin" | "sticky"))?;
-    (group.protocol != Some(Protocol::Consumer)).then(|| {
+    (group.group_type != Some(GroupType::Consumer)).then(|| {
         let evidence = format!(
             "With the {assignor} assignor, every member gives up all its partitions at \
             each rebalance."

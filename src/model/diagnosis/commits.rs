@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::subject::Subject;
 use super::{Code, Finding, Severity};
+use crate::model::cluster::names::{counted, first_few};
 use crate::model::lag::{LagRow, Status};
-use crate::model::names::{counted, first_few};
 use crate::model::time::show_age;
 
 /// The default of transaction.timeout.ms.
@@ -22,8 +22,8 @@ fn listed(subject: &Subject, say: impl Fn(&LagRow) -> Option<String>) -> Option<
 }
 
 fn unavailable(subject: &Subject) -> Option<Finding> {
-    let members = subject.group.undescribed.map(|fault| format!("The members are unknown ({fault})."));
-    let rows = listed(subject, |row| row.log.err().map(|fault| format!("{} ({fault})", row.at)));
+    let members = subject.group.undescribed.map(|error| format!("The members are unknown ({error})."));
+    let rows = listed(subject, |row| row.log.err().map(|error| format!("{} ({error})", row.tp)));
     let rows = rows.map(|rows| format!("The lag is unknown on {rows}."));
     let evidence = members.into_iter().chain(rows).reduce(|members, rows| format!("{members} {rows}"))?;
     let advice = "The other findings leave this out. Consumers cannot read a partition without a leader \
@@ -34,7 +34,7 @@ fn unavailable(subject: &Subject) -> Option<Finding> {
 fn records_lost(subject: &Subject) -> Option<Finding> {
     let lost = listed(subject, |row| {
         let lost = row.lost().filter(|&lost| lost > 0)?;
-        Some(format!("{} on {}", counted(lost, "offset"), row.at))
+        Some(format!("{} on {}", counted(lost, "offset"), row.tp))
     })?;
     let evidence = format!("Records were deleted before the group committed past them: {lost}.");
     let advice = "They are gone from Kafka; restore them from their source if they matter. A consumer \
@@ -49,7 +49,7 @@ fn records_lost(subject: &Subject) -> Option<Finding> {
 fn commit_ahead(subject: &Subject) -> Option<Finding> {
     let ahead = listed(subject, |row| {
         let (offset, end) = (row.offset()?, row.log_end()?);
-        (row.status() == Status::Ahead).then(|| format!("{} (commit {offset}, log end {end})", row.at))
+        (row.status() == Status::Ahead).then(|| format!("{} (commit {offset}, log end {end})", row.tp))
     })?;
     let evidence = format!("The commit is beyond the log end on {ahead}.");
     let advice = "The topic was recreated or truncated, or a reset went too far. Once the log grows past \
@@ -61,7 +61,7 @@ fn commit_ahead(subject: &Subject) -> Option<Finding> {
 fn no_commit(subject: &Subject) -> Option<Finding> {
     let holds_records =
         |row: &LagRow| row.status() == Status::NoCommit && !subject.observation.backlog.is_unused(row);
-    let evidence = match listed(subject, |row| holds_records(row).then(|| row.at.to_string())) {
+    let evidence = match listed(subject, |row| holds_records(row).then(|| row.tp.to_string())) {
         Some(places) => format!(
             "The group has never committed on {places}, where there are records. The lag there is unknown."
         ),
@@ -76,7 +76,7 @@ fn no_commit(subject: &Subject) -> Option<Finding> {
 
 fn abandoned_topics(subject: &Subject) -> Option<Finding> {
     let first = subject.abandoned.first()?;
-    let rows = subject.rows().iter().filter(|row| subject.abandoned.contains(&row.at.topic));
+    let rows = subject.rows().iter().filter(|row| subject.abandoned.contains(&row.tp.topic));
     let lag = subject.backlog_of(rows);
     let evidence = format!(
         "The group has commits on {}, with a lag of {lag}, but no member is assigned a partition there.",
@@ -91,9 +91,9 @@ fn abandoned_topics(subject: &Subject) -> Option<Finding> {
 
 fn open_transactions(subject: &Subject) -> Option<Finding> {
     let observation = subject.observation;
-    let age = |row: &LagRow| Some(observation.backlog.age(*observation.open_transactions.get(&row.at)?).ok());
+    let age = |row: &LagRow| Some(observation.backlog.age(*observation.open_transactions.get(&row.tp)?).ok());
     let places = listed(subject, |row| {
-        Some(age(row)?.map_or(row.at.to_string(), |age| format!("{} (begun {} ago)", row.at, show_age(age))))
+        Some(age(row)?.map_or(row.tp.to_string(), |age| format!("{} (begun {} ago)", row.tp, show_age(age))))
     })?;
     let oldest = subject.current_rows().filter_map(|row| age(row)?).fold(subject.window(), Duration::max);
     let evidence = format!("A transaction stayed open throughout the window on {places}.");

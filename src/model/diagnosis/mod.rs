@@ -17,8 +17,8 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::backlog::{Backlog, Unread};
+use super::error::KafkaError;
 use super::exit::Exit;
-use super::fault::Fault;
 use super::group::Group;
 use super::history::Histories;
 use super::logs::ByPartition;
@@ -146,7 +146,7 @@ pub struct Diagnosis<'a> {
     /// The worst first.
     pub findings: Vec<Finding>,
     /// Why the offsets topic was of no help.
-    pub no_history: Option<Fault>,
+    pub no_history: Option<KafkaError>,
 }
 
 impl Observation {

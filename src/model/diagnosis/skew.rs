@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use super::subject::{SIGNIFICANT, Subject, percent};
 use super::{Code, Finding, Severity};
+use crate::model::cluster::names::{counted, first_few};
 use crate::model::group::State;
 use crate::model::lag::LagRow;
-use crate::model::names::{counted, first_few};
 
 const HOT_SHARE_OF_LAG: f64 = 0.5;
 const HOT_SHARE_OF_TRAFFIC: f64 = 0.3;
@@ -39,12 +39,12 @@ fn stands_out(part: i64, whole: i64, among: usize, share: f64) -> bool {
 }
 
 fn hot_partitions(subject: &Subject, loads: &[Load], total_lag: i64) -> Vec<Finding> {
-    let traffic = |load: &Load| subject.observation.traffic.get(&load.row.at)?.ok();
+    let traffic = |load: &Load| subject.observation.traffic.get(&load.row.tp)?.ok();
     // Of two partitions that lag alike, one is always just over half.
     let has_no_rival =
         |lag: i64| loads.iter().filter(|other| other.lag as f64 * WELL_ABOVE > lag as f64).count() == 1;
     let mut findings = Vec::new();
-    for topic in loads.chunk_by(|a, b| a.row.at.topic == b.row.at.topic) {
+    for topic in loads.chunk_by(|a, b| a.row.tp.topic == b.row.tp.topic) {
         let total_traffic: Option<i64> = topic.iter().map(traffic).sum();
         for load in topic {
             let is_hot = load.matters
@@ -75,8 +75,8 @@ fn hot_partition(Load { row, matters, .. }: &Load, shares: &str) -> Finding {
         it, spread them with a finer key or a salt; if not, look at its owner and at the record that is \
         next.";
     let severity = if *matters { Severity::Warning } else { Severity::Info };
-    let finding = Finding::new(Code::HotPartition, severity, format!("{} {shares}.{owner}", row.at), advice);
-    Finding { partition: Some(row.at.clone()), ..finding.then(&["diagnose", "--keys"]) }
+    let finding = Finding::new(Code::HotPartition, severity, format!("{} {shares}.{owner}", row.tp), advice);
+    Finding { partition: Some(row.tp.clone()), ..finding.then(&["diagnose", "--keys"]) }
 }
 
 fn uneven_assignment(subject: &Subject, loads: &[Load], total: i64) -> Option<Finding> {

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use super::subject::{SLOW_CADENCE, Seen, Subject};
 use super::{Code, Finding, Severity};
-use crate::model::backlog::Unread;
+use crate::model::cluster::names::{TopicPartition, counted, first_few};
 use crate::model::group::Member;
+use crate::model::lag::backlog::Unread;
+use crate::model::lag::trend::find;
 use crate::model::lag::{LagRow, by_owner};
-use crate::model::names::{TopicPartition, counted, first_few};
 use crate::model::time::{elapsed, show_age, show_duration};
-use crate::model::trend::find;
 
 /// However often a member has committed, one slow batch may take this long.
 const SHORTEST_STALL: Duration = Duration::from_secs(10);
@@ -44,7 +44,7 @@ struct Rhythm(Option<Duration>);
 
 impl Rhythm {
     fn of<'a>(subject: &Subject, partitions: impl IntoIterator<Item = &'a TopicPartition>) -> Self {
-        Self(partitions.into_iter().filter_map(|at| subject.track(at)?.cadence()).min())
+        Self(partitions.into_iter().filter_map(|tp| subject.track(tp)?.cadence()).min())
     }
 
     /// How long a silence proves a stall.
@@ -77,7 +77,7 @@ struct Silence<'a> {
 
 impl<'a> Silence<'a> {
     fn of(subject: &Subject, member: &'a Member, rows: Vec<&'a LagRow<'a>>) -> Option<Self> {
-        if member.assignment.iter().any(|at| subject.moved(at)) {
+        if member.assignment.iter().any(|tp| subject.moved(tp)) {
             return None;
         }
         let own = Rhythm::of(subject, &member.assignment);
@@ -95,7 +95,7 @@ impl<'a> Silence<'a> {
             "{} has not moved a commit for {}, with a lag of {lag} on {}{}",
             self.member,
             show_age(self.length),
-            first_few(self.rows.iter().map(|row| &row.at)),
+            first_few(self.rows.iter().map(|row| &row.tp)),
             self.rhythm.remark()
         )
     }
@@ -104,7 +104,7 @@ impl<'a> Silence<'a> {
 /// How long the member has been in the group, with a record to read, without moving a commit.
 fn recorded_silence(subject: &Subject, member: &Member, rows: &[&LagRow]) -> Option<Duration> {
     let (history, backlog) = (subject.commit_history()?, &subject.observation.backlog);
-    let moved = member.assignment.iter().filter_map(|at| subject.track(at)).map(|track| track.moved_at).max();
+    let moved = member.assignment.iter().filter_map(|tp| subject.track(tp)).map(|track| track.moved_at).max();
     let joined = history.rebalances().rfind(|(_, rebalance)| {
         !rebalance.compared || rebalance.joined.iter().any(|joined| joined.consumer_id == member.id)
     });
@@ -127,7 +127,7 @@ fn stalled(silences: &[Silence]) -> Option<Finding> {
     let advice = "It is blocked, or retries a record that it cannot process. Look at its log or take a \
         thread dump, and at the record that is next.";
     let finding = Finding::new(Code::Stalled, severity, evidence(silences), advice);
-    Some(finding.then(&["peek", "--topic", &longest.rows[0].at.to_string()]))
+    Some(finding.then(&["peek", "--topic", &longest.rows[0].tp.to_string()]))
 }
 
 fn inconclusive(silences: &[Silence]) -> Option<Finding> {
@@ -147,8 +147,8 @@ fn undecided(evidence: String, rhythm: Rhythm) -> Finding {
 /// During a rebalance, or before the members have noticed new partitions.
 fn unowned(subject: &Subject) -> Option<Finding> {
     let is_orphan =
-        |row: &&LagRow| row.owner.is_none() && has_waited(subject, row) && !subject.moved(&row.at);
-    let places = first_few(subject.current_rows().filter(is_orphan).map(|row| &row.at));
+        |row: &&LagRow| row.owner.is_none() && has_waited(subject, row) && !subject.moved(&row.tp);
+    let places = first_few(subject.current_rows().filter(is_orphan).map(|row| &row.tp));
     (!places.is_empty() && subject.group.undescribed.is_none()).then(|| {
         let evidence = format!("Records waited on {places}, which no member owned at the end of the window.");
         let advice = "That is usual during a rebalance. If it lasts, check the members' subscriptions.";
@@ -160,7 +160,7 @@ fn unowned(subject: &Subject) -> Option<Finding> {
 fn no_consumers(subject: &Subject) -> Option<Finding> {
     let group = subject.group;
     // Consumers that assign partitions by hand show only by their commits.
-    if group.simple && group.commits.keys().any(|at| subject.moved(at)) {
+    if group.simple && group.commits.keys().any(|tp| subject.moved(tp)) {
         return None;
     }
     let backlog = &subject.observation.backlog;

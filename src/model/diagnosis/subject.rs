@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::Observation;
-use crate::model::backlog::Unread;
+use crate::model::cluster::names::{Topic, TopicPartition};
+use crate::model::group::snapshot::GroupLag;
 use crate::model::group::{Group, State};
 use crate::model::history::{History, Track};
 use crate::model::lag::LagRow;
-use crate::model::names::{Topic, TopicPartition};
-use crate::model::snapshot::GroupLag;
-use crate::model::trend::{Movement, find};
+use crate::model::lag::backlog::Unread;
+use crate::model::lag::trend::{Movement, find};
 
 /// Fewer offsets than this are not worth a conclusion.
 pub const SIGNIFICANT: i64 = 100;
@@ -52,13 +52,13 @@ impl<'a> Subject<'a> {
 
     fn abandoned_topics(&self) -> BTreeSet<Topic> {
         let members = self.series.iter().flat_map(|seen| &seen.lag.group.members);
-        let read: BTreeSet<_> = members.flat_map(|member| &member.assignment).map(|at| &at.topic).collect();
+        let read: BTreeSet<_> = members.flat_map(|member| &member.assignment).map(|tp| &tp.topic).collect();
         if self.group.state != State::Stable || read.is_empty() {
             return BTreeSet::new();
         }
         let moving: BTreeSet<_> =
-            self.group.commits.keys().filter(|at| self.moved(at)).map(|at| &at.topic).collect();
-        let topics = self.rows().iter().map(|row| &row.at.topic);
+            self.group.commits.keys().filter(|tp| self.moved(tp)).map(|tp| &tp.topic).collect();
+        let topics = self.rows().iter().map(|row| &row.tp.topic);
         topics.filter(|topic| !read.contains(topic) && !moving.contains(topic)).cloned().collect()
     }
 
@@ -72,7 +72,7 @@ impl<'a> Subject<'a> {
 
     /// The rows of the topics that the group still reads.
     pub fn current_rows(&self) -> impl Iterator<Item = &LagRow<'a>> {
-        self.rows().iter().filter(|row| !self.abandoned.contains(&row.at.topic))
+        self.rows().iter().filter(|row| !self.abandoned.contains(&row.tp.topic))
     }
 
     pub fn window(&self) -> Duration {
@@ -80,8 +80,8 @@ impl<'a> Subject<'a> {
     }
 
     /// Whether the commit on a partition changed within the window.
-    pub fn moved(&self, at: &TopicPartition) -> bool {
-        let offset = |group: &Group| group.commits.get(at).map(|commit| commit.offset);
+    pub fn moved(&self, tp: &TopicPartition) -> bool {
+        let offset = |group: &Group| group.commits.get(tp).map(|commit| commit.offset);
         self.series.iter().any(|seen| offset(seen.lag.group) != offset(self.group))
     }
 
@@ -103,8 +103,8 @@ impl<'a> Subject<'a> {
         self.history.filter(|history| history.coverage.hidden_after.is_none())
     }
 
-    pub fn track(&self, at: &TopicPartition) -> Option<&'a Track> {
-        self.commit_history()?.tracks.get(at)
+    pub fn track(&self, tp: &TopicPartition) -> Option<&'a Track> {
+        self.commit_history()?.tracks.get(tp)
     }
 
     /// Whether the lag that a row never went below is more than the pause between commits explains.
@@ -114,10 +114,10 @@ impl<'a> Subject<'a> {
         if lowest < SIGNIFICANT {
             return false;
         }
-        let cadence = self.track(&row.at).and_then(Track::cadence);
+        let cadence = self.track(&row.tp).and_then(Track::cadence);
         let age = self.observation.backlog.time_lag(row).ok();
         let explained = match cadence {
-            _ if self.moved(&row.at) => IN_FLIGHT + self.window() / self.series.len() as u32,
+            _ if self.moved(&row.tp) => IN_FLIGHT + self.window() / self.series.len() as u32,
             Some(cadence) if age.is_some_and(|age| age < cadence * 2) => return false,
             Some(cadence) => cadence * 2 + IN_FLIGHT,
             None => SLOW_CADENCE + IN_FLIGHT,

@@ -1,11 +1,11 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::group::{Commit, State};
+use crate::model::cluster::names::Offset;
+use crate::model::group::{CommittedOffset, State};
 use crate::model::history::decode::{Committed, Entry, Generation};
 use crate::model::history::{Coverage, Recorder};
-use crate::model::names::Offset;
-use crate::model::testing::{ago, at, backlog, group, logs, member, participant, record_aged, seeded};
+use crate::model::testing::{ago, backlog, group, logs, member, participant, record_aged, seeded, tp};
 
 /// A partition of topic `t` over a window of ten seconds.
 #[derive(Clone, Copy)]
@@ -36,10 +36,11 @@ fn observe(members: usize, parts: &[Part]) -> Observation {
         let mut ranges = Vec::new();
         for (partition, part) in (0..).zip(parts) {
             let last_commit = time - (time + part.phase) % part.commit_every;
-            group
-                .commits
-                .insert(at("t", partition), Commit::bare(Offset(START + last_commit * part.consumed / 1000)));
-            part.owner.inspect(|&owner| group.members[owner].assignment.push(at("t", partition)));
+            group.commits.insert(
+                tp("t", partition),
+                CommittedOffset::bare(Offset(START + last_commit * part.consumed / 1000)),
+            );
+            part.owner.inspect(|&owner| group.members[owner].assignment.push(tp("t", partition)));
             ranges.push(0..START + part.lag + time * part.produced / 1000);
         }
         let snapshot = Snapshot { groups: vec![group], logs: logs(&[("t", &ranges)]), ..Snapshot::default() };
@@ -62,14 +63,14 @@ fn remembering(mut observation: Observation, entries: impl IntoIterator<Item = (
 /// Five commits on partition 0, of which the last was `age` seconds ago.
 fn commits(every: i64, age: i64) -> impl Iterator<Item = (i64, Entry)> {
     let commit = |number| {
-        Entry::Commit(at("t", 0), Some(Committed { offset: Offset(number), has_leader_epoch: true }))
+        Entry::OffsetCommit(tp("t", 0), Some(Committed { offset: Offset(number), has_leader_epoch: true }))
     };
     (0..5).map(move |number| (age + (4 - number) * every, commit(number)))
 }
 
 fn generations(every: i64, last: i64, rosters: &[&str]) -> Vec<(i64, Entry)> {
-    let entry = |(number, roster): (i32, &&str)| {
-        let members = roster.split_whitespace().map(participant).collect();
+    let entry = |(number, resolved): (i32, &&str)| {
+        let members = resolved.split_whitespace().map(participant).collect();
         (
             last + (rosters.len() as i64 - number as i64) * every,
             Entry::Generation(Some(Generation { number, members })),
@@ -140,7 +141,7 @@ fn traffic_is_hot_only_well_above_a_fair_share() {
     for (traffic, hot) in cases {
         let mut observation = observe(1, &vec![KEEPING_UP; traffic.len()]);
         observation.traffic =
-            (0..).zip(traffic).map(|(partition, &added)| (at("t", partition), Ok(added))).collect();
+            (0..).zip(traffic).map(|(partition, &added)| (tp("t", partition), Ok(added))).collect();
         assert_eq!(found(&observation), &["info hot-partition"][..usize::from(hot)], "{traffic:?}");
     }
 }

@@ -5,12 +5,12 @@ use std::time::Duration;
 use bytes::{Buf, TryGetError};
 
 use super::Participant;
-use crate::model::names::{Offset, Topic, TopicPartition};
+use crate::model::cluster::names::{Offset, Topic, TopicPartition};
 
 /// What one record says of its group. `None` inside is a tombstone.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Entry {
-    Commit(TopicPartition, Option<Committed>),
+    OffsetCommit(TopicPartition, Option<Committed>),
     /// Of a classic group.
     Generation(Option<Generation>),
     /// Of a KIP-848 group.
@@ -43,7 +43,7 @@ impl From<TryGetError> for Malformed {
 
 #[derive(Clone, Copy)]
 enum Kind {
-    Commit,
+    OffsetCommit,
     Generation,
     Epoch,
     Member,
@@ -61,7 +61,7 @@ impl<'a> Key<'a> {
     pub fn read(bytes: &'a [u8]) -> Option<Self> {
         let mut rest = Fields { bytes, compact: false };
         let kind = match rest.bytes.try_get_i16().ok()? {
-            0 | 1 => Kind::Commit,
+            0 | 1 => Kind::OffsetCommit,
             2 => Kind::Generation,
             3 => Kind::Epoch,
             5 => Kind::Member,
@@ -72,9 +72,9 @@ impl<'a> Key<'a> {
 
     pub fn entry(mut self, value: Option<&[u8]>) -> Result<Entry, Malformed> {
         Ok(match self.kind {
-            Kind::Commit => {
-                let at = Topic::from(self.rest.string()?).partition(self.rest.bytes.try_get_i32()?);
-                Entry::Commit(at, value.map(commit).transpose()?)
+            Kind::OffsetCommit => {
+                let tp = Topic::from(self.rest.string()?).partition(self.rest.bytes.try_get_i32()?);
+                Entry::OffsetCommit(tp, value.map(commit).transpose()?)
             }
             Kind::Generation => Entry::Generation(value.map(generation).transpose()?),
             Kind::Epoch => Entry::Epoch(value.map(epoch).transpose()?),
@@ -207,7 +207,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::testing::{at, seeded};
+    use crate::model::testing::{seeded, tp};
 
     fn decode(key: &[u8], value: &[u8]) -> Option<Result<Entry, Malformed>> {
         Key::read(key).map(|key| key.entry(Some(value)))
@@ -215,7 +215,7 @@ mod tests {
 
     fn examples() -> Vec<(&'static [u8], &'static [u8], Entry)> {
         let commit = |has_leader_epoch| {
-            Entry::Commit(at("t", 2), Some(Committed { offset: Offset(258), has_leader_epoch }))
+            Entry::OffsetCommit(tp("t", 2), Some(Committed { offset: Offset(258), has_leader_epoch }))
         };
         let member = |instance: Option<&str>, interval: Option<u64>| Participant {
             consumer_id: "m".into(),

@@ -17,11 +17,11 @@ use serde::Serialize;
 pub use recorder::Recorder;
 pub use track::Track;
 
-use super::fault::Fault;
-use super::group::Protocol;
+use super::error::KafkaError;
+use super::group::GroupType;
 use super::names::{GroupId, Offset, TopicPartition};
 
-pub type Histories = BTreeMap<GroupId, Result<History, Fault>>;
+pub type Histories = BTreeMap<GroupId, Result<History, KafkaError>>;
 
 #[derive(Clone, Debug, Default)]
 pub struct History {
@@ -53,23 +53,23 @@ pub struct Coverage {
 pub struct Event {
     pub time: Timestamp,
     #[serde(flatten)]
-    pub happening: Happening,
+    pub kind: EventKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
-pub enum Happening {
+pub enum EventKind {
     Rebalance(Rebalance),
     Rewind(Move),
     Jump(Move),
     OffsetsDeleted { partitions: Vec<TopicPartition> },
     GroupDeleted,
-    ProtocolChanged { to: Protocol },
+    ProtocolChanged { to: GroupType },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Rebalance {
-    pub r#type: Protocol,
+    pub r#type: GroupType,
     /// The classic generation or the KIP-848 epoch. A static member can be replaced without a new one.
     pub generation: Option<i32>,
     pub member_count: Option<usize>,
@@ -82,7 +82,7 @@ pub struct Rebalance {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Move {
     #[serde(flatten)]
-    pub at: TopicPartition,
+    pub tp: TopicPartition,
     pub from: Offset,
     pub to: Offset,
     /// Whether the group is known to have had no member, so that a tool probably did it.
@@ -113,8 +113,8 @@ impl History {
     }
 
     pub fn rebalances(&self) -> impl DoubleEndedIterator<Item = (Timestamp, &Rebalance)> {
-        self.events.iter().filter_map(|event| match &event.happening {
-            Happening::Rebalance(rebalance) => Some((event.time, rebalance)),
+        self.events.iter().filter_map(|event| match &event.kind {
+            EventKind::Rebalance(rebalance) => Some((event.time, rebalance)),
             _ => None,
         })
     }

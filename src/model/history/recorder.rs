@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::decode::{Committed, Entry, Generation, Malformed};
-use super::{Coverage, Event, Happening, History, Move, Participant, Rebalance, Track};
-use crate::model::group::Protocol;
-use crate::model::names::TopicPartition;
+use super::{Coverage, Event, EventKind, History, Move, Participant, Rebalance, Track};
+use crate::model::cluster::names::TopicPartition;
+use crate::model::group::GroupType;
 use crate::model::time::elapsed;
 
 pub(super) const EVENTS_KEPT: usize = 10_000;
@@ -26,9 +26,9 @@ pub struct Recorder {
     roster_known: bool,
     lacks_baseline: bool,
     /// KIP-848 members that came or went, until the epoch that follows them.
-    changing: Option<(Timestamp, Rebalance)>,
+    change_args: Option<(Timestamp, Rebalance)>,
     /// When the record of a group of this type was last deleted.
-    removed: Option<(Timestamp, Protocol)>,
+    removed: Option<(Timestamp, GroupType)>,
     /// Forward commits from outside the group, until it is clear who made them.
     suspects: BTreeMap<TopicPartition, Row>,
 }
@@ -47,7 +47,7 @@ impl Recorder {
             members: BTreeMap::new(),
             roster_known: false,
             lacks_baseline: false,
-            changing: None,
+            change_args: None,
             removed: None,
             suspects: BTreeMap::new(),
         }
@@ -59,19 +59,19 @@ impl Recorder {
     }
 
     pub fn record(&mut self, time: Timestamp, entry: Result<Entry, Malformed>) {
-        if self.changing.as_ref().is_some_and(|&(began, _)| elapsed(began, time) > AT_ONCE) {
+        if self.change_args.as_ref().is_some_and(|&(began, _)| elapsed(began, time) > AT_ONCE) {
             self.finish_change();
         }
         match entry {
-            Ok(Entry::Commit(at, Some(commit))) => self.commit(time, at, commit),
-            Ok(Entry::Commit(at, None)) => self.delete_offset(time, at),
+            Ok(Entry::OffsetCommit(tp, Some(commit))) => self.commit(time, tp, commit),
+            Ok(Entry::OffsetCommit(tp, None)) => self.delete_offset(time, tp),
             Ok(Entry::Generation(Some(generation))) => self.generation(time, generation),
-            Ok(Entry::Generation(None)) => self.remove_group(time, Protocol::Classic),
+            Ok(Entry::Generation(None)) => self.remove_group(time, GroupType::Classic),
             Ok(Entry::Epoch(Some(epoch))) => {
                 self.change(time).generation = Some(epoch);
                 self.finish_change();
             }
-            Ok(Entry::Epoch(None)) => self.remove_group(time, Protocol::Consumer),
+            Ok(Entry::Epoch(None)) => self.remove_group(time, GroupType::Consumer),
             Ok(Entry::Member(id, member)) => self.member(time, id, member),
             Err(Malformed) => self.history.malformed += usize::from(time >= self.history.since),
         }
@@ -95,10 +95,10 @@ impl Recorder {
         self.history.events.push_back(event);
     }
 
-    fn commit(&mut self, time: Timestamp, at: TopicPartition, commit: Committed) {
+    fn commit(&mut self, time: Timestamp, tp: TopicPartition, commit: Committed) {
         self.history.last_commit = self.history.last_commit.max(Some(time));
-        let Some(track) = self.history.tracks.get_mut(&at) else {
-            self.history.tracks.insert(at, Track::new(commit.offset, time));
+        let Some(track) = self.history.tracks.get_mut(&tp) else {
+            self.history.tracks.insert(tp, Track::new(commit.offset, time));
             return;
         };
         let (from, step) = (track.offset, track.offset.distance_to(commit.offset));
@@ -108,28 +108,28 @@ impl Recorder {
         let while_empty = self.roster_known && self.members.is_empty();
         let from_outside = while_empty || (self.members.is_empty() && !commit.has_leader_epoch);
         if step < 0 || !from_outside || pause > PAUSE_THAT_ENDS_A_ROW {
-            self.end_row(&at);
+            self.end_row(&tp);
         }
-        let event = |kind: fn(Move) -> Happening| Event {
+        let event = |kind: fn(Move) -> EventKind| Event {
             time,
-            happening: kind(Move { at: at.clone(), from, to: commit.offset, while_empty }),
+            kind: kind(Move { tp: tp.clone(), from, to: commit.offset, while_empty }),
         };
         if step < 0 {
-            self.emit(event(Happening::Rewind));
+            self.emit(event(EventKind::Rewind));
         } else if is_leap {
-            self.emit(event(Happening::Jump));
+            self.emit(event(EventKind::Jump));
         } else if step > 0 && from_outside {
-            let row = self.suspects.entry(at.clone()).or_default();
+            let row = self.suspects.entry(tp.clone()).or_default();
             row.length += 1;
-            row.jumps.push(event(Happening::Jump));
+            row.jumps.push(event(EventKind::Jump));
             if row.length > RESETS_IN_A_ROW {
                 row.jumps.clear();
             }
         }
     }
 
-    fn end_row(&mut self, at: &TopicPartition) {
-        self.suspects.remove(at).into_iter().flat_map(|row| row.jumps).for_each(|jump| self.emit(jump));
+    fn end_row(&mut self, tp: &TopicPartition) {
+        self.suspects.remove(tp).into_iter().flat_map(|row| row.jumps).for_each(|jump| self.emit(jump));
     }
 
     fn end_rows(&mut self) {
@@ -139,40 +139,40 @@ impl Recorder {
             .for_each(|jump| self.emit(jump));
     }
 
-    fn delete_offset(&mut self, time: Timestamp, at: TopicPartition) {
-        self.history.tracks.remove(&at);
+    fn delete_offset(&mut self, time: Timestamp, tp: TopicPartition) {
+        self.history.tracks.remove(&tp);
         match self.history.events.back_mut() {
-            Some(Event { time: began, happening: Happening::OffsetsDeleted { partitions } })
+            Some(Event { time: began, kind: EventKind::OffsetsDeleted { partitions } })
                 if elapsed(*began, time) <= AT_ONCE =>
             {
-                partitions.insert(partitions.partition_point(|other| *other < at), at);
+                partitions.insert(partitions.partition_point(|other| *other < tp), tp);
             }
-            _ => self.emit(Event { time, happening: Happening::OffsetsDeleted { partitions: vec![at] } }),
+            _ => self.emit(Event { time, kind: EventKind::OffsetsDeleted { partitions: vec![tp] } }),
         }
     }
 
-    fn remove_group(&mut self, time: Timestamp, protocol: Protocol) {
+    fn remove_group(&mut self, time: Timestamp, protocol: GroupType) {
         // The members of a KIP-848 group are deleted with it only when it becomes a classic one.
-        if let Some((_, change)) = self.changing.take() {
+        if let Some((_, change)) = self.change_args.take() {
             self.members.extend(change.left.into_iter().map(|member| (member.consumer_id.clone(), member)));
         }
         self.removed = Some((time, protocol));
-        self.emit(Event { time, happening: Happening::GroupDeleted });
+        self.emit(Event { time, kind: EventKind::GroupDeleted });
     }
 
     /// A group changes its type by being deleted and written again at once.
-    fn continue_as(&mut self, time: Timestamp, protocol: Protocol) {
+    fn continue_as(&mut self, time: Timestamp, protocol: GroupType) {
         if let Some((removed_at, former)) = self.removed.take()
             && former != protocol
             && elapsed(removed_at, time) <= AT_ONCE
             && let Some(last) = self.history.events.back_mut().filter(|last| last.time == removed_at)
         {
-            last.happening = Happening::ProtocolChanged { to: protocol };
+            last.kind = EventKind::ProtocolChanged { to: protocol };
         }
     }
 
     fn generation(&mut self, time: Timestamp, Generation { number, members }: Generation) {
-        self.continue_as(time, Protocol::Classic);
+        self.continue_as(time, GroupType::Classic);
         // Generation 0 only announces a new group.
         if number == 0 && members.is_empty() {
             return;
@@ -186,7 +186,7 @@ impl Recorder {
             only.map(|(_, member)| member.clone()).collect()
         };
         let rebalance = Rebalance {
-            r#type: Protocol::Classic,
+            r#type: GroupType::Classic,
             generation: Some(number),
             member_count: Some(members.len()),
             joined: only_in(&members, &self.members),
@@ -194,7 +194,7 @@ impl Recorder {
             compared,
         };
         (self.members, self.roster_known) = (members, true);
-        self.emit(Event { time, happening: Happening::Rebalance(rebalance) });
+        self.emit(Event { time, kind: EventKind::Rebalance(rebalance) });
     }
 
     fn member(&mut self, time: Timestamp, id: String, member: Option<Participant>) {
@@ -218,23 +218,23 @@ impl Recorder {
     }
 
     fn change(&mut self, time: Timestamp) -> &mut Rebalance {
-        self.continue_as(time, Protocol::Consumer);
+        self.continue_as(time, GroupType::Consumer);
         let empty = Rebalance {
-            r#type: Protocol::Consumer,
+            r#type: GroupType::Consumer,
             generation: None,
             member_count: None,
             joined: Vec::new(),
             left: Vec::new(),
             compared: true,
         };
-        &mut self.changing.get_or_insert((time, empty)).1
+        &mut self.change_args.get_or_insert((time, empty)).1
     }
 
     fn finish_change(&mut self) {
-        let Some((time, rebalance)) = self.changing.take() else { return };
+        let Some((time, rebalance)) = self.change_args.take() else { return };
         self.end_rows();
         self.roster_known = !self.lacks_baseline;
         let member_count = self.roster_known.then_some(self.members.len());
-        self.emit(Event { time, happening: Happening::Rebalance(Rebalance { member_count, ..rebalance }) });
+        self.emit(Event { time, kind: EventKind::Rebalance(Rebalance { member_count, ..rebalance }) });
     }
 }

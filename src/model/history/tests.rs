@@ -1,10 +1,10 @@
 use super::decode::{Committed, Entry, Generation};
 use super::recorder::EVENTS_KEPT;
 use super::*;
-use crate::model::testing::{ago, at, participant};
+use crate::model::testing::{ago, participant, tp};
 
 fn commit(offset: i64, has_leader_epoch: bool) -> Entry {
-    Entry::Commit(at("t", 0), Some(Committed { offset: Offset(offset), has_leader_epoch }))
+    Entry::OffsetCommit(tp("t", 0), Some(Committed { offset: Offset(offset), has_leader_epoch }))
 }
 
 fn generation(number: i32, members: &[&str]) -> Entry {
@@ -31,14 +31,14 @@ fn told(history: &History) -> Vec<String> {
     let ids = |members: &[Participant]| {
         members.iter().map(|member| member.consumer_id.as_str()).collect::<String>()
     };
-    let tell = |event: &Event| match &event.happening {
-        Happening::Rebalance(change) if !change.compared => "?".into(),
-        Happening::Rebalance(change) => format!("+{} -{}", ids(&change.joined), ids(&change.left)),
-        Happening::Rewind(moved) => format!("rewind {}", moved.to),
-        Happening::Jump(moved) => format!("jump {}", moved.to),
-        Happening::OffsetsDeleted { partitions } => format!("deleted {}", partitions.len()),
-        Happening::GroupDeleted => "gone".into(),
-        Happening::ProtocolChanged { to } => to.name().into(),
+    let tell = |event: &Event| match &event.kind {
+        EventKind::Rebalance(change) if !change.compared => "?".into(),
+        EventKind::Rebalance(change) => format!("+{} -{}", ids(&change.joined), ids(&change.left)),
+        EventKind::Rewind(moved) => format!("rewind {}", moved.to),
+        EventKind::Jump(moved) => format!("jump {}", moved.to),
+        EventKind::OffsetsDeleted { partitions } => format!("deleted {}", partitions.len()),
+        EventKind::GroupDeleted => "gone".into(),
+        EventKind::ProtocolChanged { to } => to.name().into(),
     };
     history.events.iter().map(tell).collect()
 }
@@ -67,8 +67,11 @@ fn a_change_of_protocol_is_not_a_deletion() {
         vec![Entry::Generation(None), joins("a"), joins("b"), Entry::Epoch(Some(2))],
     ];
     assert_eq!(told(&history(1, converted)), ["consumer", "+b -"]);
-    let deleted =
-        vec![Entry::Commit(at("t", 1), None), Entry::Commit(at("t", 0), None), Entry::Generation(None)];
+    let deleted = vec![
+        Entry::OffsetCommit(tp("t", 1), None),
+        Entry::OffsetCommit(tp("t", 0), None),
+        Entry::Generation(None),
+    ];
     assert_eq!(told(&history(0, [deleted, vec![joins("a")]])), ["deleted 2", "gone", "+a -"]);
 }
 
@@ -85,10 +88,10 @@ fn only_moves_that_are_not_consumption_are_told() {
         (None, true, &[0, 10], &[]),
     ];
     for (members, has_leader_epoch, offsets, expected) in cases {
-        let roster = members.map(|members| generation(1, members)).into_iter().collect();
+        let resolved = members.map(|members| generation(1, members)).into_iter().collect();
         let commits = offsets.iter().map(|&offset| vec![commit(offset, has_leader_epoch)]);
         assert_eq!(
-            told(&history(1, [roster].into_iter().chain(commits))),
+            told(&history(1, [resolved].into_iter().chain(commits))),
             expected,
             "{members:?} {offsets:?}"
         );

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::model::names::Offset;
+use crate::model::cluster::names::Offset;
 use crate::model::time::elapsed;
 
 const REMEMBERED: usize = 9;

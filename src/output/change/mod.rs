@@ -11,10 +11,10 @@ use super::notes::{self, Note};
 use super::table::{Cell, Table, Tone, push};
 use super::ui::Report;
 use crate::model::change::Change;
-use crate::model::journal::EntryId;
-use crate::model::names::{Cluster, GroupId, Offset, Topic};
-use crate::model::outcome::{ChangeReport, Outcome};
-use crate::model::plan::{Plan, Step};
+use crate::model::change::journal::EntryId;
+use crate::model::change::outcome::{ChangeReport, Outcome};
+use crate::model::change::plan::{Plan, Step};
+use crate::model::cluster::names::{Cluster, GroupId, Offset, Topic};
 
 pub struct ChangeView<'a> {
     pub change: &'a Change,
@@ -67,7 +67,7 @@ impl ChangeView<'_> {
         for plan in &self.report.plans {
             for step in &plan.steps {
                 let tone = if step.distance() > Some(0) { Tone::Warning } else { Tone::Plain };
-                push!(table; &plan.group, &step.at.topic, step.at.partition);
+                push!(table; &plan.group, &step.tp.topic, step.tp.partition);
                 push!(table; step.old_offset(), step.new_offset(), Cell::from(step.distance()).toned(tone));
                 if attempted {
                     push!(table; outcome_cell(step.outcome));
@@ -164,8 +164,8 @@ struct StepJson<'a> {
 impl<'a> StepJson<'a> {
     fn of(step: &'a Step) -> Self {
         Self {
-            topic: &step.at.topic,
-            partition: step.at.partition,
+            topic: &step.tp.topic,
+            partition: step.tp.partition,
             current_offset: step.old_offset(),
             new_offset: step.new_offset(),
             change: step.distance(),

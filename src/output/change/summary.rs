@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::ChangeView;
 use crate::model::change::Change;
-use crate::model::names::{counted, first_few};
-use crate::model::outcome::{ChangeReport, Ending, Outcome};
-use crate::model::plan::{Plan, Remark, Step};
-use crate::model::reset::Target;
+use crate::model::change::outcome::{ChangeReport, Ending, Outcome};
+use crate::model::change::plan::{Plan, Remark, Step};
+use crate::model::change::reset::Target;
+use crate::model::cluster::names::{counted, first_few};
 use crate::model::time::show_duration;
 use crate::output::Note;
 
@@ -94,7 +94,7 @@ fn troubles(report: &ChangeReport) -> Vec<Note> {
             Some(outcome) => add(outcome, &|| format!("group '{}'", plan.group)),
             None => plan
                 .changes()
-                .for_each(|step| add(step.outcome, &|| format!("{} of '{}'", step.at, plan.group))),
+                .for_each(|step| add(step.outcome, &|| format!("{} of '{}'", step.tp, plan.group))),
         }
     }
     places

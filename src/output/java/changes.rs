@@ -2,12 +2,12 @@
 
 use super::{ERRORS, Page};
 use crate::model::change::Change;
-use crate::model::fault::Fault;
+use crate::model::change::outcome::{ChangeReport, Outcome};
+use crate::model::change::plan::{Remark, Step};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{GroupId, TopicPartition};
 use crate::model::group::State;
-use crate::model::names::{GroupId, TopicPartition};
-use crate::model::outcome::{ChangeReport, Outcome};
-use crate::model::plan::{Remark, Step};
-use crate::model::problem::{Activity, Failure, Problem};
+use crate::model::group::error::{Activity, GroupError, GroupErrorKind};
 use crate::output::change::ChangeView;
 use crate::output::notes::Note;
 use crate::output::table::{Table, push};
@@ -27,14 +27,14 @@ pub fn change(view: &ChangeView) -> Page {
     page
 }
 
-fn dashed(at: &TopicPartition) -> String {
-    format!("{}-{}", at.topic, at.partition)
+fn dashed(tp: &TopicPartition) -> String {
+    format!("{}-{}", tp.topic, tp.partition)
 }
 
 fn reset(page: &mut Page, report: &ChangeReport) {
-    for failure @ Failure { group, problem } in &report.failures {
+    for failure @ GroupError { group, problem } in &report.failures {
         match problem {
-            Problem::Active(activity) => {
+            GroupErrorKind::Active(activity) => {
                 let state =
                     if let Activity::Joined { state, .. } = activity { *state } else { State::Stable };
                 page.paragraph(format!(
@@ -42,12 +42,14 @@ fn reset(page: &mut Page, report: &ChangeReport) {
                 ));
                 page.explain(failure);
             }
-            Problem::NotInFile => page.paragraph(format!("Error: No reset plan for group {group} found.")),
-            Problem::Partition(at, Fault::NoLeader) => {
-                page.fail(&format!("The partitions \"{}\" have no leader", dashed(at)))
+            GroupErrorKind::NotInFile => {
+                page.paragraph(format!("Error: No reset plan for group {group} found."))
             }
-            Problem::Partition(at, fault) if fault.is_absence() => {
-                page.fail(&format!("The partitions \"{}\" do not exist", dashed(at)))
+            GroupErrorKind::Partition(tp, KafkaError::NoLeader) => {
+                page.fail(&format!("The partitions \"{}\" have no leader", dashed(tp)))
+            }
+            GroupErrorKind::Partition(tp, error) if error.is_absence() => {
+                page.fail(&format!("The partitions \"{}\" do not exist", dashed(tp)))
             }
             _ => page.fail_group(failure),
         }
@@ -58,8 +60,8 @@ fn reset(page: &mut Page, report: &ChangeReport) {
         for step in &plan.steps {
             remark(page, step);
             match (step.outcome.trouble(), step.new_offset()) {
-                (Some(_), _) => refused.push(dashed(&step.at)),
-                (None, Some(offset)) => push!(table; &plan.group, &step.at.topic, step.at.partition, offset),
+                (Some(_), _) => refused.push(dashed(&step.tp)),
+                (None, Some(offset)) => push!(table; &plan.group, &step.tp.topic, step.tp.partition, offset),
                 (None, None) => {}
             }
         }
@@ -75,11 +77,11 @@ fn reset(page: &mut Page, report: &ChangeReport) {
 
 fn remark(page: &mut Page, step: &Step) {
     let Some(remark) = step.remark else { return };
-    let TopicPartition { topic, partition } = &step.at;
+    let TopicPartition { topic, partition } = &step.tp;
     let clamped = |asked, beyond| {
-        let (at, new) = (dashed(&step.at), step.new_offset().map_or(asked, |offset| offset.0));
+        let (tp, new) = (dashed(&step.tp), step.new_offset().map_or(asked, |offset| offset.0));
         format!(
-            "New offset ({asked}) is {beyond} offset for topic partition {at}. Value will be set to {new}"
+            "New offset ({asked}) is {beyond} offset for topic partition {tp}. Value will be set to {new}"
         )
     };
     let note = match remark {
@@ -91,7 +93,7 @@ fn remark(page: &mut Page, step: &Step) {
         }
         Remark::ClampedToEnd { asked } => clamped(asked, "higher than latest"),
         Remark::ClampedToStart { asked } => clamped(asked, "lower than earliest"),
-        _ => format!("{}: {remark}.", step.at),
+        _ => format!("{}: {remark}.", step.tp),
     };
     page.notes.push(Note::Info(note));
 }
@@ -101,8 +103,8 @@ fn delete(page: &mut Page, report: &ChangeReport) {
     let mut failed: Vec<(&GroupId, String)> = Vec::new();
     for failure in &report.failures {
         let reason = match failure.problem {
-            Problem::Active(_) => not_empty.clone(),
-            Problem::NotFound { .. } => format!("{ERRORS}.GroupIdNotFoundException: {NO_SUCH_GROUP}"),
+            GroupErrorKind::Active(_) => not_empty.clone(),
+            GroupErrorKind::NotFound { .. } => format!("{ERRORS}.GroupIdNotFoundException: {NO_SUCH_GROUP}"),
             _ => failure.to_string(),
         };
         page.explain(failure);
@@ -112,7 +114,7 @@ fn delete(page: &mut Page, report: &ChangeReport) {
     for plan in &report.plans {
         match plan.deletion.and_then(Outcome::trouble) {
             None => deleted.push(format!("'{}'", plan.group)),
-            Some(_) if plan.deletion == Some(Outcome::Failed(Fault::GroupActive)) => {
+            Some(_) if plan.deletion == Some(Outcome::Failed(KafkaError::GroupActive)) => {
                 failed.push((&plan.group, not_empty.clone()))
             }
             Some(trouble) => failed.push((&plan.group, trouble.to_string())),
@@ -140,8 +142,8 @@ fn delete(page: &mut Page, report: &ChangeReport) {
 fn delete_offsets(page: &mut Page, report: &ChangeReport) {
     for failure in &report.failures {
         match failure.problem {
-            Problem::Active(_) => page.paragraph(format!("Error: {NOT_EMPTY}")),
-            Problem::NotFound { .. } => page.paragraph(format!("Error: {NO_SUCH_GROUP}")),
+            GroupErrorKind::Active(_) => page.paragraph(format!("Error: {NOT_EMPTY}")),
+            GroupErrorKind::NotFound { .. } => page.paragraph(format!("Error: {NO_SUCH_GROUP}")),
             _ => page.fail(&failure.to_string()),
         }
         page.explain(failure);
@@ -156,7 +158,7 @@ fn delete_offsets(page: &mut Page, report: &ChangeReport) {
         for step in &plan.steps {
             let fine = if report.attempted_writes() { "Successful" } else { "Planned" };
             let status = step.outcome.trouble().map_or(fine.into(), |trouble| format!("Error: {trouble}"));
-            push!(table; &step.at.topic, step.at.partition, status);
+            push!(table; &step.tp.topic, step.tp.partition, status);
         }
         page.table(table);
     }

@@ -11,8 +11,8 @@ pub use reads::{list, members, offsets, state};
 use super::notes::Note;
 use super::table::Table;
 use super::text::printable;
-use crate::model::fault::Fault;
-use crate::model::problem::{Failure, Problem};
+use crate::model::cluster::error::KafkaError;
+use crate::model::group::error::{GroupError, GroupErrorKind};
 
 const ERRORS: &str = "org.apache.kafka.common.errors";
 
@@ -53,14 +53,14 @@ impl Page {
         self.paragraph(format!("Error: Executing consumer group command failed due to {reason}"));
     }
 
-    fn fail_group(&mut self, failure: &Failure) {
+    fn fail_group(&mut self, failure: &GroupError) {
         let group = &failure.group;
         match failure.problem {
-            Problem::NotFound { .. } => {
+            GroupErrorKind::NotFound { .. } => {
                 self.fail(&format!("{ERRORS}.GroupIdNotFoundException: Group {group} not found."));
                 self.explain(failure);
             }
-            Problem::Unreadable(Fault::GroupDenied(_)) => {
+            GroupErrorKind::Unreadable(KafkaError::GroupDenied(_)) => {
                 self.fail(&format!("{ERRORS}.GroupAuthorizationException: {failure}"))
             }
             _ => self.fail(&failure.to_string()),
@@ -68,7 +68,7 @@ impl Page {
     }
 
     /// Adds what the Java tool's phrase leaves out, where scripts do not look.
-    fn explain(&mut self, failure: &Failure) {
+    fn explain(&mut self, failure: &GroupError) {
         self.notes.push(Note::Info(format!("Note: {failure}")));
     }
 

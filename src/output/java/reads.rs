@@ -1,9 +1,9 @@
 //! `--list`, and the three views of `--describe`.
 
 use super::{Block, Page};
-use crate::model::group::{Group, Protocol};
+use crate::model::group::snapshot::{GroupLag, Snapshot};
+use crate::model::group::{Group, GroupType};
 use crate::model::lag::Status;
-use crate::model::snapshot::{GroupLag, Snapshot};
 use crate::output::lag::{POSITION_HEADERS, push_position};
 use crate::output::members::assignment_cell;
 use crate::output::notes::{self, Note};
@@ -19,7 +19,7 @@ pub fn list(snapshot: &Snapshot, with_type: bool, with_state: bool) -> Page {
         for group in &snapshot.groups {
             push!(table; &group.id);
             if with_type {
-                push!(table; group.protocol.map_or("Unknown", |protocol| if protocol == Protocol::Classic { "Classic" } else { "Consumer" }));
+                push!(table; group.group_type.map_or("Unknown", |protocol| if protocol == GroupType::Classic { "Classic" } else { "Consumer" }));
             }
             if with_state {
                 push!(table; group.state);
@@ -40,7 +40,7 @@ pub fn offsets(snapshot: &Snapshot, groups: &[GroupLag], verbose: bool) -> Page 
             .and_if(verbose, &["LEADER-EPOCH"])
             .and_if(true, POSITION_HEADERS);
         for row in lag.rows.iter().filter(|row| row.commit.is_some() || row.owner.is_some()) {
-            push!(table; &lag.group.id, &row.at.topic, row.at.partition);
+            push!(table; &lag.group.id, &row.tp.topic, row.tp.partition);
             if verbose {
                 push!(table; row.commit.and_then(|commit| commit.leader_epoch));
             }

@@ -14,12 +14,12 @@ use unicode_width::UnicodeWidthStr;
 
 use super::live::{Cursor, Pane, View};
 use super::show_outlook;
-use crate::model::board::{MemberChange, Series};
+use crate::model::cluster::names::{GroupId, counted};
 use crate::model::group::{Member, State};
+use crate::model::lag::trend::{Outlook, show_rate};
+use crate::model::lag::watch::{MembershipEvent, Series};
 use crate::model::lag::{LagRow, Status};
-use crate::model::names::{GroupId, counted};
 use crate::model::time::show_age;
-use crate::model::trend::{Outlook, show_rate};
 use crate::output::text::printable;
 
 /// From this width there is room for offsets, and a longer sparkline.
@@ -75,14 +75,14 @@ fn trouble(view: &View) -> Option<String> {
     view.board.error.clone().or_else(of_snapshot).map(|text| printable(&text).into())
 }
 
-fn changes(changes: &VecDeque<MemberChange>) -> Vec<Line<'static>> {
-    let newest_first = changes.iter().rev().flat_map(|MemberChange { time, group, turnover }| {
+fn changes(changes: &VecDeque<MembershipEvent>) -> Vec<Line<'static>> {
+    let newest_first = changes.iter().rev().flat_map(|MembershipEvent { time, group, membership_change }| {
         let line = move |verb: &str, member: &Member| {
             let Member { id, client_id, host, .. } = member;
             known(Some(format!("{} {group} {verb} {client_id} on {host} ({id})", time.strftime("%T"))))
         };
-        let joined = turnover.joined.iter().map(move |member| line("joined:", member).green());
-        joined.chain(turnover.left.iter().map(move |member| line("left:", member).yellow()))
+        let joined = membership_change.joined.iter().map(move |member| line("joined:", member).green());
+        joined.chain(membership_change.left.iter().map(move |member| line("left:", member).yellow()))
     });
     newest_first.take(CHANGES_SHOWN).collect()
 }
@@ -234,7 +234,7 @@ fn draw_partitions(frame: &mut Frame, area: Rect, view: &mut View) {
     }
     let wide = area.width >= WIDE;
     let mut columns = vec![
-        Column::text("TOPIC", name_width(area, rows.iter().map(|row| row.at.topic.as_str()))),
+        Column::text("TOPIC", name_width(area, rows.iter().map(|row| row.tp.topic.as_str()))),
         Column::number("PART", 4),
         Column::text("OWNER", Length(if wide { 28 } else { 10 })),
     ];
@@ -246,11 +246,11 @@ fn draw_partitions(frame: &mut Frame, area: Rect, view: &mut View) {
         let owner = row.owner.map(|owner| {
             if wide { format!("{} on {}", owner.client_id, owner.host) } else { owner.client_id.clone() }
         });
-        let mut lines = vec![known(Some(&row.at.topic)), known(Some(row.at.partition)), known(owner)];
+        let mut lines = vec![known(Some(&row.tp.topic)), known(Some(row.tp.partition)), known(owner)];
         if wide {
             lines.extend([known(row.offset()), known(row.log_end())]);
         }
-        let mut trend = trend_lines(known(row.lag()), board.partitions.get(&row.at), area);
+        let mut trend = trend_lines(known(row.lag()), board.partitions.get(&row.tp), area);
         if row.status() != Status::Ok {
             trend[1] = Line::from(row.status().name()).red();
         }

@@ -9,11 +9,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::show_outlook;
-use crate::model::board::{Board, Watched};
+use crate::model::cluster::names::GroupId;
 use crate::model::group::{Group, Member, State};
-use crate::model::names::GroupId;
+use crate::model::lag::trend::Outlook;
+use crate::model::lag::watch::{WatchState, Watched};
 use crate::model::time::show_instant;
-use crate::model::trend::Outlook;
 use crate::output::json::{self, Seconds};
 use crate::output::notes::{self, Note};
 use crate::output::table::{Table, push};
@@ -85,15 +85,15 @@ impl<'a> Line<'a> {
                 Some(Outlook::CatchingUp(time)) => Some(Seconds(time)),
                 _ => None,
             },
-            joined: ids(&watched.turnover.joined),
-            left: ids(&watched.turnover.left),
+            joined: ids(&watched.membership_change.joined),
+            left: ids(&watched.membership_change.left),
             error: None,
         }
     }
 
     /// After a failed reading, the groups of the one before with nothing known of them.
-    fn all(board: &'a Board) -> impl Iterator<Item = Self> {
-        let Board { snapshot, time, error, .. } = board;
+    fn all(board: &'a WatchState) -> impl Iterator<Item = Self> {
+        let WatchState { snapshot, time, error, .. } = board;
         let read = snapshot.groups.iter().map(move |group| match error {
             None => Self::of(*time, group, &board.groups[&group.id]),
             Some(error) => Self::failed(*time, &group.id, error.clone()),
@@ -109,12 +109,12 @@ impl<'a> Lines<'a> {
         Self { ui, header_due: ui.header(), widths: Vec::new(), said: Vec::new() }
     }
 
-    pub fn failures(board: &Board) -> Vec<Note> {
+    pub fn failures(board: &WatchState) -> Vec<Note> {
         notes::of_failures(&board.snapshot.failures, &board.snapshot.gaps)
     }
 
     /// It breaks when nobody is reading any more.
-    pub fn print(&mut self, board: &Board) -> Result<ControlFlow<()>> {
+    pub fn print(&mut self, board: &WatchState) -> Result<ControlFlow<()>> {
         match self.ui.try_print(|out| self.write(out, board)) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(ControlFlow::Break(())),
             printed => printed.context("cannot write to standard output")?,
@@ -128,7 +128,7 @@ impl<'a> Lines<'a> {
         Ok(ControlFlow::Continue(()))
     }
 
-    fn write(&mut self, out: &mut Stdout, board: &Board) -> io::Result<()> {
+    fn write(&mut self, out: &mut Stdout, board: &WatchState) -> io::Result<()> {
         let (header, to_terminal) = (std::mem::take(&mut self.header_due), self.ui.to_terminal());
         match self.ui.format() {
             Format::Json => Line::all(board).try_for_each(|line| json::write(out, &line, to_terminal)),
@@ -138,7 +138,7 @@ impl<'a> Lines<'a> {
     }
 }
 
-fn table(board: &Board) -> Table {
+fn table(board: &WatchState) -> Table {
     let mut table = Table::new(&[
         "TIME",
         "GROUP",

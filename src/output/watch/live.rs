@@ -12,8 +12,8 @@ use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::draw::draw;
-use crate::model::board::{Board, Reading};
-use crate::model::names::GroupId;
+use crate::model::cluster::names::GroupId;
+use crate::model::lag::watch::{Reading, WatchState};
 use crate::output::ui::Ui;
 
 const KEY_PATIENCE: Duration = Duration::from_millis(50);
@@ -23,7 +23,7 @@ const REDRAW: Duration = Duration::from_secs(1);
 /// Runs until the user ends it. `next` gives a new reading if there is one, and does not wait.
 pub fn show_live(
     ui: &Ui,
-    board: Board,
+    board: WatchState,
     interval: Duration,
     next: impl FnMut() -> Option<Reading>,
 ) -> Result<()> {
@@ -64,7 +64,7 @@ impl Cursor {
 }
 
 pub(super) struct View {
-    pub board: Board,
+    pub board: WatchState,
     pub interval: Duration,
     pub colour: bool,
     pub by_lag: bool,
@@ -76,7 +76,7 @@ pub(super) struct View {
 }
 
 impl View {
-    fn new(board: Board, interval: Duration, colour: bool) -> Self {
+    fn new(board: WatchState, interval: Duration, colour: bool) -> Self {
         let pane = if board.groups.len() == 1 { Pane::Partitions } else { Pane::Groups };
         let (groups, partitions) = Default::default();
         let mut view =
@@ -178,7 +178,7 @@ mod tests {
 
     use super::*;
     use crate::model::group::Group;
-    use crate::model::snapshot::Snapshot;
+    use crate::model::group::snapshot::Snapshot;
     use crate::model::testing::{ago, group, logs};
 
     fn view() -> View {
@@ -189,7 +189,7 @@ mod tests {
         let logs = logs(&[("t", &vec![0..500; 60])]);
         let snapshot = Snapshot { groups: (0..100).map(named).collect(), logs, ..Snapshot::default() };
         View::new(
-            Board::new(Reading { taken: Instant::now(), time: ago(0), result: Ok(snapshot) }),
+            WatchState::new(Reading { taken: Instant::now(), time: ago(0), result: Ok(snapshot) }),
             REDRAW,
             true,
         )

@@ -7,8 +7,8 @@ mod live;
 pub use lines::Lines;
 pub use live::show_live;
 
+use crate::model::lag::trend::Outlook;
 use crate::model::time::show_age;
-use crate::model::trend::Outlook;
 
 fn show_outlook(outlook: Outlook) -> String {
     match outlook {

@@ -7,8 +7,8 @@ use std::str::FromStr;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
-use super::fault::Fault;
-use super::names::{BrokerId, Offset, Topic, TopicPartition};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{BrokerId, Offset, Topic, TopicPartition};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LogRange {
@@ -67,14 +67,14 @@ pub struct TopicMetadata {
 
 /// The topics that were asked about.
 #[derive(Clone, Debug, Default)]
-pub struct Topics(pub BTreeMap<Topic, Result<TopicMetadata, Fault>>);
+pub struct Topics(pub BTreeMap<Topic, Result<TopicMetadata, KafkaError>>);
 
 impl Topics {
-    fn metadata(&self, topic: &Topic) -> Result<&TopicMetadata, Fault> {
-        self.0.get(topic).ok_or(Fault::NoSuchTopic)?.as_ref().map_err(|&fault| fault)
+    fn metadata(&self, topic: &Topic) -> Result<&TopicMetadata, KafkaError> {
+        self.0.get(topic).ok_or(KafkaError::NoSuchTopic)?.as_ref().map_err(|&error| error)
     }
 
-    fn leaders(&self, topic: &Topic) -> Result<&Leaders, Fault> {
+    fn leaders(&self, topic: &Topic) -> Result<&Leaders, KafkaError> {
         Ok(&self.metadata(topic)?.leaders)
     }
 
@@ -83,18 +83,21 @@ impl Topics {
         self.metadata(topic).ok()?.id
     }
 
-    pub fn partitions(&self, topic: &Topic) -> Result<impl Iterator<Item = TopicPartition> + use<>, Fault> {
+    pub fn partitions(
+        &self,
+        topic: &Topic,
+    ) -> Result<impl Iterator<Item = TopicPartition> + use<>, KafkaError> {
         let (count, topic) = (self.leaders(topic)?.len() as i32, topic.clone());
         Ok((0..count).map(move |partition| topic.partition(partition)))
     }
 
     /// An error unless the partition exists.
-    pub fn leader(&self, at: &TopicPartition) -> Result<Option<BrokerId>, Fault> {
-        self.leaders(&at.topic)?.get(at.partition as usize).copied().ok_or(Fault::NoSuchPartition)
+    pub fn leader(&self, tp: &TopicPartition) -> Result<Option<BrokerId>, KafkaError> {
+        self.leaders(&tp.topic)?.get(tp.partition as usize).copied().ok_or(KafkaError::NoSuchPartition)
     }
 }
 
-pub type ByPartition<T> = HashMap<TopicPartition, Result<T, Fault>>;
+pub type ByPartition<T> = HashMap<TopicPartition, Result<T, KafkaError>>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Logs {
@@ -103,10 +106,10 @@ pub struct Logs {
 }
 
 impl Logs {
-    pub fn range(&self, at: &TopicPartition) -> Result<LogRange, Fault> {
-        match self.ranges.get(at) {
+    pub fn range(&self, tp: &TopicPartition) -> Result<LogRange, KafkaError> {
+        match self.ranges.get(tp) {
             Some(&range) => range,
-            None => self.topics.leader(at).and(Err(Fault::NoAnswer(None))),
+            None => self.topics.leader(tp).and(Err(KafkaError::NoAnswer(None))),
         }
     }
 }

@@ -2,20 +2,20 @@
 
 use std::cmp::Reverse;
 
-use super::exit::Exit;
-use super::group::Group;
-use super::lag::{self, LagRow, Total};
-use super::logs::Logs;
-use super::names::GroupId;
-use super::problem::{Failure, ListingGap};
-use super::selection::TopicFilter;
+use crate::model::cluster::logs::Logs;
+use crate::model::cluster::names::GroupId;
+use crate::model::exit::Exit;
+use crate::model::group::Group;
+use crate::model::group::error::{GroupError, ListingGap};
+use crate::model::group::selection::TopicFilter;
+use crate::model::lag::{self, LagRow, Total};
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     /// Sorted by name.
     pub groups: Vec<Group>,
     /// Sorted by group.
-    pub failures: Vec<Failure>,
+    pub failures: Vec<GroupError>,
     pub gaps: Vec<ListingGap>,
     /// Read after the commits, so that a busy group's lag is never negative.
     pub logs: Logs,
@@ -69,7 +69,7 @@ impl Snapshot {
             || self.groups.iter().any(|group| group.undescribed.is_some())
             || shown.iter().flat_map(|lag| &lag.rows).any(|row| row.log.is_err());
         let answered = self.groups.first().map(|_| Exit::Done);
-        let parts = self.failures.iter().map(Failure::exit).chain(answered);
+        let parts = self.failures.iter().map(GroupError::exit).chain(answered);
         Exit::of_all(parts.chain(has_holes.then_some(Exit::Partial)))
     }
 }

@@ -3,16 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::fault::Fault;
-use super::names::TopicPartition;
-use super::record::RecordCopy;
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::TopicPartition;
+use crate::model::record::RecordCopy;
 
 /// The next records of one group.
 pub struct Peek {
     pub records: BTreeMap<TopicPartition, Vec<RecordCopy>>,
     /// Where more would follow but for an open transaction.
     pub held_back: Vec<TopicPartition>,
-    pub unreadable: BTreeMap<TopicPartition, Fault>,
+    pub unreadable: BTreeMap<TopicPartition, KafkaError>,
 }
 
 #[derive(Default)]

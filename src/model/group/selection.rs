@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::group::{Group, Protocol, State};
-use super::names::{GroupId, Topic, TopicPartition};
+use crate::model::cluster::names::{GroupId, Topic, TopicPartition};
+use crate::model::group::{Group, GroupType, State};
 
 #[derive(Clone, Debug)]
 pub enum Selection {
@@ -56,13 +56,13 @@ impl Selection {
 #[derive(Clone, Debug, Default)]
 pub struct KindFilter {
     pub states: Vec<State>,
-    pub protocols: Vec<Protocol>,
+    pub protocols: Vec<GroupType>,
 }
 
 impl KindFilter {
     pub fn admits(&self, group: &Group) -> bool {
         // A broker that reports no type predates every protocol but the classic one.
-        let protocol = group.protocol.unwrap_or(Protocol::Classic);
+        let protocol = group.group_type.unwrap_or(GroupType::Classic);
         (self.states.is_empty() || self.states.contains(&group.state))
             && (self.protocols.is_empty() || self.protocols.contains(&protocol))
     }
@@ -125,7 +125,7 @@ impl FromStr for TopicChoice {
 pub struct TopicFilter(BTreeMap<Topic, Partitions>);
 
 impl TopicFilter {
-    pub fn is_open(&self) -> bool {
+    pub fn is_unfiltered(&self) -> bool {
         self.0.is_empty()
     }
 
@@ -134,20 +134,20 @@ impl TopicFilter {
     }
 
     pub fn admits_topic(&self, topic: &Topic) -> bool {
-        self.is_open() || self.0.contains_key(topic)
+        self.is_unfiltered() || self.0.contains_key(topic)
     }
 
-    pub fn admits(&self, at: &TopicPartition) -> bool {
-        match self.0.get(&at.topic) {
-            Some(Partitions::Only(numbers)) => numbers.contains(&at.partition),
+    pub fn admits(&self, tp: &TopicPartition) -> bool {
+        match self.0.get(&tp.topic) {
+            Some(Partitions::Only(numbers)) => numbers.contains(&tp.partition),
             Some(Partitions::All) => true,
-            None => self.is_open(),
+            None => self.is_unfiltered(),
         }
     }
 
     /// The partitions that were asked for by number, and partition 0 for each whole topic: the
     /// filter names nothing missing if all of these exist.
-    pub fn witnesses(&self) -> impl Iterator<Item = TopicPartition> {
+    pub fn partitions_to_validate(&self) -> impl Iterator<Item = TopicPartition> {
         self.0.iter().flat_map(|(topic, partitions)| {
             let numbers = match partitions {
                 Partitions::All => vec![0],
@@ -175,12 +175,12 @@ impl FromIterator<TopicChoice> for TopicFilter {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::testing::{at, filter};
+    use crate::model::testing::{filter, tp};
 
     #[test]
     fn topic_choices_add_up() {
         let chosen = filter(&["a:0,2,2", "a:3", "b:1", "b", "b:2"]);
-        let admitted = |topic| (0..4).filter(|&number| chosen.admits(&at(topic, number))).collect::<Vec<_>>();
+        let admitted = |topic| (0..4).filter(|&number| chosen.admits(&tp(topic, number))).collect::<Vec<_>>();
         assert_eq!(admitted("a"), [0, 2, 3]);
         assert_eq!(admitted("b"), [0, 1, 2, 3]);
         assert_eq!(admitted("c"), [0; 0]);
@@ -195,7 +195,7 @@ mod tests {
 
     #[test]
     fn an_unknown_state_is_not_empty() {
-        let empty_only = KindFilter { states: vec![State::Empty], protocols: vec![Protocol::Classic] };
+        let empty_only = KindFilter { states: vec![State::Empty], protocols: vec![GroupType::Classic] };
         assert!(empty_only.admits(&Group::new("g".into(), State::Empty)));
         assert!(!empty_only.admits(&Group::new("g".into(), State::Unknown)));
     }

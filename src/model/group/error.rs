@@ -2,25 +2,25 @@
 
 use std::fmt;
 
-use super::exit::{Exit, Stop};
-use super::fault::{Fault, Operation};
-use super::group::{Commits, Group, Member, State};
-use super::names::{BrokerId, GroupId, Topic, TopicPartition, counted, first_few};
+use crate::model::cluster::error::{KafkaError, Operation};
+use crate::model::cluster::names::{BrokerId, GroupId, Topic, TopicPartition, counted, first_few};
+use crate::model::exit::{Exit, ExitError};
+use crate::model::group::{CommittedOffsets, Group, Member, State};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Failure {
+pub struct GroupError {
     pub group: GroupId,
-    pub problem: Problem,
+    pub problem: GroupErrorKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Problem {
+pub enum GroupErrorKind {
     NotFound {
         nearest: Vec<GroupId>,
     },
-    Unreadable(Fault),
+    Unreadable(KafkaError),
     Active(Activity),
-    Partition(TopicPartition, Fault),
+    Partition(TopicPartition, KafkaError),
     /// The group has no commit or assignment within the command's scope.
     NothingInScope,
     NotInFile,
@@ -40,63 +40,67 @@ impl Activity {
         (!idle).then(|| Self::Joined { state: group.state, members: group.members.clone() })
     }
 
-    pub fn committing(group: &Group, earlier: &Commits) -> Option<Self> {
+    pub fn committing(group: &Group, earlier: &CommittedOffsets) -> Option<Self> {
         let moved: Vec<_> =
-            group.commits.keys().filter(|at| earlier.get(at) != group.commits.get(at)).cloned().collect();
+            group.commits.keys().filter(|tp| earlier.get(tp) != group.commits.get(tp)).cloned().collect();
         (!moved.is_empty()).then_some(Self::Committing(moved))
     }
 }
 
-impl Failure {
+impl GroupError {
     pub fn exit(&self) -> Exit {
         match self.problem {
-            Problem::NotFound { .. } | Problem::NothingInScope | Problem::NotInFile => Exit::NotFound,
-            Problem::Partition(_, fault) if fault.is_absence() => Exit::NotFound,
-            Problem::Partition(..) | Problem::Unreadable(_) => Exit::Failed,
-            Problem::Active(_) => Exit::GroupActive,
+            GroupErrorKind::NotFound { .. } | GroupErrorKind::NothingInScope | GroupErrorKind::NotInFile => {
+                Exit::NotFound
+            }
+            GroupErrorKind::Partition(_, error) if error.is_absence() => Exit::NotFound,
+            GroupErrorKind::Partition(..) | GroupErrorKind::Unreadable(_) => Exit::Failed,
+            GroupErrorKind::Active(_) => Exit::GroupActive,
         }
     }
 }
 
-impl From<Failure> for Stop {
-    fn from(failure: Failure) -> Self {
+impl From<GroupError> for ExitError {
+    fn from(failure: GroupError) -> Self {
         failure.exit().because(failure.to_string())
     }
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for GroupError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "group '{}' ", self.group)?;
         match &self.problem {
-            Problem::NotFound { nearest } if nearest.is_empty() => {
+            GroupErrorKind::NotFound { nearest } if nearest.is_empty() => {
                 f.write_str("not found; `kcg list` shows the groups that you may see")
             }
-            Problem::NotFound { nearest } => {
+            GroupErrorKind::NotFound { nearest } => {
                 let names: Vec<_> = nearest.iter().map(GroupId::as_str).collect();
                 write!(f, "not found; did you mean '{}'?", names.join("' or '"))
             }
-            Problem::Unreadable(Fault::NotConsumerGroup) => {
+            GroupErrorKind::Unreadable(KafkaError::NotConsumerGroup) => {
                 f.write_str("is not a consumer group; use the tool for Connect, share or streams groups")
             }
-            Problem::Unreadable(Fault::TopicDenied(Operation::Describe)) => {
+            GroupErrorKind::Unreadable(KafkaError::TopicDenied(Operation::Describe)) => {
                 f.write_str("cannot be described: missing ACL: Describe on a topic that is assigned in it")
             }
-            Problem::Unreadable(fault) => write!(f, "cannot be read: {fault}"),
-            Problem::Active(activity) => activity.fmt(f),
-            Problem::Partition(at, fault @ (Fault::NoSuchTopic | Fault::TopicDenied(_))) => {
-                write!(f, "cannot be changed on topic '{}': {fault}", at.topic)
+            GroupErrorKind::Unreadable(error) => write!(f, "cannot be read: {error}"),
+            GroupErrorKind::Active(activity) => activity.fmt(f),
+            GroupErrorKind::Partition(tp, error @ (KafkaError::NoSuchTopic | KafkaError::TopicDenied(_))) => {
+                write!(f, "cannot be changed on topic '{}': {error}", tp.topic)
             }
-            Problem::Partition(at, fault) => {
+            GroupErrorKind::Partition(tp, error) => {
                 write!(
                     f,
-                    "cannot be changed on {at}: {fault}; --topic {}:N,M selects other partitions",
-                    at.topic
+                    "cannot be changed on {tp}: {error}; --topic {}:N,M selects other partitions",
+                    tp.topic
                 )
             }
-            Problem::NothingInScope => f.write_str(
+            GroupErrorKind::NothingInScope => f.write_str(
                 "has nothing on the selected partitions; `kcg describe` without --topic shows what it has",
             ),
-            Problem::NotInFile => f.write_str("has no selected row in the file; check its group column"),
+            GroupErrorKind::NotInFile => {
+                f.write_str("has no selected row in the file; check its group column")
+            }
         }
     }
 }
@@ -134,23 +138,23 @@ impl fmt::Display for Activity {
 /// A reason to believe that a list of groups lacks some.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ListingGap {
-    Broker(BrokerId, Fault),
+    Broker(BrokerId, KafkaError),
     /// So many partitions of the offsets topic have no leader, so no broker serves their groups.
     NoCoordinator(usize),
     CoordinatorsMoving,
     /// Groups were looked for by a topic whose commits cannot be seen.
-    Topic(Topic, Fault),
+    Topic(Topic, KafkaError),
 }
 
 impl fmt::Display for ListingGap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("the list of groups is incomplete: ")?;
         match self {
-            Self::Broker(broker, fault) => write!(f, "those of broker {broker} are missing ({fault})"),
+            Self::Broker(broker, error) => write!(f, "those of broker {broker} are missing ({error})"),
             Self::NoCoordinator(partitions) => {
                 write!(f, "no broker leads {} of __consumer_offsets", counted(*partitions, "partition"))
             }
-            Self::Topic(topic, fault) => write!(f, "those on topic '{topic}' may be missing ({fault})"),
+            Self::Topic(topic, error) => write!(f, "those on topic '{topic}' may be missing ({error})"),
             Self::CoordinatorsMoving => f.write_str("groups were moving between brokers"),
         }
     }

@@ -1,11 +1,14 @@
 //! Records, and the stretches of a log in which to look for them.
 
+pub mod peek;
+pub mod reconcile;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use jiff::Timestamp;
 
-use super::names::{Offset, TopicPartition};
+use crate::model::cluster::names::{Offset, TopicPartition};
 
 /// The offsets to read on each partition.
 pub type Spans = BTreeMap<TopicPartition, Range<Offset>>;
@@ -50,5 +53,5 @@ impl Record<'_> {
 pub enum Next {
     Record,
     SkipTo(Offset),
-    Stop,
+    Done,
 }

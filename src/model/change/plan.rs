@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::group::{Commit, Group};
-use super::names::{GroupId, Offset, TopicPartition};
-use super::outcome::Outcome;
+use crate::model::change::outcome::Outcome;
+use crate::model::cluster::names::{GroupId, Offset, TopicPartition};
+use crate::model::group::{CommittedOffset, Group};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -47,18 +47,23 @@ impl Plan {
 /// `None` is the absence of a commit.
 #[derive(Clone, Debug)]
 pub struct Step {
-    pub at: TopicPartition,
-    pub old: Option<Commit>,
-    pub new: Option<Commit>,
+    pub tp: TopicPartition,
+    pub old: Option<CommittedOffset>,
+    pub new: Option<CommittedOffset>,
     pub remark: Option<Remark>,
     pub outcome: Outcome,
 }
 
 impl Step {
-    pub fn new(group: &Group, at: TopicPartition, new: Option<Commit>, remark: Option<Remark>) -> Self {
-        let old = group.commits.get(&at).cloned();
+    pub fn new(
+        group: &Group,
+        tp: TopicPartition,
+        new: Option<CommittedOffset>,
+        remark: Option<Remark>,
+    ) -> Self {
+        let old = group.commits.get(&tp).cloned();
         let outcome = if old == new { Outcome::Unchanged } else { Outcome::Planned };
-        Self { at, old, new, remark, outcome }
+        Self { tp, old, new, remark, outcome }
     }
 
     pub fn is_change(&self) -> bool {

@@ -8,11 +8,11 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::group::{Commit, Group};
-use super::logs::Logs;
-use super::names::{Cluster, GroupId, Offset, Topic, TopicPartition};
-use super::outcome::Outcome;
-use super::plan::{Plan, Remark, Step};
+use crate::model::change::outcome::Outcome;
+use crate::model::change::plan::{Plan, Remark, Step};
+use crate::model::cluster::logs::Logs;
+use crate::model::cluster::names::{Cluster, GroupId, Offset, Topic, TopicPartition};
+use crate::model::group::{CommittedOffset, Group};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -58,7 +58,7 @@ pub struct PartitionRecord {
     pub partition: i32,
     // Read as a plain Option, a field lost to damage would pass for "there was no commit".
     #[serde(deserialize_with = "Option::deserialize")]
-    pub before: Option<Commit>,
+    pub before: Option<CommittedOffset>,
     pub after: Option<Offset>,
 }
 
@@ -69,7 +69,7 @@ pub struct ListedEntry {
 }
 
 impl PartitionRecord {
-    pub fn at(&self) -> TopicPartition {
+    pub fn topic_partition(&self) -> TopicPartition {
         self.topic.partition(self.partition)
     }
 }
@@ -78,8 +78,8 @@ impl GroupRecord {
     /// `None` if the plan changes no commit.
     pub fn of(plan: &Plan) -> Option<Self> {
         let record = |step: &Step| PartitionRecord {
-            topic: step.at.topic.clone(),
-            partition: step.at.partition,
+            topic: step.tp.topic.clone(),
+            partition: step.tp.partition,
             before: step.old.clone(),
             after: step.new_offset(),
         };
@@ -94,17 +94,17 @@ impl GroupRecord {
     /// Puts back exactly what was there, whether or not the change was ever completed.
     pub fn undo(&self, group: &Group, logs: &Logs) -> Plan {
         let step = |record: &PartitionRecord| {
-            let at = record.at();
-            let now = group.commits.get(&at).map(|commit| commit.offset);
+            let tp = record.topic_partition();
+            let now = group.commits.get(&tp).map(|commit| commit.offset);
             let before = record.before.as_ref().map(|commit| commit.offset);
             let outside_log =
-                before.zip(logs.range(&at).ok()).is_some_and(|(offset, log)| !log.contains(offset));
+                before.zip(logs.range(&tp).ok()).is_some_and(|(offset, log)| !log.contains(offset));
             let remark = match now != record.after && now != before {
                 true => Some(Remark::MovedSince { left_at: record.after }),
                 false => outside_log.then_some(Remark::OutsideLog),
             };
-            let gone = logs.topics.leader(&at).err().filter(|_| record.before.is_some());
-            let step = Step::new(group, at, record.before.clone(), remark);
+            let gone = logs.topics.leader(&tp).err().filter(|_| record.before.is_some());
+            let step = Step::new(group, tp, record.before.clone(), remark);
             Step { outcome: gone.filter(|_| step.is_change()).map_or(step.outcome, Outcome::Failed), ..step }
         };
         let plan = Plan::new(group, self.partitions.iter().map(step).collect());

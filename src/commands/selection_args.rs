@@ -1,7 +1,7 @@
 //! The flags that choose groups and partitions, the same in every command.
 
-use crate::model::names::GroupId;
-use crate::model::selection::{Pattern, Selection, TopicChoice, TopicFilter};
+use crate::model::cluster::names::GroupId;
+use crate::model::group::selection::{Pattern, Selection, TopicChoice, TopicFilter};
 
 #[derive(clap::Args, Default)]
 #[group(required = true, multiple = true)]

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::exit::Exit;
-use super::fault::Fault;
-use super::journal::EntryId;
-use super::names::Cluster;
-use super::plan::{Plan, Step};
-use super::problem::{Failure, ListingGap, Problem};
+use crate::model::change::journal::EntryId;
+use crate::model::change::plan::{Plan, Step};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::Cluster;
+use crate::model::exit::Exit;
+use crate::model::group::error::{GroupError, GroupErrorKind, ListingGap};
 
 /// Of one write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,20 +18,20 @@ pub enum Outcome {
     Unchanged,
     /// Read back as planned.
     Done,
-    Failed(Fault),
+    Failed(KafkaError),
     /// Accepted, yet read back differently.
     Overwritten,
     /// It may have been applied, or may still be.
-    Unknown(Fault),
+    Unknown(KafkaError),
 }
 
 impl Outcome {
     /// `read_back` is whether the cluster afterwards held what the write was to leave.
-    pub fn of(write: Result<(), Fault>, read_back: Result<bool, Fault>) -> Self {
+    pub fn of(write: Result<(), KafkaError>, read_back: Result<bool, KafkaError>) -> Self {
         match (write, read_back) {
             (_, Ok(true)) => Self::Done,
-            (Err(fault), _) if fault.is_refusal() => Self::Failed(fault),
-            (Err(fault), _) | (Ok(()), Err(fault)) => Self::Unknown(fault),
+            (Err(error), _) if error.is_refusal() => Self::Failed(error),
+            (Err(error), _) | (Ok(()), Err(error)) => Self::Unknown(error),
             (Ok(()), Ok(false)) => Self::Overwritten,
         }
     }
@@ -54,8 +54,8 @@ impl Outcome {
     fn exit(self) -> Exit {
         match self {
             Self::Planned | Self::Unchanged | Self::Done => Exit::Done,
-            Self::Failed(Fault::GroupActive) => Exit::GroupActive,
-            Self::Failed(fault) if fault.is_absence() => Exit::NotFound,
+            Self::Failed(KafkaError::GroupActive) => Exit::GroupActive,
+            Self::Failed(error) if error.is_absence() => Exit::NotFound,
             Self::Failed(_) => Exit::Failed,
             // A plain failure would suggest that nothing has changed.
             Self::Overwritten | Self::Unknown(_) => Exit::Partial,
@@ -70,8 +70,8 @@ pub struct Trouble(Outcome);
 impl fmt::Display for Trouble {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
-            Outcome::Failed(fault) => fault.fmt(f),
-            Outcome::Unknown(fault) => write!(f, "outcome unknown: {fault}"),
+            Outcome::Failed(error) => error.fmt(f),
+            Outcome::Unknown(error) => write!(f, "outcome unknown: {error}"),
             _ => f.write_str("written, but a consumer has committed since"),
         }
     }
@@ -98,7 +98,7 @@ pub struct ChangeReport {
     /// Sorted by group. A refused preview has those of the active groups too.
     pub plans: Vec<Plan>,
     /// Sorted by group; the active groups are among them.
-    pub failures: Vec<Failure>,
+    pub failures: Vec<GroupError>,
     pub gaps: Vec<ListingGap>,
     /// How long simple groups were watched for commits, if the change touches any.
     pub watched: Option<Duration>,
@@ -118,8 +118,8 @@ impl ChangeReport {
         self.plans.iter().flat_map(|plan| &plan.steps)
     }
 
-    pub fn active(&self) -> impl Iterator<Item = &Failure> {
-        self.failures.iter().filter(|failure| matches!(failure.problem, Problem::Active(_)))
+    pub fn active(&self) -> impl Iterator<Item = &GroupError> {
+        self.failures.iter().filter(|failure| matches!(failure.problem, GroupErrorKind::Active(_)))
     }
 
     pub fn exit(&self) -> Exit {
@@ -127,7 +127,7 @@ impl ChangeReport {
             return Exit::GroupActive;
         }
         let planned = self.plans.iter().map(|plan| Exit::of_all(plan.outcomes().map(Outcome::exit)));
-        let failed = self.failures.iter().map(Failure::exit);
+        let failed = self.failures.iter().map(GroupError::exit);
         Exit::of_all(planned.chain(failed).chain(self.gaps.iter().map(|_| Exit::Partial)))
     }
 }
@@ -138,7 +138,7 @@ mod tests {
 
     #[test]
     fn only_a_write_that_reads_back_is_done() {
-        let (silent, active) = (Fault::NoAnswer(None), Fault::GroupActive);
+        let (silent, active) = (KafkaError::NoAnswer(None), KafkaError::GroupActive);
         let cases = [
             (Ok(()), Ok(true), Outcome::Done),
             (Err(silent), Ok(true), Outcome::Done),
@@ -146,7 +146,7 @@ mod tests {
             (Ok(()), Err(silent), Outcome::Unknown(silent)),
             (Err(silent), Ok(false), Outcome::Unknown(silent)),
             (Err(active), Ok(false), Outcome::Failed(active)),
-            (Err(Fault::NotSent), Err(silent), Outcome::Failed(Fault::NotSent)),
+            (Err(KafkaError::NotSent), Err(silent), Outcome::Failed(KafkaError::NotSent)),
         ];
         for (write, read_back, expected) in cases {
             assert_eq!(Outcome::of(write, read_back), expected, "{write:?} {read_back:?}");

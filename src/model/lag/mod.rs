@@ -1,21 +1,25 @@
 //! Lag: of one partition, and summed.
 
+pub mod backlog;
+pub mod trend;
+pub mod watch;
+
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
-use super::fault::Fault;
-use super::group::{Commit, Group, Member};
-use super::logs::{LogRange, Logs};
-use super::names::{Offset, TopicPartition};
-use super::selection::TopicFilter;
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::logs::{LogRange, Logs};
+use crate::model::cluster::names::{Offset, TopicPartition};
+use crate::model::group::selection::TopicFilter;
+use crate::model::group::{CommittedOffset, Group, Member};
 
 /// One group's position on one partition.
 #[derive(Clone, Debug)]
 pub struct LagRow<'a> {
-    pub at: TopicPartition,
-    pub commit: Option<&'a Commit>,
-    pub log: Result<LogRange, Fault>,
+    pub tp: TopicPartition,
+    pub commit: Option<&'a CommittedOffset>,
+    pub log: Result<LogRange, KafkaError>,
     pub owner: Option<&'a Member>,
 }
 
@@ -27,7 +31,7 @@ pub enum Status {
     Expired,
     /// The commit is beyond the log end.
     Ahead,
-    Unavailable(Fault),
+    Unavailable(KafkaError),
 }
 
 impl Status {
@@ -62,7 +66,7 @@ impl LagRow<'_> {
 
     pub fn status(&self) -> Status {
         match (self.log, self.offset()) {
-            (Err(fault), _) => Status::Unavailable(fault),
+            (Err(error), _) => Status::Unavailable(error),
             (Ok(_), None) => Status::NoCommit,
             (Ok(log), Some(offset)) if offset > log.end => Status::Ahead,
             (Ok(log), Some(offset)) if offset < log.start => Status::Expired,
@@ -81,25 +85,27 @@ pub fn rows<'a>(group: &'a Group, logs: &Logs, filter: &TopicFilter) -> Vec<LagR
     let mut partitions: Vec<_> =
         group.topics().into_iter().filter_map(|topic| logs.topics.partitions(topic).ok()).flatten().collect();
     // Partitions of a deleted or forbidden topic are known only from the group.
-    partitions.extend(group.known_partitions().filter(|at| logs.topics.leader(at).is_err()).cloned());
+    partitions.extend(group.known_partitions().filter(|tp| logs.topics.leader(tp).is_err()).cloned());
     // Brokers hide commits on a forbidden topic, so one that was asked for may be any group's.
     partitions.extend(
-        filter.witnesses().filter(|at| logs.topics.leader(at).is_err_and(|fault| !fault.is_absence())),
+        filter
+            .partitions_to_validate()
+            .filter(|tp| logs.topics.leader(tp).is_err_and(|error| !error.is_absence())),
     );
-    partitions.retain(|at| filter.admits(at));
+    partitions.retain(|tp| filter.admits(tp));
     partitions.sort();
     partitions.dedup();
 
     let owners: HashMap<_, _> = group
         .members
         .iter()
-        .flat_map(|member| member.assignment.iter().map(move |at| (at, member)))
+        .flat_map(|member| member.assignment.iter().map(move |tp| (tp, member)))
         .collect();
-    let row = |at| LagRow {
-        commit: group.commits.get(&at),
-        log: logs.range(&at),
-        owner: owners.get(&at).copied(),
-        at,
+    let row = |tp| LagRow {
+        commit: group.commits.get(&tp),
+        log: logs.range(&tp),
+        owner: owners.get(&tp).copied(),
+        tp,
     };
     partitions.into_iter().map(row).collect()
 }
@@ -151,14 +157,14 @@ pub fn totals_by_owner<'a>(rows: &[LagRow<'a>]) -> HashMap<Option<&'a str>, Tota
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::fault::Operation;
-    use crate::model::testing::{at, filter, group, logs, member};
+    use crate::model::cluster::error::Operation;
+    use crate::model::testing::{filter, group, logs, member, tp};
 
     #[test]
     fn each_status_has_its_lag() {
         let group = group(&[("t", 0, 90), ("t", 2, 2), ("t", 3, 50), ("t", 4, 1)]);
         let mut logs = logs(&[("t", &[0..100, 0..7, 8..10, 0..10, 0..5])]);
-        logs.ranges.insert(at("t", 4), Err(Fault::NoLeader));
+        logs.ranges.insert(tp("t", 4), Err(KafkaError::NoLeader));
         let rows = rows(&group, &logs, &filter(&[]));
         let seen: Vec<_> = rows.iter().map(|row| (row.status().name(), row.lag())).collect();
         let expected = [
@@ -179,7 +185,7 @@ mod tests {
     #[test]
     fn a_total_of_nothing_known_is_unknown() {
         let mut group = group(&[]);
-        group.members.push(member("m", &[at("t", 0)]));
+        group.members.push(member("m", &[tp("t", 0)]));
         let rows = rows(&group, &logs(&[("t", &[0..5, 3..3])]), &filter(&[]));
         assert_eq!(Total::of(&rows), Total { partition_count: 2, lag: None, max_lag: None, uncounted: 1 });
         assert_eq!(rows.iter().map(|row| row.owner.is_some()).collect::<Vec<_>>(), [true, false]);
@@ -188,7 +194,7 @@ mod tests {
     #[test]
     fn a_forbidden_topic_that_was_asked_for_gets_a_row() {
         let mut logs = logs(&[]);
-        let denied = Fault::TopicDenied(Operation::Describe);
+        let denied = KafkaError::TopicDenied(Operation::Describe);
         logs.topics.0.insert("secret".into(), Err(denied));
         let group = group(&[]);
         let rows = rows(&group, &logs, &filter(&["secret"]));

@@ -1,10 +1,10 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::testing::{at, seeded};
+use crate::model::testing::{seeded, tp};
 
 fn two_rows() -> Offsets {
-    Offsets::from([(at("orders", 0), Offset(90)), (at("orders", 1), Offset(200))])
+    Offsets::from([(tp("orders", 0), Offset(90)), (tp("orders", 1), Offset(200))])
 }
 
 #[test]
@@ -77,10 +77,10 @@ proptest! {
 
     #[test]
     fn what_is_exported_reads_back(group in "[a-z0-9 ,;|#\"\t\n=é订]{0,30}", topic in "[a-z0-9._-]{1,30}", offset in 0..=i64::MAX) {
-        let (group, at) = (GroupId::from(group.as_str()), at(&topic, 3));
+        let (group, tp) = (GroupId::from(group.as_str()), tp(&topic, 3));
         let mut csv = String::new();
-        push_row(&mut csv, Some(&group), &at, Offset(offset));
-        prop_assert_eq!(parse(&csv), Ok(GivenOffsets::PerGroup([(group, [(at, Offset(offset))].into())].into())));
+        push_row(&mut csv, Some(&group), &tp, Offset(offset));
+        prop_assert_eq!(parse(&csv), Ok(GivenOffsets::PerGroup([(group, [(tp, Offset(offset))].into())].into())));
     }
 
     #[test]

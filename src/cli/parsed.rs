@@ -7,16 +7,16 @@ use std::io::Write;
 use clap::error::ErrorKind;
 
 use crate::model::exit::Exit;
-use crate::output::{Note, OutputFlags, Spelling, Ui};
+use crate::output::{CliStyle, Note, OutputFlags, Ui};
 
-pub enum Instead {
+pub enum Parsed {
     Help(clap::Error),
     Mistake(String),
     /// Printed as it is.
     Answer(String, Exit),
 }
 
-impl Instead {
+impl Parsed {
     /// `command` is the one whose `--help` is the next step.
     pub fn of(error: clap::Error, arguments: &[OsString], command: &str) -> Self {
         use ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand, DisplayVersion};
@@ -52,7 +52,7 @@ impl Instead {
     }
 
     pub fn show(self) -> Exit {
-        let ui = Ui::new(OutputFlags::default(), Spelling::Native);
+        let ui = Ui::new(OutputFlags::default(), CliStyle::Native);
         let (printed, exit) = match self {
             Self::Help(help) => {
                 (ui.print(|_| help.print()), if help.use_stderr() { Exit::Usage } else { Exit::Done })

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::group::Group;
-use super::lag::LagRow;
-use super::names::{GroupId, TopicPartition};
-use super::snapshot::{GroupLag, Snapshot};
-use super::trend::{Movement, Outlook, Pace, Trend, Turnover};
+use crate::model::cluster::names::{GroupId, TopicPartition};
+use crate::model::group::Group;
+use crate::model::group::snapshot::{GroupLag, Snapshot};
+use crate::model::lag::LagRow;
+use crate::model::lag::trend::{MembershipChange, Movement, Outlook, Pace, Trend};
 
 const LAGS_KEPT: usize = 40;
 const CHANGES_KEPT: usize = 50;
@@ -58,16 +58,16 @@ pub struct Watched {
     pub lag: Option<i64>,
     pub complete: bool,
     /// Since the snapshot before.
-    pub turnover: Turnover,
+    pub membership_change: MembershipChange,
 }
 
-pub struct MemberChange {
+pub struct MembershipEvent {
     pub time: Timestamp,
     pub group: GroupId,
-    pub turnover: Turnover,
+    pub membership_change: MembershipChange,
 }
 
-pub struct Board {
+pub struct WatchState {
     /// The latest that succeeded.
     pub snapshot: Snapshot,
     pub taken: Instant,
@@ -78,13 +78,13 @@ pub struct Board {
     /// One for each group of the snapshot.
     pub groups: BTreeMap<GroupId, Watched>,
     /// The newest last.
-    pub changes: VecDeque<MemberChange>,
+    pub changes: VecDeque<MembershipEvent>,
     /// Only one group's partitions have a past, since there may be millions.
     focus: Option<GroupId>,
     pub partitions: BTreeMap<TopicPartition, Series>,
 }
 
-impl Board {
+impl WatchState {
     pub fn new(first: Reading) -> Self {
         let mut board = Self {
             snapshot: Snapshot::default(),
@@ -122,8 +122,8 @@ impl Board {
             let mut series = remembered.remove(&group.id).unwrap_or_default().series;
             let (total, complete) = (lag.total().lag, lag.is_complete());
             series.push(elapsed, Movement::between(&earlier_rows, &lag.rows), total.filter(|_| complete));
-            let turnover = self.note_turnover(earlier, group);
-            self.groups.insert(group.id.clone(), Watched { series, lag: total, complete, turnover });
+            let membership_change = self.note_turnover(earlier, group);
+            self.groups.insert(group.id.clone(), Watched { series, lag: total, complete, membership_change });
             if self.focus.as_ref() == Some(&group.id) {
                 self.update_partitions(elapsed, &earlier_rows, &lag);
             }
@@ -131,27 +131,28 @@ impl Board {
         (self.snapshot, self.taken, self.error) = (snapshot, taken, None);
     }
 
-    fn note_turnover(&mut self, earlier: Option<&Group>, group: &Group) -> Turnover {
-        let turnover = earlier.map(|earlier| Turnover::between(earlier, group)).unwrap_or_default();
-        if !turnover.joined.is_empty() || !turnover.left.is_empty() {
+    fn note_turnover(&mut self, earlier: Option<&Group>, group: &Group) -> MembershipChange {
+        let membership_change =
+            earlier.map(|earlier| MembershipChange::between(earlier, group)).unwrap_or_default();
+        if !membership_change.joined.is_empty() || !membership_change.left.is_empty() {
             if self.changes.len() == CHANGES_KEPT {
                 self.changes.pop_front();
             }
-            self.changes.push_back(MemberChange {
+            self.changes.push_back(MembershipEvent {
                 time: self.time,
                 group: group.id.clone(),
-                turnover: turnover.clone(),
+                membership_change: membership_change.clone(),
             });
         }
-        turnover
+        membership_change
     }
 
     fn update_partitions(&mut self, elapsed: Duration, earlier: &[LagRow], lag: &GroupLag) {
         let mut remembered = std::mem::take(&mut self.partitions);
         for row in &lag.rows {
-            let mut series = remembered.remove(&row.at).unwrap_or_default();
+            let mut series = remembered.remove(&row.tp).unwrap_or_default();
             series.push(elapsed, Movement::between(earlier, [row]), row.lag());
-            self.partitions.insert(row.at.clone(), series);
+            self.partitions.insert(row.tp.clone(), series);
         }
     }
 }
@@ -174,15 +175,15 @@ mod tests {
     #[test]
     fn rates_survive_a_failed_reading_and_restart_after_a_rewind() {
         let began = Instant::now();
-        let at = |second, offset| reading(began, second, group(&[("t", 0, offset)]));
-        let mut board = Board::new(at(0, 0));
-        board.update(at(1, 30));
-        board.update(Reading { result: Err("down".into()), ..at(2, 0) });
+        let reading_at = |second, offset| reading(began, second, group(&[("t", 0, offset)]));
+        let mut board = WatchState::new(reading_at(0, 0));
+        board.update(reading_at(1, 30));
+        board.update(Reading { result: Err("down".into()), ..reading_at(2, 0) });
         assert!(board.error.is_some());
-        board.update(at(5, 150));
-        let series = |board: &Board| (board.groups[&"g".into()].series.outlook(), board.error.is_some());
+        board.update(reading_at(5, 150));
+        let series = |board: &WatchState| (board.groups[&"g".into()].series.outlook(), board.error.is_some());
         assert_eq!(series(&board), (Some(Outlook::CatchingUp(Duration::from_secs(45))), false));
-        board.update(at(6, 0));
+        board.update(reading_at(6, 0));
         assert_eq!(series(&board), (None, false));
     }
 
@@ -193,7 +194,7 @@ mod tests {
             let members = vec![member(&second.to_string(), &[])];
             reading(began, second, Group { id: name.into(), members, ..group(&[("t", 0, second)]) })
         };
-        let mut board = Board::new(churning(0, "gone"));
+        let mut board = WatchState::new(churning(0, "gone"));
         board.focus_on(Some(&"g".into()));
         (1..500).for_each(|second| board.update(churning(second, "g")));
         assert_eq!((board.groups.len(), board.partitions.len(), board.changes.len()), (1, 2, CHANGES_KEPT));

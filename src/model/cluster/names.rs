@@ -148,7 +148,7 @@ display_as_inner!(GroupId, Topic, Offset, BrokerId);
 /// Sorted partitions as `a:0,1;b:2`.
 pub fn partition_list(partitions: &[TopicPartition]) -> String {
     let of_one_topic = |run: &[TopicPartition]| {
-        let numbers: Vec<_> = run.iter().map(|at| at.partition.to_string()).collect();
+        let numbers: Vec<_> = run.iter().map(|tp| tp.partition.to_string()).collect();
         format!("{}:{}", run[0].topic, numbers.join(","))
     };
     partitions.chunk_by(|a, b| a.topic == b.topic).map(of_one_topic).collect::<Vec<_>>().join(";")

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::names::BrokerId;
+use crate::model::cluster::names::BrokerId;
 
 /// An operation as ACLs name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,7 +14,7 @@ pub enum Operation {
 
 /// It is kept beside the group, topic or partition that it concerns, which its text leaves out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fault {
+pub enum KafkaError {
     GroupDenied(Operation),
     TopicDenied(Operation),
     NoSuchGroup,
@@ -38,7 +38,7 @@ pub enum Fault {
     Other(i32, &'static str),
 }
 
-impl Fault {
+impl KafkaError {
     /// Whether a write that ended so is sure to have changed nothing.
     pub fn is_refusal(self) -> bool {
         matches!(
@@ -59,7 +59,7 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for KafkaError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = match self {
             Self::GroupDenied(operation) => return write!(f, "missing ACL: {operation:?} on the group"),
@@ -87,7 +87,7 @@ impl fmt::Display for Fault {
     }
 }
 
-impl serde::Serialize for Fault {
+impl serde::Serialize for KafkaError {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }

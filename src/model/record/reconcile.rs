@@ -5,19 +5,19 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 
-use super::backlog::Unread;
-use super::exit::Exit;
-use super::fault::Fault;
-use super::logs::LogRange;
-use super::names::{Offset, TopicPartition};
-use super::record::Stamp;
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::logs::LogRange;
+use crate::model::cluster::names::{Offset, TopicPartition};
+use crate::model::exit::Exit;
+use crate::model::lag::backlog::Unread;
+use crate::model::record::Stamp;
 
 pub type Window = Range<Timestamp>;
 
 /// One partition's committed records within the window.
 #[derive(Debug)]
 pub struct Tally {
-    pub at: TopicPartition,
+    pub tp: TopicPartition,
     pub commit: Option<Offset>,
     pub records: i64,
     /// Those below the commit.
@@ -31,7 +31,7 @@ pub enum Doubt {
     Retention,
     OpenTransaction,
     Unstamped,
-    Unreadable(Fault),
+    Unreadable(KafkaError),
 }
 
 impl Doubt {
@@ -47,7 +47,7 @@ impl Doubt {
 
     fn unless(record: Unread, doubt: Self, clears: impl Fn(Timestamp) -> bool) -> Option<Self> {
         match record {
-            Unread::Unreadable(fault) => Some(Self::Unreadable(fault)),
+            Unread::Unreadable(error) => Some(Self::Unreadable(error)),
             Unread::Record(stamp) | Unread::HeldBack(stamp) if stamp.time.is_some_and(&clears) => None,
             _ => Some(doubt),
         }
@@ -60,7 +60,7 @@ impl fmt::Display for Doubt {
             Self::Retention => "retention has deleted records that may have been in the window",
             Self::OpenTransaction => "an open transaction hides the rest of the window",
             Self::Unstamped => "some records have no timestamp",
-            Self::Unreadable(fault) => return fault.fmt(f),
+            Self::Unreadable(error) => return error.fmt(f),
         })
     }
 }

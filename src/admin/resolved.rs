@@ -6,29 +6,29 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::kafka::{Client, Deadline, Survey};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::logs::Topics;
+use crate::model::cluster::names::{GroupId, Topic, first_few};
 use crate::model::exit::Exit;
-use crate::model::fault::Fault;
+use crate::model::group::error::{GroupError, GroupErrorKind, ListingGap, nearest};
+use crate::model::group::selection::{KindFilter, Selection, TopicFilter};
 use crate::model::group::{Group, State};
-use crate::model::logs::Topics;
-use crate::model::names::{GroupId, Topic, first_few};
-use crate::model::problem::{Failure, ListingGap, Problem, nearest};
-use crate::model::selection::{KindFilter, Selection, TopicFilter};
 
 /// For lookups that only improve the wording of an error.
 const BRIEFLY: Duration = Duration::from_secs(1);
 const MISSING_GROUPS_WITH_SUGGESTIONS: usize = 10;
 
 #[derive(Default)]
-pub struct Roster {
+pub struct ResolvedGroups {
     /// Sorted.
     pub groups: Vec<Group>,
-    pub failures: Vec<Failure>,
+    pub failures: Vec<GroupError>,
     pub gaps: Vec<ListingGap>,
     /// Topics that came with the commits.
     topics: Topics,
 }
 
-pub struct Wanted<'a> {
+pub struct GroupQuery<'a> {
     pub selection: &'a Selection,
     pub kinds: &'a KindFilter,
     /// Whether a group that was listed in this state must also be described.
@@ -52,9 +52,9 @@ impl Goal {
     }
 }
 
-impl Roster {
-    pub fn read(client: &mut Client, wanted: &Wanted, deadline: Deadline) -> Result<Self> {
-        let mut roster = Self::default();
+impl ResolvedGroups {
+    pub fn read(client: &mut Client, wanted: &GroupQuery, deadline: Deadline) -> Result<Self> {
+        let mut resolved = Self::default();
         let goal = wanted.goal;
         if let Selection::Named(names) = wanted.selection {
             let survey =
@@ -62,34 +62,34 @@ impl Roster {
             let outline = |name: &GroupId| {
                 survey.idle(name).cloned().unwrap_or_else(|| Group::new(name.clone(), State::Unknown))
             };
-            roster.groups = names.iter().map(outline).collect();
+            resolved.groups = names.iter().map(outline).collect();
         } else {
             let listing = client.list_groups(deadline);
-            (roster.groups, roster.gaps) = (listing.groups, listing.gaps);
+            (resolved.groups, resolved.gaps) = (listing.groups, listing.gaps);
             let may_be_admitted = |group: &Group| group.state == State::Unknown || wanted.kinds.admits(group);
-            roster.groups.retain(|group| wanted.selection.includes(&group.id) && may_be_admitted(group));
+            resolved.groups.retain(|group| wanted.selection.includes(&group.id) && may_be_admitted(group));
         }
         // While brokers are failing, a listed state may be a former coordinator's, which no guard can trust.
-        let distrusted = goal.is_change() && !roster.gaps.is_empty();
+        let distrusted = goal.is_change() && !resolved.gaps.is_empty();
         let describe =
             |group: &Group| distrusted || group.state == State::Unknown || (wanted.describe)(group.state);
-        roster.fill(client, describe, |_| goal == Goal::Commits, deadline);
+        resolved.fill(client, describe, |_| goal == Goal::Commits, deadline);
         match goal {
             Goal::Commits => {}
             // Fetched any earlier, they could lack the last commit of a consumer that was just leaving.
-            Goal::Change { .. } => roster.fill(client, |_| false, |_| true, deadline),
+            Goal::Change { .. } => resolved.fill(client, |_| false, |_| true, deadline),
             Goal::Membership => {
-                roster.reject(|group| group.undescribed.map(Problem::Unreadable));
+                resolved.reject(|group| group.undescribed.map(GroupErrorKind::Unreadable));
                 // Some services keep the offsets of a group that they describe as Dead.
-                roster.fill(client, |_| false, |group| group.state == State::Dead, deadline);
+                resolved.fill(client, |_| false, |group| group.state == State::Dead, deadline);
             }
         }
-        roster
+        resolved
             .groups
             .retain(|group| wanted.kinds.admits(group) && (group.exists() || wanted.selection.is_named()));
-        roster.explain_dead_groups(client, goal, deadline);
+        resolved.explain_dead_groups(client, goal, deadline);
         client.reachable()?;
-        Ok(roster)
+        Ok(resolved)
     }
 
     /// Asks only for those of the topics that are not known yet.
@@ -101,9 +101,9 @@ impl Roster {
     }
 
     /// Moves the groups that have a problem to the failures.
-    pub fn reject(&mut self, mut problem: impl FnMut(&mut Group) -> Option<Problem>) {
+    pub fn reject(&mut self, mut problem: impl FnMut(&mut Group) -> Option<GroupErrorKind>) {
         self.groups.retain_mut(|group| {
-            let failure = problem(group).map(|problem| Failure { group: group.id.clone(), problem });
+            let failure = problem(group).map(|problem| GroupError { group: group.id.clone(), problem });
             failure.map(|failure| self.failures.push(failure)).is_none()
         });
         self.failures.sort_by(|a, b| a.group.cmp(&b.group));
@@ -129,16 +129,16 @@ impl Roster {
             match description {
                 Some(Ok(described)) => *group = described,
                 // One forbidden topic or odd member must not cost the group's other rows.
-                Some(Err(fault @ (Fault::TopicDenied(_) | Fault::UnreadableAssignment))) => {
-                    group.undescribed = Some(fault);
+                Some(Err(error @ (KafkaError::TopicDenied(_) | KafkaError::UnreadableAssignment))) => {
+                    group.undescribed = Some(error);
                 }
-                Some(Err(fault)) => return Some(Problem::Unreadable(fault)),
+                Some(Err(error)) => return Some(GroupErrorKind::Unreadable(error)),
                 None => {}
             }
             match commits? {
                 Ok(commits) => group.commits = commits,
-                Err(Fault::NoSuchGroup) => {}
-                Err(fault) => return Some(Problem::Unreadable(fault)),
+                Err(KafkaError::NoSuchGroup) => {}
+                Err(error) => return Some(GroupErrorKind::Unreadable(error)),
             }
             None
         });
@@ -161,15 +161,17 @@ impl Roster {
         self.reject(|group| match &of_other_kinds {
             _ if group.state != State::Dead => None,
             Ok(existing) if existing.contains(&group.id) => {
-                Some(Problem::Unreadable(Fault::NotConsumerGroup))
+                Some(GroupErrorKind::Unreadable(KafkaError::NotConsumerGroup))
             }
-            Err(fault) if must_be_sure(group) => Some(Problem::Unreadable(*fault)),
+            Err(error) if must_be_sure(group) => Some(GroupErrorKind::Unreadable(*error)),
             _ if must_be_sure(group) => None,
             _ => {
                 let listed =
                     listed.get_or_insert_with(|| client.list_groups(deadline.at_most(BRIEFLY)).groups);
                 let suggest = |_| nearest(&group.id, listed.iter().map(|group| &group.id));
-                Some(Problem::NotFound { nearest: suggestions_left.next().map(suggest).unwrap_or_default() })
+                Some(GroupErrorKind::NotFound {
+                    nearest: suggestions_left.next().map(suggest).unwrap_or_default(),
+                })
             }
         });
     }
@@ -181,26 +183,26 @@ impl Roster {
         selection: &Selection,
         topics: &Topics,
     ) -> Result<()> {
-        for at in filter.witnesses() {
-            let remembered = || self.groups.iter().any(|group| group.topics().contains(&at.topic));
-            let missing = match topics.leader(&at) {
-                Err(Fault::NoSuchPartition) => {
-                    let last = topics.partitions(&at.topic).map_or(0, Iterator::count).saturating_sub(1);
-                    format!("partition {at} does not exist; topic '{}' has partitions 0 to {last}", at.topic)
+        for tp in filter.partitions_to_validate() {
+            let remembered = || self.groups.iter().any(|group| group.topics().contains(&tp.topic));
+            let missing = match topics.leader(&tp) {
+                Err(KafkaError::NoSuchPartition) => {
+                    let last = topics.partitions(&tp.topic).map_or(0, Iterator::count).saturating_sub(1);
+                    format!("partition {tp} does not exist; topic '{}' has partitions 0 to {last}", tp.topic)
                 }
-                Err(Fault::NoSuchTopic) if !remembered() => {
+                Err(KafkaError::NoSuchTopic) if !remembered() => {
                     let known: BTreeSet<_> = self.groups.iter().flat_map(Group::topics).collect();
                     match known.is_empty() {
-                        true => format!("topic '{}' does not exist; check its spelling", at.topic),
+                        true => format!("topic '{}' does not exist; check its spelling", tp.topic),
                         false => format!(
                             "topic '{}' does not exist; the selected groups are on {}",
-                            at.topic,
+                            tp.topic,
                             first_few(known)
                         ),
                     }
                 }
-                Err(fault) if !fault.is_absence() && !selection.is_named() => {
-                    self.gaps.push(ListingGap::Topic(at.topic, fault));
+                Err(error) if !error.is_absence() && !selection.is_named() => {
+                    self.gaps.push(ListingGap::Topic(tp.topic, error));
                     continue;
                 }
                 _ => continue,

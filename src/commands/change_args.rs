@@ -9,7 +9,7 @@ use crate::admin::{Admin, ChangeRequest, Mode};
 use crate::kafka::process;
 use crate::model::change::Change;
 use crate::model::exit::Exit;
-use crate::model::selection::{Selection, TopicFilter};
+use crate::model::group::selection::{Selection, TopicFilter};
 use crate::model::time::parse_duration;
 use crate::output::change::ChangeView;
 use crate::output::{Note, command_line, java};

@@ -6,8 +6,8 @@
 use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
-use super::group::{Group, Member};
-use super::lag::{LagRow, Status};
+use crate::model::group::{Group, Member};
+use crate::model::lag::{LagRow, Status};
 
 /// The share by which rates differ by chance, however long they are measured.
 const JITTER: f64 = 0.05;
@@ -47,12 +47,12 @@ impl Movement {
 
 /// The members that came and went between two readings.
 #[derive(Clone, Debug, Default)]
-pub struct Turnover {
+pub struct MembershipChange {
     pub joined: Vec<Member>,
     pub left: Vec<Member>,
 }
 
-impl Turnover {
+impl MembershipChange {
     pub fn between(before: &Group, after: &Group) -> Self {
         if before.undescribed.is_some() || after.undescribed.is_some() {
             return Self::default();
@@ -67,7 +67,7 @@ impl Turnover {
 
 /// The row of the same partition among sorted rows.
 pub fn find<'r, 'a>(rows: &'r [LagRow<'a>], like: &LagRow) -> Option<&'r LagRow<'a>> {
-    rows.binary_search_by(|row| row.at.cmp(&like.at)).ok().map(|index| &rows[index])
+    rows.binary_search_by(|row| row.tp.cmp(&like.tp)).ok().map(|index| &rows[index])
 }
 
 #[derive(Clone, Copy)]

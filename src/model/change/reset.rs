@@ -5,11 +5,11 @@ use std::fmt;
 
 use jiff::Timestamp;
 
-use super::fault::Fault;
-use super::group::{Commit, Group};
-use super::logs::{ByPartition, LogRange, Logs};
-use super::names::{GroupId, Offset, TopicPartition};
-use super::plan::{Remark, Step};
+use crate::model::change::plan::{Remark, Step};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::logs::{ByPartition, LogRange, Logs};
+use crate::model::cluster::names::{GroupId, Offset, TopicPartition};
+use crate::model::group::{CommittedOffset, Group};
 
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -52,15 +52,15 @@ impl Target {
     pub fn step(
         &self,
         group: &Group,
-        at: TopicPartition,
+        tp: TopicPartition,
         logs: &Logs,
         at_time: &OffsetsAtTime,
-    ) -> Result<Step, Fault> {
-        let old = group.commits.get(&at);
-        let log = || logs.range(&at);
+    ) -> Result<Step, KafkaError> {
+        let old = group.commits.get(&tp);
+        let log = || logs.range(&tp);
         let (offset, remark) = match (self, old) {
             (Self::Shift(_) | Self::Current, None) => {
-                return Ok(Step::new(group, at, None, Some(Remark::NoCommit)));
+                return Ok(Step::new(group, tp, None, Some(Remark::NoCommit)));
             }
             (Self::Current, Some(old)) => (old.offset, None),
             (Self::Shift(by), Some(old)) => clamp(old.offset.0.saturating_add(*by), log()?),
@@ -68,17 +68,19 @@ impl Target {
             (Self::Latest, _) => (log()?.end, None),
             (Self::Offset(asked), _) => clamp(*asked, log()?),
             (Self::Given { offsets, .. }, _) => {
-                let given = offsets.of(&group.id).and_then(|offsets| offsets.get(&at));
-                clamp(given.ok_or(Fault::NoSuchPartition)?.0, log()?)
+                let given = offsets.of(&group.id).and_then(|offsets| offsets.get(&tp));
+                clamp(given.ok_or(KafkaError::NoSuchPartition)?.0, log()?)
             }
-            (Self::Time(_), _) => match at_time.get(&at).copied().unwrap_or(Err(Fault::NoAnswer(None)))? {
-                Some(offset) => (offset, None),
-                None => (log()?.end, Some(Remark::NoRecordSince { log_is_empty: log()?.is_empty() })),
-            },
+            (Self::Time(_), _) => {
+                match at_time.get(&tp).copied().unwrap_or(Err(KafkaError::NoAnswer(None)))? {
+                    Some(offset) => (offset, None),
+                    None => (log()?.end, Some(Remark::NoRecordSince { log_is_empty: log()?.is_empty() })),
+                }
+            }
         };
         // Metadata and the leader epoch describe one offset, so they stay only if it does.
-        let new = old.filter(|old| old.offset == offset).cloned().unwrap_or(Commit::bare(offset));
-        Ok(Step::new(group, at, Some(new), remark))
+        let new = old.filter(|old| old.offset == offset).cloned().unwrap_or(CommittedOffset::bare(offset));
+        Ok(Step::new(group, tp, Some(new), remark))
     }
 }
 

@@ -1,17 +1,23 @@
 //! The kinds of change, the partitions that each covers, and its plan for a group.
 
+pub mod journal;
+pub mod offset_file;
+pub mod outcome;
+pub mod plan;
+pub mod reset;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::fault::Fault;
-use super::group::Group;
-use super::journal::{EntryId, GroupRecord, PartitionRecord};
-use super::logs::{Logs, Topics};
-use super::names::{GroupId, Topic, TopicPartition};
-use super::plan::{Plan, Step};
-use super::problem::Problem;
-use super::reset::{OffsetsAtTime, Source, Target};
-use super::selection::TopicFilter;
+use crate::model::change::journal::{EntryId, GroupRecord, PartitionRecord};
+use crate::model::change::plan::{Plan, Step};
+use crate::model::change::reset::{OffsetsAtTime, Source, Target};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::logs::{Logs, Topics};
+use crate::model::cluster::names::{GroupId, Topic, TopicPartition};
+use crate::model::group::Group;
+use crate::model::group::error::GroupErrorKind;
+use crate::model::group::selection::TopicFilter;
 
 #[derive(Clone, Debug)]
 pub enum Change {
@@ -42,18 +48,18 @@ impl<'a> Planner<'a> {
             Change::DeleteGroup => Reach::Partitions(group.commits.keys().cloned().collect()),
             Change::Undo { records, .. } => {
                 let recorded = records.get(&group.id).into_iter().flat_map(|record| &record.partitions);
-                Reach::Partitions(recorded.map(PartitionRecord::at).collect())
+                Reach::Partitions(recorded.map(PartitionRecord::topic_partition).collect())
             }
             Change::Reset(Target::Given { offsets, .. }) => {
                 let given = offsets.of(&group.id).into_iter().flat_map(BTreeMap::keys);
                 Reach::Partitions(
                     given
-                        .filter(|at| self.filter.admits(at) && self.may_add(group, &at.topic))
+                        .filter(|tp| self.filter.admits(tp) && self.may_add(group, &tp.topic))
                         .cloned()
                         .collect(),
                 )
             }
-            _ if self.filter.is_open() => Reach::Topics(group.topics()),
+            _ if self.filter.is_unfiltered() => Reach::Topics(group.topics()),
             _ => Reach::Topics(self.filter.topics().filter(|topic| self.may_add(group, topic)).collect()),
         }
     }
@@ -67,7 +73,7 @@ impl<'a> Planner<'a> {
         match self.reach(group) {
             _ if matches!(self.change, Change::DeleteGroup) => BTreeSet::new(),
             Reach::Topics(topics) => topics.into_iter().cloned().collect(),
-            Reach::Partitions(partitions) => partitions.into_iter().map(|at| at.topic).collect(),
+            Reach::Partitions(partitions) => partitions.into_iter().map(|tp| tp.topic).collect(),
         }
     }
 
@@ -77,7 +83,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The selected partitions, sorted.
-    pub fn scope(&self, group: &'a Group, topics: &Topics) -> Result<Vec<TopicPartition>, Problem> {
+    pub fn scope(&self, group: &'a Group, topics: &Topics) -> Result<Vec<TopicPartition>, GroupErrorKind> {
         let partitions = match self.reach(group) {
             Reach::Partitions(partitions) if matches!(self.change, Change::DeleteGroup) => {
                 return Ok(partitions);
@@ -88,38 +94,43 @@ impl<'a> Planner<'a> {
                 for topic in names {
                     let all = topics
                         .partitions(topic)
-                        .map_err(|fault| Problem::Partition(topic.partition(0), fault));
-                    partitions.extend(all?.filter(|at| self.filter.admits(at)));
+                        .map_err(|error| GroupErrorKind::Partition(topic.partition(0), error));
+                    partitions.extend(all?.filter(|tp| self.filter.admits(tp)));
                 }
                 partitions
             }
         };
-        for at in &partitions {
-            match topics.leader(at) {
+        for tp in &partitions {
+            match topics.leader(tp) {
                 // One topic that has since been deleted must not keep an undo from restoring the rest.
-                Err(fault) if fault.is_absence() && matches!(self.change, Change::Undo { .. }) => {}
-                Err(fault) => return Err(Problem::Partition(at.clone(), fault)),
+                Err(error) if error.is_absence() && matches!(self.change, Change::Undo { .. }) => {}
+                Err(error) => return Err(GroupErrorKind::Partition(tp.clone(), error)),
                 Ok(_) => {}
             }
         }
         match self.change {
             _ if !partitions.is_empty() => Ok(partitions),
-            Change::Reset(Target::Given { source: Source::File, .. }) => Err(Problem::NotInFile),
-            _ => Err(Problem::NothingInScope),
+            Change::Reset(Target::Given { source: Source::File, .. }) => Err(GroupErrorKind::NotInFile),
+            _ => Err(GroupErrorKind::NothingInScope),
         }
     }
 
-    pub fn plan(&self, group: &'a Group, logs: &Logs, at_time: &OffsetsAtTime) -> Result<Plan, Problem> {
+    pub fn plan(
+        &self,
+        group: &'a Group,
+        logs: &Logs,
+        at_time: &OffsetsAtTime,
+    ) -> Result<Plan, GroupErrorKind> {
         let scope = self.scope(group, &logs.topics)?.into_iter();
-        let removal = |at| Step::new(group, at, None, None);
+        let removal = |tp| Step::new(group, tp, None, None);
         Ok(match self.change {
             Change::DeleteOffsets => Plan::new(group, scope.map(removal).collect()),
             Change::DeleteGroup => Plan::new(group, scope.map(removal).collect()).deleting_the_group(),
             Change::Undo { records, .. } => records[&group.id].undo(group, logs),
             Change::Reset(target) => {
-                let step = |at: TopicPartition| {
-                    let unavailable = |fault: Fault| Problem::Partition(at.clone(), fault);
-                    target.step(group, at.clone(), logs, at_time).map_err(unavailable)
+                let step = |tp: TopicPartition| {
+                    let unavailable = |error: KafkaError| GroupErrorKind::Partition(tp.clone(), error);
+                    target.step(group, tp.clone(), logs, at_time).map_err(unavailable)
                 };
                 Plan::new(group, scope.map(step).collect::<Result<_, _>>()?)
             }

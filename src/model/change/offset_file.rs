@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::names::{GroupId, Offset, TopicPartition, counted};
-use super::reset::{GivenOffsets, Offsets};
+use crate::model::change::reset::{GivenOffsets, Offsets};
+use crate::model::cluster::names::{GroupId, Offset, TopicPartition, counted};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 const SHAPES: &str = "a row is topic,partition,offset or group,topic,partition,offset";
@@ -30,17 +30,17 @@ pub fn parse(text: &str) -> Result<GivenOffsets, String> {
             Some(columns) => columns,
             None => *columns.insert(Columns::counted_in(&line).map_err(located)?),
         };
-        let Row { group, at, offset } = columns.read(&line).map_err(located)?;
+        let Row { group, tp, offset } = columns.read(&line).map_err(located)?;
         let &mut (first, first_line) =
-            found.entry(group).or_default().entry(at.clone()).or_insert((offset, line.number));
+            found.entry(group).or_default().entry(tp.clone()).or_insert((offset, line.number));
         if first != offset {
             return Err(located(format!(
-                "{at} is given offset {offset}, but line {first_line} gave it {first}"
+                "{tp} is given offset {offset}, but line {first_line} gave it {first}"
             )));
         }
     }
     let offsets =
-        |rows: BTreeMap<_, _>| rows.into_iter().map(|(at, (offset, _))| (at, offset)).collect::<Offsets>();
+        |rows: BTreeMap<_, _>| rows.into_iter().map(|(tp, (offset, _))| (tp, offset)).collect::<Offsets>();
     match found.remove(&None) {
         Some(rows) if found.is_empty() => Ok(GivenOffsets::ForAnyGroup(offsets(rows))),
         Some(_) => Err("some rows name a group and others do not".into()),
@@ -148,7 +148,7 @@ struct Columns {
 
 struct Row {
     group: Option<GroupId>,
-    at: TopicPartition,
+    tp: TopicPartition,
     offset: Offset,
 }
 
@@ -214,21 +214,21 @@ impl Columns {
         let offset = Offset(number(self.offset, "offset")?);
         let partition =
             number(self.partition, "partition")?.try_into().map_err(|_| "the partition is too large")?;
-        let at = TopicPartition { topic: field(self.topic, "topic")?.parse()?, partition };
+        let tp = TopicPartition { topic: field(self.topic, "topic")?.parse()?, partition };
         let group =
             self.group.map(|index| field(index, "group").map(|name| name.as_str().into())).transpose()?;
-        Ok(Row { group, at, offset })
+        Ok(Row { group, tp, offset })
     }
 }
 
 /// Appends one row exactly as the Java tool would export it.
-pub fn push_row(csv: &mut String, group: Option<&GroupId>, at: &TopicPartition, offset: Offset) {
-    for name in group.map(GroupId::as_str).into_iter().chain([at.topic.as_str()]) {
+pub fn push_row(csv: &mut String, group: Option<&GroupId>, tp: &TopicPartition, offset: Offset) {
+    for name in group.map(GroupId::as_str).into_iter().chain([tp.topic.as_str()]) {
         let quoted = name.is_empty() || name.encode_utf16().count() > 24 || name.contains(|c| c < '-');
         let _ =
             if quoted { write!(csv, "\"{}\",", name.replace('"', "\"\"")) } else { write!(csv, "{name},") };
     }
-    let _ = writeln!(csv, "{},{offset}", at.partition);
+    let _ = writeln!(csv, "{},{offset}", tp.partition);
 }
 
 #[cfg(test)]

@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::fault::Fault;
-use super::lag::{LagRow, Status};
-use super::names::{Offset, TopicPartition};
-use super::record::Stamp;
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{Offset, TopicPartition};
+use crate::model::lag::{LagRow, Status};
+use crate::model::record::Stamp;
 
 /// Clocks differ by this much without anything being wrong.
 const CLOCK_SKEW: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Position {
-    pub at: TopicPartition,
+    pub tp: TopicPartition,
     pub offset: Offset,
 }
 
@@ -24,7 +24,7 @@ impl Position {
     /// Where reading would resume. Without a commit that is the log start, the earliest it could be.
     pub fn of(row: &LagRow) -> Option<Self> {
         let start = row.log_start()?;
-        Some(Self { at: row.at.clone(), offset: row.offset().map_or(start, |offset| offset.max(start)) })
+        Some(Self { tp: row.tp.clone(), offset: row.offset().map_or(start, |offset| offset.max(start)) })
     }
 }
 
@@ -36,13 +36,13 @@ pub enum Unread {
     Record(Stamp),
     /// An open transaction keeps it from `read_committed` consumers.
     HeldBack(Stamp),
-    Unreadable(Fault),
+    Unreadable(KafkaError),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum NoAge {
     Row(Status),
-    Unreadable(Fault),
+    Unreadable(KafkaError),
     Unstamped,
     StampedInFuture,
 }
@@ -50,7 +50,7 @@ pub enum NoAge {
 impl fmt::Display for NoAge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Row(Status::Unavailable(fault)) | Self::Unreadable(fault) => fault.fmt(f),
+            Self::Row(Status::Unavailable(error)) | Self::Unreadable(error) => error.fmt(f),
             Self::Row(Status::Ahead) => f.write_str("the commit is ahead of the log end"),
             Self::Row(_) => f.write_str("there is no commit"),
             Self::Unstamped => f.write_str("the next record has no timestamp"),
@@ -66,14 +66,14 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    pub fn at(&self, position: &Position) -> Unread {
-        self.first.get(position).copied().unwrap_or(Unread::Unreadable(Fault::NoAnswer(None)))
+    pub fn unread(&self, position: &Position) -> Unread {
+        self.first.get(position).copied().unwrap_or(Unread::Unreadable(KafkaError::NoAnswer(None)))
     }
 
     pub fn of(&self, row: &LagRow) -> Unread {
         match (row.log, Position::of(row)) {
-            (Ok(log), Some(position)) if position.offset < log.end => self.at(&position),
-            (Err(fault), _) => Unread::Unreadable(fault),
+            (Ok(log), Some(position)) if position.offset < log.end => self.unread(&position),
+            (Err(error), _) => Unread::Unreadable(error),
             _ => Unread::Nothing,
         }
     }
@@ -81,7 +81,7 @@ impl Backlog {
     pub fn age(&self, unread: Unread) -> Result<Duration, NoAge> {
         match unread {
             Unread::Nothing => Ok(Duration::ZERO),
-            Unread::Unreadable(fault) => Err(NoAge::Unreadable(fault)),
+            Unread::Unreadable(error) => Err(NoAge::Unreadable(error)),
             Unread::Record(stamp) | Unread::HeldBack(stamp) => {
                 let age = self.read_at.duration_since(stamp.time.ok_or(NoAge::Unstamped)?);
                 if age.is_negative() && age.unsigned_abs() > CLOCK_SKEW {

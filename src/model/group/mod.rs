@@ -1,5 +1,9 @@
 //! A consumer group as its coordinator knows it.
 
+pub mod error;
+pub mod selection;
+pub mod snapshot;
+
 use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
@@ -7,13 +11,13 @@ use std::str::FromStr;
 use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
-use super::fault::Fault;
-use super::names::{Broker, GroupId, Offset, Topic, TopicPartition};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{Broker, GroupId, Offset, Topic, TopicPartition};
 
 #[derive(Clone, Debug)]
 pub struct Group {
     pub id: GroupId,
-    pub protocol: Option<Protocol>,
+    pub group_type: Option<GroupType>,
     pub state: State,
     /// No member ever joined: its consumers assign partitions by hand and only commit here.
     pub simple: bool,
@@ -22,22 +26,22 @@ pub struct Group {
     /// Sorted by id.
     pub members: Vec<Member>,
     /// Why the state and members are unknown although the commits could be read.
-    pub undescribed: Option<Fault>,
-    pub commits: Commits,
+    pub undescribed: Option<KafkaError>,
+    pub commits: CommittedOffsets,
 }
 
 impl Group {
     pub fn new(id: GroupId, state: State) -> Self {
         Self {
             id,
-            protocol: None,
+            group_type: None,
             state,
             simple: false,
             assignor: None,
             coordinator: None,
             members: Vec::new(),
             undescribed: None,
-            commits: Commits::new(),
+            commits: CommittedOffsets::new(),
         }
     }
 
@@ -53,12 +57,12 @@ impl Group {
 
     pub fn topics(&self) -> BTreeSet<&Topic> {
         let mut previous = None;
-        let topics = self.known_partitions().map(|at| &at.topic);
+        let topics = self.known_partitions().map(|tp| &tp.topic);
         topics.filter(|&topic| previous.replace(topic) != Some(topic)).collect()
     }
 
     pub fn has_commit_on(&self, topic: &Topic) -> bool {
-        self.commits.get_by(|at| at.topic.cmp(topic)).is_some()
+        self.commits.get_by(|tp| tp.topic.cmp(topic)).is_some()
     }
 
     pub fn member_count(&self) -> Option<usize> {
@@ -88,16 +92,16 @@ impl fmt::Display for Member {
 }
 
 /// A sorted vector: a tree takes twice the memory, or more, for the few commits that most groups have.
-pub type Commits = LiteMap<TopicPartition, Commit>;
+pub type CommittedOffsets = LiteMap<TopicPartition, CommittedOffset>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Commit {
+pub struct CommittedOffset {
     pub offset: Offset,
     pub metadata: Box<str>,
     pub leader_epoch: Option<i32>,
 }
 
-impl Commit {
+impl CommittedOffset {
     pub fn bare(offset: Offset) -> Self {
         Self { offset, metadata: Box::default(), leader_epoch: None }
     }
@@ -167,13 +171,13 @@ impl FromStr for State {
 /// The rebalance protocol, which Kafka calls the group's type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Protocol {
+pub enum GroupType {
     Classic,
     /// KIP-848.
     Consumer,
 }
 
-impl Protocol {
+impl GroupType {
     pub fn name(self) -> &'static str {
         match self {
             Self::Classic => "classic",
@@ -182,7 +186,7 @@ impl Protocol {
     }
 }
 
-impl FromStr for Protocol {
+impl FromStr for GroupType {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
