@@ -11,9 +11,21 @@ struct Scene {
 }
 
 const SCENES: [Scene; 8] = [
-    Scene { caption: "Which groups are behind?", line: "list --lag", exit: 0 },
-    Scene { caption: "On which partitions?", line: "describe order-worker", exit: 0 },
-    Scene { caption: "Who owns what in a running group?", line: "members billing --verbose", exit: 0 },
+    Scene {
+        caption: "Which groups are behind?",
+        line: "list --lag",
+        exit: 0,
+    },
+    Scene {
+        caption: "On which partitions?",
+        line: "describe order-worker",
+        exit: 0,
+    },
+    Scene {
+        caption: "Who owns what in a running group?",
+        line: "members billing --verbose",
+        exit: 0,
+    },
     Scene {
         caption: "A running group is never changed.",
         line: "reset-offsets billing --all-topics --to-latest --execute",
@@ -29,8 +41,16 @@ const SCENES: [Scene; 8] = [
         line: "reset-offsets order-worker --topic orders --to-earliest --execute",
         exit: 0,
     },
-    Scene { caption: "Delete a group that nobody needs.", line: "delete old-report", exit: 0 },
-    Scene { caption: "Both changes can be undone.", line: "undo", exit: 0 },
+    Scene {
+        caption: "Delete a group that nobody needs.",
+        line: "delete old-report",
+        exit: 0,
+    },
+    Scene {
+        caption: "Both changes can be undone.",
+        line: "undo",
+        exit: 0,
+    },
 ];
 
 fn main() {
@@ -49,20 +69,35 @@ fn main() {
     // The user's own journal stays free of this cluster's changes.
     let state = kafka.scratch_directory();
 
-    for Scene { caption, line, exit } in SCENES {
+    for Scene {
+        caption,
+        line,
+        exit,
+    } in SCENES
+    {
         println!("\n# {caption}\n$ kcg {line}");
         let mut command = Command::new(kcg);
         command.args(line.split(' ')).env_remove("KCG_PROFILE");
-        let status =
-            command.env("KCG_BOOTSTRAP_SERVER", kafka.bootstrap()).env("KCG_STATE_DIR", state).status();
-        assert_eq!(status.unwrap().code(), Some(exit), "the exit code of `kcg {line}`");
+        let status = command
+            .env("KCG_BOOTSTRAP_SERVER", kafka.bootstrap())
+            .env("KCG_STATE_DIR", state)
+            .status();
+        assert_eq!(
+            status.unwrap().code(),
+            Some(exit),
+            "the exit code of `kcg {line}`"
+        );
         if exit != 0 {
             println!("(exit code {exit})");
         }
     }
     if keep {
         println!("\nKafka stays up until Ctrl-C. In another shell:\n");
-        println!("  export KCG_BOOTSTRAP_SERVER={} KCG_STATE_DIR={}", kafka.bootstrap(), state.display());
+        println!(
+            "  export KCG_BOOTSTRAP_SERVER={} KCG_STATE_DIR={}",
+            kafka.bootstrap(),
+            state.display()
+        );
         println!("  {kcg} diagnose billing");
         loop {
             std::thread::park();

@@ -22,14 +22,24 @@ pub struct Tools<'a> {
 
 impl Tools<'_> {
     fn command_config(&self) -> Option<String> {
-        self.tls.map(|tls| format!("--command-config={}", tls.client_properties()))
+        self.tls
+            .map(|tls| format!("--command-config={}", tls.client_properties()))
     }
 
     pub fn kcg(&self, line: &str, runs: usize) -> Contender {
         let mut command = Command::new(env!("CARGO_BIN_EXE_kcg"));
-        command.args(["-b", self.address]).args(self.command_config()).args(line.split_whitespace());
-        command.env("KCG_STATE_DIR", self.kafka.scratch_directory()).env_remove("KCG_PROFILE");
-        Contender { name: "kcg", command, runs }
+        command
+            .args(["-b", self.address])
+            .args(self.command_config())
+            .args(line.split_whitespace());
+        command
+            .env("KCG_STATE_DIR", self.kafka.scratch_directory())
+            .env_remove("KCG_PROFILE");
+        Contender {
+            name: "kcg",
+            command,
+            runs,
+        }
     }
 
     pub fn java(&self, line: &str, runs: usize) -> Contender {
@@ -38,13 +48,25 @@ impl Tools<'_> {
             .args(["--bootstrap-server", self.address])
             .args(self.command_config())
             .args(line.split_whitespace());
-        Contender { name: "Java", command, runs }
+        Contender {
+            name: "Java",
+            command,
+            runs,
+        }
     }
 
     pub fn kadm(&self, group: Option<&str>, runs: usize) -> Contender {
-        let mut command = Command::new(std::env::var("KADM_LAG").expect("scripts/bench sets KADM_LAG"));
-        command.args(self.tls.map(|tls| format!("-ca={}", tls.certificate()))).arg(self.address).args(group);
-        Contender { name: "kadm", command, runs }
+        let mut command =
+            Command::new(std::env::var("KADM_LAG").expect("scripts/bench sets KADM_LAG"));
+        command
+            .args(self.tls.map(|tls| format!("-ca={}", tls.certificate())))
+            .arg(self.address)
+            .args(group);
+        Contender {
+            name: "kadm",
+            command,
+            runs,
+        }
     }
 }
 
@@ -60,10 +82,26 @@ impl Contender {
     /// Each row's group, topic, partition, commit, log end and lag.
     pub fn lag_rows(&mut self) -> BTreeSet<String> {
         let output = self.command.output().unwrap();
-        assert!(output.status.success(), "{} failed: {}", self.name, String::from_utf8_lossy(&output.stderr));
-        let fields = |line: &str| line.split_whitespace().take(6).collect::<Vec<_>>().join(" ");
-        let rows = String::from_utf8(output.stdout).unwrap().lines().map(fields).collect::<BTreeSet<_>>();
-        rows.into_iter().filter(|row| !row.is_empty() && !row.starts_with("GROUP ")).collect()
+        assert!(
+            output.status.success(),
+            "{} failed: {}",
+            self.name,
+            String::from_utf8_lossy(&output.stderr)
+        );
+        let fields = |line: &str| {
+            line.split_whitespace()
+                .take(6)
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        let rows = String::from_utf8(output.stdout)
+            .unwrap()
+            .lines()
+            .map(fields)
+            .collect::<BTreeSet<_>>();
+        rows.into_iter()
+            .filter(|row| !row.is_empty() && !row.starts_with("GROUP "))
+            .collect()
     }
 
     /// From the start of the process to its end, with its output read through a pipe.
@@ -83,8 +121,11 @@ impl Contender {
     /// A child of this process would inherit its peak, so GNU time stands between.
     pub fn peak_megabytes(&self) -> f64 {
         let mut time = Command::new("time");
-        time.args(["-f", "%M"]).arg(self.command.get_program()).args(self.command.get_args());
-        let report = String::from_utf8(time.stdout(Stdio::null()).output().unwrap().stderr).unwrap();
+        time.args(["-f", "%M"])
+            .arg(self.command.get_program())
+            .args(self.command.get_args());
+        let report =
+            String::from_utf8(time.stdout(Stdio::null()).output().unwrap().stderr).unwrap();
         report.lines().last().unwrap().parse::<f64>().unwrap() / 1000.0
     }
 }
@@ -92,7 +133,11 @@ impl Contender {
 /// Prints one table row: each median, and how many times faster the first contender is.
 /// `arrange` runs before every run, outside the time.
 pub fn race(title: &str, contenders: &mut [Contender], arrange: impl Fn()) {
-    let rounds = contenders.iter().map(|contender| contender.runs).max().unwrap();
+    let rounds = contenders
+        .iter()
+        .map(|contender| contender.runs)
+        .max()
+        .unwrap();
     let mut times = vec![Vec::new(); contenders.len()];
     for round in 0..rounds {
         for (contender, times) in contenders.iter_mut().zip(&mut times) {
@@ -104,13 +149,12 @@ pub fn race(title: &str, contenders: &mut [Contender], arrange: impl Fn()) {
         }
     }
     let medians: Vec<_> = times.into_iter().map(median_milliseconds).collect();
-    let cells =
-        contenders.iter().zip(&medians).enumerate().map(|(place, (Contender { name, .. }, median))| {
-            match place {
-                0 => format!("{name} {median:.1} ms"),
-                _ => format!("{name} {median:.1} ms ({:.2}×)", median / medians[0]),
-            }
-        });
+    let cells = contenders.iter().zip(&medians).enumerate().map(
+        |(place, (Contender { name, .. }, median))| match place {
+            0 => format!("{name} {median:.1} ms"),
+            _ => format!("{name} {median:.1} ms ({:.2}×)", median / medians[0]),
+        },
+    );
     println!("| {title} | {} |", cells.collect::<Vec<_>>().join(" | "));
 }
 

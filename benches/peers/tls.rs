@@ -5,8 +5,11 @@ use std::process::Command;
 use lab::{Advertised, Listener};
 use tempfile::TempDir;
 
-pub const LISTENER: Listener =
-    Listener { name: "SECURED", security_protocol: "SSL", advertised: Advertised::Host("127.0.0.1") };
+pub const LISTENER: Listener = Listener {
+    name: "SECURED",
+    security_protocol: "SSL",
+    advertised: Advertised::Host("127.0.0.1"),
+};
 const PASSWORD: &str = "benchmark";
 
 pub struct Identity(TempDir);
@@ -21,11 +24,21 @@ impl Identity {
         for job in jobs {
             let mut keytool = Command::new("keytool");
             keytool.current_dir(identity.0.path()).args(job.split(' '));
-            let output = keytool.args(["-keystore", "broker.p12", "-storepass", PASSWORD]).output().unwrap();
+            let output = keytool
+                .args(["-keystore", "broker.p12", "-storepass", PASSWORD])
+                .output()
+                .unwrap();
             assert!(output.status.success(), "{output:?}");
         }
-        let trust = format!("ssl.truststore.type=PEM\nssl.truststore.location={}", identity.certificate());
-        std::fs::write(identity.client_properties(), format!("security.protocol=SSL\n{trust}\n")).unwrap();
+        let trust = format!(
+            "ssl.truststore.type=PEM\nssl.truststore.location={}",
+            identity.certificate()
+        );
+        std::fs::write(
+            identity.client_properties(),
+            format!("security.protocol=SSL\n{trust}\n"),
+        )
+        .unwrap();
         identity
     }
 

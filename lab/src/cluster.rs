@@ -50,7 +50,11 @@ pub struct Listener {
 impl Listener {
     /// A plaintext listener behind a network with this round-trip time.
     pub fn delayed(name: &'static str, round_trip: Duration) -> Self {
-        Self { name, security_protocol: "PLAINTEXT", advertised: Advertised::Delayed(round_trip) }
+        Self {
+            name,
+            security_protocol: "PLAINTEXT",
+            advertised: Advertised::Delayed(round_trip),
+        }
     }
 }
 
@@ -103,17 +107,27 @@ pub fn free_port() -> u16 {
 
 impl Kafka {
     pub fn start(spec: Spec) -> Self {
-        let directory = tempfile::Builder::new().prefix("kcg-lab-").tempdir().unwrap().keep();
+        let directory = tempfile::Builder::new()
+            .prefix("kcg-lab-")
+            .tempdir()
+            .unwrap()
+            .keep();
         let remove = r#"read _; sleep 1; rm -rf "$1""#;
         let mut kafka = Self {
             release: spec.release.clone(),
             directory_remover: watchdog(remove).arg(&directory).spawn().unwrap(),
             directory,
-            jvm_flags: [&["-Xmx2g".into(), "-XX:+UseSerialGC".into()], &*spec.jvm_flags].concat(),
+            jvm_flags: [
+                &["-Xmx2g".into(), "-XX:+UseSerialGC".into()],
+                &*spec.jvm_flags,
+            ]
+            .concat(),
             brokers: Vec::new(),
         };
         let controller = format!("127.0.0.1:{}", free_port());
-        kafka.brokers = (0..spec.brokers).map(|id| kafka.configure(id, &controller, &spec)).collect();
+        kafka.brokers = (0..spec.brokers)
+            .map(|id| kafka.configure(id, &controller, &spec))
+            .collect();
         std::thread::scope(|threads| {
             for id in 0..spec.brokers {
                 let (kafka, spec) = (&kafka, &spec);
@@ -155,7 +169,10 @@ impl Kafka {
         let settings = [
             include_str!("../broker.properties").to_owned(),
             format!("node.id={id}"),
-            format!("process.roles=broker{}", if id == 0 { ",controller" } else { "" }),
+            format!(
+                "process.roles=broker{}",
+                if id == 0 { ",controller" } else { "" }
+            ),
             format!("controller.quorum.voters=0@{controller}"),
             format!("listeners={}", bound.join(",")),
             format!("advertised.listeners={}", advertised.join(",")),
@@ -165,17 +182,25 @@ impl Kafka {
             spec.settings.join("\n"),
         ];
         std::fs::write(self.file(id, "properties"), settings.join("\n")).unwrap();
-        Broker { addresses, process: Mutex::default() }
+        Broker {
+            addresses,
+            process: Mutex::default(),
+        }
     }
 
     fn format(&self, id: usize, spec: &Spec) {
-        let output = (self.release.command(&self.jvm_flags, "kafka.tools.StorageTool"))
-            .args(["format", "--cluster-id", &self.cluster_id(), "--config"])
-            .arg(self.file(id, "properties"))
-            .args(&spec.format_arguments)
-            .output()
-            .expect("Java is installed (scripts/setup installs it)");
-        assert!(output.status.success(), "formatting broker {id} failed: {output:?}");
+        let output = (self
+            .release
+            .command(&self.jvm_flags, "kafka.tools.StorageTool"))
+        .args(["format", "--cluster-id", &self.cluster_id(), "--config"])
+        .arg(self.file(id, "properties"))
+        .args(&spec.format_arguments)
+        .output()
+        .expect("Java is installed (scripts/setup installs it)");
+        assert!(
+            output.status.success(),
+            "formatting broker {id} failed: {output:?}"
+        );
     }
 
     fn file(&self, broker: usize, extension: &str) -> PathBuf {
@@ -184,7 +209,10 @@ impl Kafka {
 
     /// Differs between clusters, since it holds the random part of the directory's name.
     pub fn cluster_id(&self) -> String {
-        format!("{:A<22}", self.directory.file_name().unwrap().to_str().unwrap())
+        format!(
+            "{:A<22}",
+            self.directory.file_name().unwrap().to_str().unwrap()
+        )
     }
 
     /// It is removed with the cluster.
@@ -215,12 +243,20 @@ impl Kafka {
         let mut java = self.release.command(&self.jvm_flags, "kafka.Kafka");
         let log = self.file(broker, "log");
         let mut watchdog = supervised(java.arg(self.file(broker, "properties")), &log);
-        let id = BufReader::new(watchdog.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let id = BufReader::new(watchdog.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
         let id = id.parse().unwrap();
         *self.brokers[broker].process.lock().unwrap() = Some(Process { id, watchdog });
         wait_until("a broker to listen", || {
             let log = || std::fs::read_to_string(&log).unwrap();
-            assert!(self.signal(broker, "-0"), "broker {broker} died:\n{}", log());
+            assert!(
+                self.signal(broker, "-0"),
+                "broker {broker} died:\n{}",
+                log()
+            );
             TcpStream::connect(self.broker_address(broker)).is_ok()
         });
         wait_until("a broker to join", || self.live_brokers().contains(&broker));
@@ -231,7 +267,12 @@ impl Kafka {
     }
 
     pub fn kill(&self, broker: usize) {
-        self.brokers[broker].process.lock().unwrap().take().expect("a running broker");
+        self.brokers[broker]
+            .process
+            .lock()
+            .unwrap()
+            .take()
+            .expect("a running broker");
     }
 
     /// Stops the process without closing its sockets, as a hung machine does.

@@ -36,7 +36,10 @@ pub struct LiveConsumer {
 }
 
 impl LiveConsumer {
-    fn poll(consumer: BaseConsumer, mut work: impl FnMut(&BorrowedMessage) + Send + 'static) -> Self {
+    fn poll(
+        consumer: BaseConsumer,
+        mut work: impl FnMut(&BorrowedMessage) + Send + 'static,
+    ) -> Self {
         let (consumer, stop) = (Arc::new(consumer), Arc::new(AtomicBool::new(false)));
         let (polled, stopped) = (consumer.clone(), stop.clone());
         let poller = thread::spawn(move || {
@@ -46,7 +49,11 @@ impl LiveConsumer {
                 }
             }
         });
-        Self { consumer, stop, poller: Some(poller) }
+        Self {
+            consumer,
+            stop,
+            poller: Some(poller),
+        }
     }
 
     pub fn partition_count(&self) -> usize {
@@ -70,7 +77,11 @@ impl Drop for LiveConsumer {
 impl Kafka {
     /// The protocols that a consumer can join with here, the oldest first. KIP-848 came with Kafka 4.
     pub fn protocols(&self) -> &'static [Protocol] {
-        if self.release().is_3x() { &[Protocol::Classic] } else { &Protocol::BOTH }
+        if self.release().is_3x() {
+            &[Protocol::Classic]
+        } else {
+            &Protocol::BOTH
+        }
     }
 
     /// Joins the group. It commits nothing unless `settings` turn `enable.auto.commit` on.
@@ -103,18 +114,26 @@ impl Kafka {
         if protocol == Protocol::Classic {
             defaults.push(("heartbeat.interval.ms", "200"));
         }
-        let consumer: BaseConsumer = self.client_config(&[&defaults, settings].concat()).create().unwrap();
+        let consumer: BaseConsumer = self
+            .client_config(&[&defaults, settings].concat())
+            .create()
+            .unwrap();
         consumer.subscribe(topics).unwrap();
         LiveConsumer::poll(consumer, work)
     }
 
     /// Reads partition 0 without joining and commits every 100 ms, as Flink and Spark do.
     pub fn manual_consumer(&self, group: &str, topic: &str) -> LiveConsumer {
-        let settings =
-            [("group.id", group), ("auto.commit.interval.ms", "100"), ("fetch.wait.max.ms", "100")];
+        let settings = [
+            ("group.id", group),
+            ("auto.commit.interval.ms", "100"),
+            ("fetch.wait.max.ms", "100"),
+        ];
         let consumer: BaseConsumer = self.client_config(&settings).create().unwrap();
         let mut partitions = TopicPartitionList::new();
-        partitions.add_partition_offset(topic, 0, Offset::Beginning).unwrap();
+        partitions
+            .add_partition_offset(topic, 0, Offset::Beginning)
+            .unwrap();
         consumer.assign(&partitions).unwrap();
         LiveConsumer::poll(consumer, |_| {})
     }

@@ -12,7 +12,12 @@ impl Kafka {
         self.commit("billing", "payments", &[40, 25]);
         let join = |name| {
             let settings = [("client.id", name), ("group.instance.id", name)];
-            self.consumer(Protocol::Classic, "billing", &["orders", "payments"], &settings)
+            self.consumer(
+                Protocol::Classic,
+                "billing",
+                &["orders", "payments"],
+                &settings,
+            )
         };
         let [first, second] = ["billing-0", "billing-1"].map(join);
         [first.owning(3), second.owning(2)]

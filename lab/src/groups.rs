@@ -11,9 +11,9 @@ use kafka_protocol::messages::offset_commit_request::{
 use kafka_protocol::messages::streams_group_heartbeat_request::{Subtopology, Topology};
 use kafka_protocol::messages::sync_group_request::SyncGroupRequestAssignment;
 use kafka_protocol::messages::{
-    ConsumerProtocolAssignment, ConsumerProtocolSubscription, FindCoordinatorRequest, JoinGroupRequest,
-    LeaveGroupRequest, ListGroupsRequest, OffsetCommitRequest, OffsetFetchRequest,
-    ShareGroupHeartbeatRequest, StreamsGroupHeartbeatRequest, SyncGroupRequest,
+    ConsumerProtocolAssignment, ConsumerProtocolSubscription, FindCoordinatorRequest,
+    JoinGroupRequest, LeaveGroupRequest, ListGroupsRequest, OffsetCommitRequest,
+    OffsetFetchRequest, ShareGroupHeartbeatRequest, StreamsGroupHeartbeatRequest, SyncGroupRequest,
 };
 use kafka_protocol::protocol::{Encodable, Request, StrBytes};
 
@@ -44,7 +44,8 @@ impl PassiveMember<'_> {
         let request = LeaveGroupRequest::default()
             .with_group_id(text(&self.group))
             .with_member_id(text(&self.member_id));
-        self.kafka.ask_coordinator(&self.group, &request, 1, |reply| reply.error_code);
+        self.kafka
+            .ask_coordinator(&self.group, &request, 1, |reply| reply.error_code);
     }
 }
 
@@ -75,21 +76,39 @@ impl Kafka {
         error_code: impl Fn(&R::Response) -> i16,
     ) -> R::Response {
         let reply = wait_for("a coordinator's answer", || {
-            let reply = exchange::<R>(self.broker_address(self.coordinator(group)), frame, version).ok()?;
+            let reply =
+                exchange::<R>(self.broker_address(self.coordinator(group)), frame, version).ok()?;
             (!COORDINATOR_NOT_READY.contains(&error_code(&reply))).then_some(reply)
         });
-        assert_eq!(error_code(&reply), 0, "request {} for group {group}", R::KEY);
+        assert_eq!(
+            error_code(&reply),
+            0,
+            "request {} for group {group}",
+            R::KEY
+        );
         reply
     }
 
     /// Commits partitions 0, 1, … of a group without members. A new group is then a simple one.
     pub fn commit(&self, group: &str, topic: &str, offsets: &[i64]) {
-        let partitions = (0..).zip(offsets).map(|(partition, &offset)| commit_of(partition, offset));
-        self.send_commit(group, &encode(&commit_request(group, topic, partitions.collect()), 6));
+        let partitions = (0..)
+            .zip(offsets)
+            .map(|(partition, &offset)| commit_of(partition, offset));
+        self.send_commit(
+            group,
+            &encode(&commit_request(group, topic, partitions.collect()), 6),
+        );
     }
 
     /// Commits one partition with a leader epoch, and with metadata that need not be text.
-    pub fn commit_annotated(&self, group: &str, topic: &str, partition: i32, offset: i64, metadata: &[u8]) {
+    pub fn commit_annotated(
+        &self,
+        group: &str,
+        topic: &str,
+        partition: i32,
+        offset: i64,
+        metadata: &[u8],
+    ) {
         let placeholder = "m".repeat(metadata.len());
         let commit = commit_of(partition, offset)
             .with_committed_leader_epoch(0)
@@ -102,7 +121,12 @@ impl Kafka {
 
     fn send_commit(&self, group: &str, frame: &[u8]) {
         self.send_to_coordinator::<OffsetCommitRequest>(group, frame, 6, |reply| {
-            reply.topics[0].partitions.iter().map(|partition| partition.error_code).max().unwrap()
+            reply.topics[0]
+                .partitions
+                .iter()
+                .map(|partition| partition.error_code)
+                .max()
+                .unwrap()
         });
     }
 
@@ -114,14 +138,19 @@ impl Kafka {
 
     /// Every commit of the group, by topic and partition.
     pub fn commits(&self, group: &str) -> BTreeMap<String, BTreeMap<i32, StoredCommit>> {
-        let request = OffsetFetchRequest::default().with_group_id(text(group)).with_topics(None);
-        let topics = self.ask_coordinator(group, &request, 5, |reply| reply.error_code).topics;
+        let request = OffsetFetchRequest::default()
+            .with_group_id(text(group))
+            .with_topics(None);
+        let topics = self
+            .ask_coordinator(group, &request, 5, |reply| reply.error_code)
+            .topics;
         let by_topic = topics.into_iter().map(|topic| {
             let commits = topic.partitions.into_iter().map(|partition| {
                 let commit = StoredCommit {
                     offset: partition.committed_offset,
                     metadata: partition.metadata.unwrap_or_default().to_string(),
-                    leader_epoch: Some(partition.committed_leader_epoch).filter(|&epoch| epoch >= 0),
+                    leader_epoch: Some(partition.committed_leader_epoch)
+                        .filter(|&epoch| epoch >= 0),
                 };
                 (partition.partition_index, commit)
             });
@@ -138,8 +167,13 @@ impl Kafka {
 
     /// Whether the coordinator knows a group of any kind by this name.
     pub fn has_group(&self, group: &str) -> bool {
-        let listing = self.ask_coordinator(group, &ListGroupsRequest::default(), 2, |reply| reply.error_code);
-        listing.groups.iter().any(|listed| listed.group_id.as_str() == group)
+        let listing = self.ask_coordinator(group, &ListGroupsRequest::default(), 2, |reply| {
+            reply.error_code
+        });
+        listing
+            .groups
+            .iter()
+            .any(|listed| listed.group_id.as_str() == group)
     }
 
     /// Makes a group without members Stable, with one member that owns these partitions.
@@ -155,8 +189,9 @@ impl Kafka {
         partitions: &[i32],
     ) -> PassiveMember<'_> {
         let subscription = ConsumerProtocolSubscription::default().with_topics(vec![text(topic)]);
-        let range =
-            JoinGroupRequestProtocol::default().with_name(text("range")).with_metadata(embed(&subscription));
+        let range = JoinGroupRequestProtocol::default()
+            .with_name(text("range"))
+            .with_metadata(embed(&subscription));
         let join = JoinGroupRequest::default()
             .with_group_id(text(group))
             .with_session_timeout_ms(1_800_000)
@@ -165,25 +200,35 @@ impl Kafka {
             .with_protocols(vec![range]);
         let joined = self.ask_coordinator(group, &join, 3, |reply| reply.error_code);
 
-        let owned = TopicPartition::default().with_topic(text(topic)).with_partitions(partitions.to_vec());
-        let assignment =
-            SyncGroupRequestAssignment::default().with_member_id(joined.member_id.clone()).with_assignment(
-                embed(&ConsumerProtocolAssignment::default().with_assigned_partitions(vec![owned])),
-            );
+        let owned = TopicPartition::default()
+            .with_topic(text(topic))
+            .with_partitions(partitions.to_vec());
+        let assignment = SyncGroupRequestAssignment::default()
+            .with_member_id(joined.member_id.clone())
+            .with_assignment(embed(
+                &ConsumerProtocolAssignment::default().with_assigned_partitions(vec![owned]),
+            ));
         let sync = SyncGroupRequest::default()
             .with_group_id(text(group))
             .with_generation_id(joined.generation_id)
             .with_member_id(joined.member_id.clone())
             .with_assignments(vec![assignment]);
         self.ask_coordinator(group, &sync, 2, |reply| reply.error_code);
-        PassiveMember { kafka: self, group: group.into(), member_id: joined.member_id.to_string() }
+        PassiveMember {
+            kafka: self,
+            group: group.into(),
+            member_id: joined.member_id.to_string(),
+        }
     }
 
     /// A share group (KIP-932) whose only member has left. Needs Kafka 4.2 or later.
     pub fn idle_share_group(&self, group: &str, topic: &str) {
-        let heartbeat =
-            ShareGroupHeartbeatRequest::default().with_group_id(text(group)).with_member_id(member_uuid());
-        let join = heartbeat.clone().with_subscribed_topic_names(Some(vec![text(topic)]));
+        let heartbeat = ShareGroupHeartbeatRequest::default()
+            .with_group_id(text(group))
+            .with_member_id(member_uuid());
+        let join = heartbeat
+            .clone()
+            .with_subscribed_topic_names(Some(vec![text(topic)]));
         for request in [join, heartbeat.with_member_epoch(LEAVING_EPOCH)] {
             self.ask_coordinator(group, &request, 1, |reply| reply.error_code);
         }
@@ -191,10 +236,12 @@ impl Kafka {
 
     /// A streams group (KIP-1071) whose only member has left. Needs Kafka 4.2 or later.
     pub fn idle_streams_group(&self, group: &str, topic: &str) {
-        let heartbeat =
-            StreamsGroupHeartbeatRequest::default().with_group_id(text(group)).with_member_id(member_uuid());
-        let source =
-            Subtopology::default().with_subtopology_id(text("0")).with_source_topics(vec![text(topic)]);
+        let heartbeat = StreamsGroupHeartbeatRequest::default()
+            .with_group_id(text(group))
+            .with_member_id(member_uuid());
+        let source = Subtopology::default()
+            .with_subtopology_id(text("0"))
+            .with_source_topics(vec![text(topic)]);
         let join = (heartbeat.clone())
             .with_rebalance_timeout_ms(30_000)
             .with_process_id(Some(member_uuid()))
@@ -213,7 +260,9 @@ fn member_uuid() -> StrBytes {
 }
 
 fn commit_of(partition: i32, offset: i64) -> OffsetCommitRequestPartition {
-    OffsetCommitRequestPartition::default().with_partition_index(partition).with_committed_offset(offset)
+    OffsetCommitRequestPartition::default()
+        .with_partition_index(partition)
+        .with_committed_offset(offset)
 }
 
 fn commit_request(
@@ -221,8 +270,12 @@ fn commit_request(
     topic: &str,
     partitions: Vec<OffsetCommitRequestPartition>,
 ) -> OffsetCommitRequest {
-    let topic = OffsetCommitRequestTopic::default().with_name(text(topic)).with_partitions(partitions);
-    OffsetCommitRequest::default().with_group_id(text(group)).with_topics(vec![topic])
+    let topic = OffsetCommitRequestTopic::default()
+        .with_name(text(topic))
+        .with_partitions(partitions);
+    OffsetCommitRequest::default()
+        .with_group_id(text(group))
+        .with_topics(vec![topic])
 }
 
 /// The consumer protocol's structures travel as bytes that begin with their version.

@@ -33,7 +33,10 @@ impl Release {
         if !jars.exists() {
             download(version, &jars);
         }
-        Self { version: version.into(), jars }
+        Self {
+            version: version.into(),
+            jars,
+        }
     }
 
     pub fn version(&self) -> &str {
@@ -57,7 +60,10 @@ impl Release {
     /// `kafka-consumer-groups.sh`, with the JVM flags that Apache's launcher gives it.
     pub fn consumer_groups_tool(&self, more_jvm_flags: &[&str]) -> Command {
         let class = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand";
-        self.command(&[&["-Xmx256M", "-XX:+UseG1GC"], more_jvm_flags].concat(), class)
+        self.command(
+            &[&["-Xmx256M", "-XX:+UseG1GC"], more_jvm_flags].concat(),
+            class,
+        )
     }
 }
 
@@ -69,13 +75,25 @@ fn download(version: &str, jars: &Path) {
     let pom = include_str!("../pom.xml");
     fs::write(staging.path().join("pom.xml"), pom).unwrap();
     let output = Command::new("mvn")
-        .args(["-q", "-B", "dependency:copy-dependencies", "-DoutputDirectory=jars"])
-        .args(["-DincludeScope=runtime", "-DexcludeArtifactIds=slf4j-reload4j"])
+        .args([
+            "-q",
+            "-B",
+            "dependency:copy-dependencies",
+            "-DoutputDirectory=jars",
+        ])
+        .args([
+            "-DincludeScope=runtime",
+            "-DexcludeArtifactIds=slf4j-reload4j",
+        ])
         .arg(format!("-Dkafka.version={version}"))
         .current_dir(&staging)
         .output()
         .expect("Maven is installed (scripts/setup installs it)");
-    assert!(output.status.success(), "Maven failed: {}", String::from_utf8_lossy(&output.stdout));
+    assert!(
+        output.status.success(),
+        "Maven failed: {}",
+        String::from_utf8_lossy(&output.stdout)
+    );
     // Another process may have finished the same download first.
     let moved = fs::rename(staging.path().join("jars"), jars);
     assert!(jars.exists(), "cannot store the jars: {moved:?}");
@@ -87,19 +105,27 @@ fn download(version: &str, jars: &Path) {
 /// that Ctrl-C does not end it first.
 pub(crate) fn watchdog(script: &str) -> Command {
     let mut shell = Command::new("sh");
-    shell.args(["-c", script, "watchdog"]).stdin(Stdio::piped()).process_group(0);
+    shell
+        .args(["-c", script, "watchdog"])
+        .stdin(Stdio::piped())
+        .process_group(0);
     shell
 }
 
 /// Starts `program` so that it is killed when this process ends or the child's stdin is dropped.
 /// Its output is appended to `log`, and its process id is the first line of the child's stdout.
 pub fn supervised(program: &Command, log: &Path) -> Child {
-    let script = r#"log=$1; shift; "$@" >>"$log" 2>&1 </dev/null & echo $!; read _; kill -9 $!; wait"#;
+    let script =
+        r#"log=$1; shift; "$@" >>"$log" 2>&1 </dev/null & echo $!; read _; kill -9 $!; wait"#;
     watchdog(script)
         .arg(log)
         .arg(program.get_program())
         .args(program.get_args())
-        .envs(program.get_envs().filter_map(|(key, value)| Some((key, value?))))
+        .envs(
+            program
+                .get_envs()
+                .filter_map(|(key, value)| Some((key, value?))),
+        )
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()
@@ -108,5 +134,10 @@ pub fn supervised(program: &Command, log: &Path) -> Child {
 
 /// `signal` is as `kill` takes it, such as `-TERM`. False if there is no such process.
 pub fn send_signal(process: u32, signal: &str) -> bool {
-    Command::new("sh").args(["-c", &format!("kill {signal} {process}")]).output().unwrap().status.success()
+    Command::new("sh")
+        .args(["-c", &format!("kill {signal} {process}")])
+        .output()
+        .unwrap()
+        .status
+        .success()
 }

@@ -40,19 +40,35 @@ impl Transactor<'_> {
         let end = self.kafka.log_end(&self.topic, 0) + records as i64;
         self.producer.begin_transaction().unwrap();
         for _ in 0..records {
-            let record = BaseRecord::<(), _>::to(&self.topic).partition(0).payload("transactional");
-            self.producer.send(BaseRecord { timestamp, ..record }).map_err(|(error, _)| error).unwrap();
+            let record = BaseRecord::<(), _>::to(&self.topic)
+                .partition(0)
+                .payload("transactional");
+            self.producer
+                .send(BaseRecord {
+                    timestamp,
+                    ..record
+                })
+                .map_err(|(error, _)| error)
+                .unwrap();
         }
         self.producer.flush(PATIENCE).unwrap();
-        wait_until("records in a transaction", || self.kafka.log_end(&self.topic, 0) == end);
+        wait_until("records in a transaction", || {
+            self.kafka.log_end(&self.topic, 0) == end
+        });
         self
     }
 
     /// Makes a group's commit on the partition part of the transaction.
     pub fn offset(&self, group: &str, offset: i64) -> &Self {
-        let consumer: BaseConsumer = self.kafka.client_config(&[("group.id", group)]).create().unwrap();
+        let consumer: BaseConsumer = self
+            .kafka
+            .client_config(&[("group.id", group)])
+            .create()
+            .unwrap();
         let mut offsets = TopicPartitionList::new();
-        offsets.add_partition_offset(&self.topic, 0, Offset::Offset(offset)).unwrap();
+        offsets
+            .add_partition_offset(&self.topic, 0, Offset::Offset(offset))
+            .unwrap();
         self.producer
             .send_offsets_to_transaction(&offsets, &consumer.group_metadata().unwrap(), PATIENCE)
             .unwrap();
@@ -71,7 +87,9 @@ impl Transactor<'_> {
     fn end(&self, how: impl FnOnce()) {
         let before = self.kafka.log_end(&self.topic, 0);
         how();
-        wait_until("a transaction marker", || self.kafka.log_end(&self.topic, 0) > before);
+        wait_until("a transaction marker", || {
+            self.kafka.log_end(&self.topic, 0) > before
+        });
     }
 }
 
@@ -82,7 +100,8 @@ impl Kafka {
         let (stop, stopped) = mpsc::channel();
         let thread = thread::spawn(move || {
             let (began, mut sent) = (Instant::now(), vec![0; rates.len()]);
-            while stopped.recv_timeout(Duration::from_millis(20)) == Err(RecvTimeoutError::Timeout) {
+            while stopped.recv_timeout(Duration::from_millis(20)) == Err(RecvTimeoutError::Timeout)
+            {
                 for ((partition, &rate), sent) in (0..).zip(&rates).zip(&mut sent) {
                     let due = (began.elapsed() * rate).as_secs();
                     (std::mem::replace(sent, due)..due)
@@ -91,19 +110,34 @@ impl Kafka {
             }
             let _ = producer.flush(PATIENCE);
         });
-        Traffic { stop, thread: Some(thread) }
+        Traffic {
+            stop,
+            thread: Some(thread),
+        }
     }
 
     pub fn transactor(&self, topic: &str) -> Transactor<'_> {
-        let producer = self.producer(&[("transactional.id", topic), ("transaction.timeout.ms", "600000")]);
+        let producer = self.producer(&[
+            ("transactional.id", topic),
+            ("transaction.timeout.ms", "600000"),
+        ]);
         producer.init_transactions(PATIENCE).unwrap();
-        Transactor { kafka: self, producer, topic: topic.into() }
+        Transactor {
+            kafka: self,
+            producer,
+            topic: topic.into(),
+        }
     }
 
     /// Appends records of any bytes.
-    pub fn produce_records<'a>(&self, records: impl IntoIterator<Item = BaseRecord<'a, [u8], [u8]>>) {
+    pub fn produce_records<'a>(
+        &self,
+        records: impl IntoIterator<Item = BaseRecord<'a, [u8], [u8]>>,
+    ) {
         let producer = self.producer(&[]);
-        records.into_iter().for_each(|record| producer.send(record).map_err(|(error, _)| error).unwrap());
+        records
+            .into_iter()
+            .for_each(|record| producer.send(record).map_err(|(error, _)| error).unwrap());
         producer.flush(PATIENCE).unwrap();
     }
 }

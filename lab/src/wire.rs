@@ -27,7 +27,11 @@ pub(crate) fn encode<R: Request>(request: &R, version: i16) -> Vec<u8> {
     frame
 }
 
-pub(crate) fn exchange<R: Request>(address: &str, frame: &[u8], version: i16) -> io::Result<R::Response> {
+pub(crate) fn exchange<R: Request>(
+    address: &str,
+    frame: &[u8],
+    version: i16,
+) -> io::Result<R::Response> {
     let mut stream = TcpStream::connect(address)?;
     stream.set_read_timeout(Some(Duration::from_secs(60)))?;
     stream.write_all(&[&(frame.len() as u32).to_be_bytes(), frame].concat())?;
@@ -42,20 +46,29 @@ pub(crate) fn exchange<R: Request>(address: &str, frame: &[u8], version: i16) ->
 
 impl Kafka {
     pub(crate) fn ask<R: Request>(&self, broker: usize, request: &R, version: i16) -> R::Response {
-        exchange::<R>(self.broker_address(broker), &encode(request, version), version).unwrap()
+        exchange::<R>(
+            self.broker_address(broker),
+            &encode(request, version),
+            version,
+        )
+        .unwrap()
     }
 
     /// Of one topic, or of all. It never creates a topic.
     pub(crate) fn metadata(&self, topic: Option<&str>) -> Option<MetadataResponse> {
         let named = |topic| vec![MetadataRequestTopic::default().with_name(Some(text(topic)))];
-        let request =
-            MetadataRequest::default().with_topics(topic.map(named)).with_allow_auto_topic_creation(false);
+        let request = MetadataRequest::default()
+            .with_topics(topic.map(named))
+            .with_allow_auto_topic_creation(false);
         exchange::<MetadataRequest>(self.bootstrap(), &encode(&request, 8), 8).ok()
     }
 
     /// The brokers that are not fenced.
     pub fn live_brokers(&self) -> Vec<usize> {
-        let brokers = self.metadata(Some("none")).into_iter().flat_map(|metadata| metadata.brokers);
+        let brokers = self
+            .metadata(Some("none"))
+            .into_iter()
+            .flat_map(|metadata| metadata.brokers);
         brokers.map(|broker| broker.node_id.0 as usize).collect()
     }
 }

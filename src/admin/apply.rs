@@ -21,7 +21,10 @@ impl Admin {
     /// An error means that nothing was sent.
     pub(super) fn apply(&mut self, cleared: Cleared) -> Result<(Ending, Vec<Plan>)> {
         let mut plans = cleared.into_plans();
-        let mut change_args: Vec<_> = plans.iter_mut().filter(|plan| plan.changes_anything()).collect();
+        let mut change_args: Vec<_> = plans
+            .iter_mut()
+            .filter(|plan| plan.changes_anything())
+            .collect();
         let mut deadline = self.deadline();
         let client = self.client(deadline)?;
         let interrupted = catch_first_signal()?;
@@ -39,13 +42,22 @@ impl Admin {
         };
         for ((plan, receipt), found) in change_args.iter_mut().zip(receipts).zip(found) {
             if plan.deletion.is_some() {
-                let gone = found.dead.and_then(|dead| Ok(dead && found.commits?.is_empty()));
+                let gone = found
+                    .dead
+                    .and_then(|dead| Ok(dead && found.commits?.is_empty()));
                 settle_deletion(plan, Outcome::of(receipt.for_deletion(), gone));
             } else {
                 settle_steps(plan, &receipt, &found.commits);
             }
         }
-        Ok((if cut_short { Ending::Interrupted } else { Ending::Executed }, plans))
+        Ok((
+            if cut_short {
+                Ending::Interrupted
+            } else {
+                Ending::Executed
+            },
+            plans,
+        ))
     }
 }
 
@@ -57,27 +69,47 @@ struct Found {
 }
 
 impl Found {
-    const NOTHING: Self =
-        Self { dead: Err(KafkaError::Disconnected), commits: Err(KafkaError::Disconnected) };
+    const NOTHING: Self = Self {
+        dead: Err(KafkaError::Disconnected),
+        commits: Err(KafkaError::Disconnected),
+    };
 }
 
 /// In the order of the writes.
-fn read_back(client: &mut Client, writes: &[Write], receipts: &[Receipt], deadline: Deadline) -> Vec<Found> {
+fn read_back(
+    client: &mut Client,
+    writes: &[Write],
+    receipts: &[Receipt],
+    deadline: Deadline,
+) -> Vec<Found> {
     let acknowledged = |receipt: &Receipt| receipt.for_deletion().is_ok();
-    let survey = client.survey(receipts.iter().filter(|receipt| acknowledged(receipt)).count(), deadline);
+    let survey = client.survey(
+        receipts
+            .iter()
+            .filter(|receipt| acknowledged(receipt))
+            .count(),
+        deadline,
+    );
     let in_doubt = |(write, receipt): (&Write, &Receipt)| {
         write.delete_group && !(acknowledged(receipt) && survey.lacks(write.group))
     };
     let doubts: Vec<_> = writes.iter().zip(receipts).map(in_doubt).collect();
     let groups: Vec<_> = writes.iter().map(|write| write.group).collect();
-    let doubted: Vec<_> =
-        groups.iter().zip(&doubts).filter(|(_, doubt)| **doubt).map(|(&id, _)| id).collect();
+    let doubted: Vec<_> = groups
+        .iter()
+        .zip(&doubts)
+        .filter(|(_, doubt)| **doubt)
+        .map(|(&id, _)| id)
+        .collect();
     let replies = client.read_groups(&doubted, &groups, deadline);
 
     let mut descriptions = replies.descriptions.into_iter();
     let found = |(doubt, commits): (bool, _)| {
         let described = doubt.then(|| descriptions.next().expect("each doubted group has a reply"));
-        Found { dead: described.map_or(Ok(true), |group| Ok(group?.state == State::Dead)), commits }
+        Found {
+            dead: described.map_or(Ok(true), |group| Ok(group?.state == State::Dead)),
+            commits,
+        }
     };
     doubts.into_iter().zip(replies.commits).map(found).collect()
 }
@@ -94,7 +126,12 @@ fn catch_first_signal() -> Result<Arc<AtomicBool>> {
 
 fn write_for(plan: &Plan) -> Write<'_> {
     let delete_group = plan.deletion.is_some();
-    let mut write = Write { group: &plan.group, commits: Vec::new(), removals: Vec::new(), delete_group };
+    let mut write = Write {
+        group: &plan.group,
+        commits: Vec::new(),
+        removals: Vec::new(),
+        delete_group,
+    };
     for step in plan.changes().filter(|_| !delete_group) {
         match &step.new {
             Some(commit) => write.commits.push((&step.tp, commit)),
@@ -106,12 +143,24 @@ fn write_for(plan: &Plan) -> Write<'_> {
 
 fn settle_deletion(plan: &mut Plan, outcome: Outcome) {
     plan.deletion = Some(outcome);
-    plan.steps.iter_mut().filter(|step| step.is_change()).for_each(|step| step.outcome = outcome);
+    plan.steps
+        .iter_mut()
+        .filter(|step| step.is_change())
+        .for_each(|step| step.outcome = outcome);
 }
 
-fn settle_steps(plan: &mut Plan, receipt: &Receipt, commits: &Result<CommittedOffsets, KafkaError>) {
+fn settle_steps(
+    plan: &mut Plan,
+    receipt: &Receipt,
+    commits: &Result<CommittedOffsets, KafkaError>,
+) {
     for step in plan.steps.iter_mut().filter(|step| step.is_change()) {
-        let as_planned = commits.as_ref().map(|commits| commits.get(&step.tp) == step.new.as_ref());
-        step.outcome = Outcome::of(receipt.for_partition(&step.tp), as_planned.map_err(|&error| error));
+        let as_planned = commits
+            .as_ref()
+            .map(|commits| commits.get(&step.tp) == step.new.as_ref());
+        step.outcome = Outcome::of(
+            receipt.for_partition(&step.tp),
+            as_planned.map_err(|&error| error),
+        );
     }
 }

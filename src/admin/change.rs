@@ -59,17 +59,26 @@ impl Admin {
         let cluster = self.cluster()?;
         let (mut watched, mut earlier) = (None, None);
         let stops_anyway = !request.skip_active
-            && draft.candidates.iter().any(|each| Activity::joined(&each.group).is_some());
+            && draft
+                .candidates
+                .iter()
+                .any(|each| Activity::joined(&each.group).is_some());
         if !stops_anyway && draft.candidates.iter().any(Candidate::needs_watching) {
             watched = Some(request.settle);
             if !request.settle.is_zero() {
                 self.wait(request.settle);
                 // The logs have moved on too, so the plan is made afresh.
-                earlier = Some(Earlier::of(std::mem::replace(&mut draft, self.draft(request)?).candidates));
+                earlier = Some(Earlier::of(
+                    std::mem::replace(&mut draft, self.draft(request)?).candidates,
+                ));
             }
         }
 
-        let Verdict { cleared, withheld, failures } = guard::judge(draft.candidates, earlier.as_ref());
+        let Verdict {
+            cleared,
+            withheld,
+            failures,
+        } = guard::judge(draft.candidates, earlier.as_ref());
         let mut report = ChangeReport {
             cluster,
             ending: Ending::Previewed,
@@ -84,12 +93,16 @@ impl Admin {
         match request.mode {
             Mode::Copy => {
                 let copied: BTreeSet<_> = withheld.iter().map(|plan| &plan.group).collect();
-                report.failures.retain(|failure| !copied.contains(&failure.group));
+                report
+                    .failures
+                    .retain(|failure| !copied.contains(&failure.group));
                 report.ending = Ending::Copied;
                 report.plans = [cleared.into_plans(), withheld].concat();
             }
             _ if refused => {
-                report.ending = Ending::Refused { idle_groups: cleared.plans().len() };
+                report.ending = Ending::Refused {
+                    idle_groups: cleared.plans().len(),
+                };
                 // After --execute, a table of new offsets would look like success.
                 if request.mode == Mode::Preview {
                     report.plans = [cleared.into_plans(), withheld].concat();
@@ -98,7 +111,8 @@ impl Admin {
             Mode::Preview => report.plans = cleared.into_plans(),
             Mode::Execute => {
                 if cleared.plans().iter().any(Plan::changes_anything) {
-                    self.progress.announce(&format!("Changing {}.", report.cluster));
+                    self.progress
+                        .announce(&format!("Changing {}.", report.cluster));
                 }
                 if request.backup {
                     report.undo_id = back_up(&request.change, &report.cluster, cleared.plans())?;
@@ -111,24 +125,49 @@ impl Admin {
     }
 
     fn draft(&mut self, request: &ChangeRequest) -> Result<Draft> {
-        let ChangeRequest { change, selection, filter, .. } = request;
+        let ChangeRequest {
+            change,
+            selection,
+            filter,
+            ..
+        } = request;
         let deadline = self.deadline();
         let client = self.client(deadline)?;
         let kinds = &KindFilter::default();
-        let goal = Goal::Change { create: request.create };
-        let wanted = GroupQuery { selection, kinds, describe: |state| state != State::Empty, goal };
+        let goal = Goal::Change {
+            create: request.create,
+        };
+        let wanted = GroupQuery {
+            selection,
+            kinds,
+            describe: |state| state != State::Empty,
+            goal,
+        };
         let mut resolved = ResolvedGroups::read(client, &wanted, deadline)?;
 
-        let planner = Planner { change, filter, groups_were_named: selection.is_named() };
-        let names =
-            resolved.groups.iter().flat_map(|group| planner.topics(group)).chain(filter.topics().cloned());
-        let mut logs = Logs { topics: resolved.topics(client, names.collect(), deadline), ..Logs::default() };
+        let planner = Planner {
+            change,
+            filter,
+            groups_were_named: selection.is_named(),
+        };
+        let names = resolved
+            .groups
+            .iter()
+            .flat_map(|group| planner.topics(group))
+            .chain(filter.topics().cloned());
+        let mut logs = Logs {
+            topics: resolved.topics(client, names.collect(), deadline),
+            ..Logs::default()
+        };
         client.reachable()?;
         resolved.check_filter(filter, selection, &logs.topics)?;
 
         let mut at_time = OffsetsAtTime::new();
         if planner.needs_log_ranges() {
-            let scopes = resolved.groups.iter().filter_map(|group| planner.scope(group, &logs.topics).ok());
+            let scopes = resolved
+                .groups
+                .iter()
+                .filter_map(|group| planner.scope(group, &logs.topics).ok());
             let partitions = Vec::from_iter(scopes.flatten().collect::<BTreeSet<_>>());
             logs.ranges = client.log_ranges(&mut logs.topics, partitions.clone(), deadline);
             // After the log ends, so that falling back to one cannot skip a record that came between.
@@ -143,16 +182,25 @@ impl Admin {
             let plan = planner.plan(&group, &logs, &at_time);
             match &plan {
                 Err(GroupErrorKind::NothingInScope) if !selection.is_named() => continue,
-                Ok(plan) if !request.clamp && Activity::joined(&group).is_none() => refuse_overshoot(plan)?,
+                Ok(plan) if !request.clamp && Activity::joined(&group).is_none() => {
+                    refuse_overshoot(plan)?
+                }
                 _ => {}
             }
             candidates.push(Candidate { group, plan });
         }
-        Ok(Draft { candidates, failures: resolved.failures, gaps: resolved.gaps })
+        Ok(Draft {
+            candidates,
+            failures: resolved.failures,
+            gaps: resolved.gaps,
+        })
     }
 
     fn wait(&self, settle: Duration) {
-        let task = format!("Watching {} for consumers that assign partitions by hand", show_duration(settle));
+        let task = format!(
+            "Watching {} for consumers that assign partitions by hand",
+            show_duration(settle)
+        );
         let over = Deadline::after(settle);
         while !over.has_passed() {
             self.progress.working(&task, 0, 0);
@@ -165,7 +213,8 @@ impl Admin {
 /// One digit too many would skip the whole backlog.
 fn refuse_overshoot(plan: &Plan) -> Result<()> {
     for step in &plan.steps {
-        if let (Some(Remark::ClampedToEnd { asked }), Some(end)) = (step.remark, step.new_offset()) {
+        if let (Some(Remark::ClampedToEnd { asked }), Some(end)) = (step.remark, step.new_offset())
+        {
             let (tp, group) = (&step.tp, &plan.group);
             let reason = format!(
                 "offset {asked} is beyond the end of {tp} ({end}), so group '{group}' would skip its backlog; \

@@ -17,7 +17,9 @@ impl Candidate {
     /// Consumers that assign partitions by hand leave their group Empty while they run, and the
     /// broker does not protect them. Only their commits give them away.
     pub fn needs_watching(&self) -> bool {
-        self.group.simple && self.group.exists() && self.plan.as_ref().is_ok_and(Plan::changes_anything)
+        self.group.simple
+            && self.group.exists()
+            && self.plan.as_ref().is_ok_and(Plan::changes_anything)
     }
 }
 
@@ -46,19 +48,34 @@ pub struct Earlier(HashMap<GroupId, CommittedOffsets>);
 
 impl Earlier {
     pub fn of(candidates: Vec<Candidate>) -> Self {
-        Self(candidates.into_iter().map(|Candidate { group, .. }| (group.id, group.commits)).collect())
+        Self(
+            candidates
+                .into_iter()
+                .map(|Candidate { group, .. }| (group.id, group.commits))
+                .collect(),
+        )
     }
 
     /// A group that was not there before has gained all of its commits since.
     fn activity(&self, group: &Group) -> Option<Activity> {
-        Activity::committing(group, self.0.get(&group.id).unwrap_or(&CommittedOffsets::new()))
+        Activity::committing(
+            group,
+            self.0.get(&group.id).unwrap_or(&CommittedOffsets::new()),
+        )
     }
 }
 
 pub fn judge(candidates: Vec<Candidate>, earlier: Option<&Earlier>) -> Verdict {
-    let mut verdict = Verdict { cleared: Cleared(Vec::new()), withheld: Vec::new(), failures: Vec::new() };
+    let mut verdict = Verdict {
+        cleared: Cleared(Vec::new()),
+        withheld: Vec::new(),
+        failures: Vec::new(),
+    };
     for Candidate { group, plan } in candidates {
-        let problem = match (Activity::joined(&group).or_else(|| earlier?.activity(&group)), plan) {
+        let problem = match (
+            Activity::joined(&group).or_else(|| earlier?.activity(&group)),
+            plan,
+        ) {
             (None, Ok(plan)) => {
                 verdict.cleared.0.push(plan);
                 continue;
@@ -69,7 +86,10 @@ pub fn judge(candidates: Vec<Candidate>, earlier: Option<&Earlier>) -> Verdict {
                 GroupErrorKind::Active(activity)
             }
         };
-        verdict.failures.push(GroupError { group: group.id, problem });
+        verdict.failures.push(GroupError {
+            group: group.id,
+            problem,
+        });
     }
     verdict
 }
@@ -82,7 +102,10 @@ mod tests {
     use crate::model::testing::{group, member};
 
     fn candidate(group: Group) -> Vec<Candidate> {
-        vec![Candidate { plan: Ok(Plan::new(&group, Vec::new())), group }]
+        vec![Candidate {
+            plan: Ok(Plan::new(&group, Vec::new())),
+            group,
+        }]
     }
 
     fn clears(group: Group, earlier: Option<&Earlier>) -> bool {
@@ -92,11 +115,41 @@ mod tests {
     #[test]
     fn only_a_group_known_to_be_idle_is_cleared() {
         use State::*;
-        for state in [Stable, PreparingRebalance, CompletingRebalance, Reconciling, Unknown, Empty, Dead] {
-            assert_eq!(clears(Group { state, ..group(&[]) }, None), matches!(state, Empty | Dead), "{state}");
+        for state in [
+            Stable,
+            PreparingRebalance,
+            CompletingRebalance,
+            Reconciling,
+            Unknown,
+            Empty,
+            Dead,
+        ] {
+            assert_eq!(
+                clears(
+                    Group {
+                        state,
+                        ..group(&[])
+                    },
+                    None
+                ),
+                matches!(state, Empty | Dead),
+                "{state}"
+            );
         }
-        assert!(!clears(Group { members: vec![member("m", &[])], ..group(&[]) }, None));
-        assert!(!clears(Group { undescribed: Some(KafkaError::UnreadableAssignment), ..group(&[]) }, None));
+        assert!(!clears(
+            Group {
+                members: vec![member("m", &[])],
+                ..group(&[])
+            },
+            None
+        ));
+        assert!(!clears(
+            Group {
+                undescribed: Some(KafkaError::UnreadableAssignment),
+                ..group(&[])
+            },
+            None
+        ));
     }
 
     #[test]

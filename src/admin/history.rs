@@ -43,24 +43,41 @@ impl Admin {
             Ok(count @ 1..) => count,
             other => {
                 let error = other.err().unwrap_or(KafkaError::NoSuchTopic);
-                return Ok(groups.iter().map(|&group| (group.clone(), Err(error))).collect());
+                return Ok(groups
+                    .iter()
+                    .map(|&group| (group.clone(), Err(error)))
+                    .collect());
             }
         };
         let mut homes = BTreeMap::<_, Vec<_>>::new();
         for &group in groups {
-            homes.entry(topic.partition(group.offsets_partition(count) as i32)).or_default().push(group);
+            homes
+                .entry(topic.partition(group.offsets_partition(count) as i32))
+                .or_default()
+                .push(group);
         }
         let partitions: Vec<_> = homes.keys().cloned().collect();
-        let logs = Logs { ranges: client.log_ranges(&mut topics, partitions.clone(), deadline), topics };
+        let logs = Logs {
+            ranges: client.log_ranges(&mut topics, partitions.clone(), deadline),
+            topics,
+        };
         let period_starts = self.offsets_since(since, &logs, partitions)?;
 
         let (mut scans, mut spans) = (HashMap::new(), Spans::new());
         for (tp, groups) in &homes {
             if let (Ok(log), Ok(period_start)) = (logs.range(tp), period_starts[tp]) {
-                let recorders = groups.iter().map(|group| (group.as_str(), Recorder::new(since))).collect();
+                let recorders = groups
+                    .iter()
+                    .map(|group| (group.as_str(), Recorder::new(since)))
+                    .collect();
                 scans.insert(
                     tp,
-                    Scan { recorders, period_start, expected: log.start, coverage: Coverage::default() },
+                    Scan {
+                        recorders,
+                        period_start,
+                        expected: log.start,
+                        coverage: Coverage::default(),
+                    },
                 );
                 spans.insert(tp.clone(), log.start..log.end);
             }
@@ -70,26 +87,42 @@ impl Admin {
             ScanLimit::Bounded => ReadTimeout::Until(deadline),
         };
         let mut baseline = None;
-        let reading = self.read_committed(Purpose::Scan, patience, &logs, spans, |tp, record| {
-            let baseline = *baseline.get_or_insert_with(|| deadline.leaving_room().at_most(BASELINE));
-            scans.get_mut(tp).map_or(Next::Done, |scan| scan.visit(record, baseline))
-        })?;
+        let reading =
+            self.read_committed(Purpose::Scan, patience, &logs, spans, |tp, record| {
+                let baseline =
+                    *baseline.get_or_insert_with(|| deadline.leaving_room().at_most(BASELINE));
+                scans
+                    .get_mut(tp)
+                    .map_or(Next::Done, |scan| scan.visit(record, baseline))
+            })?;
 
         let open = self.first_records(&logs, reading.held_back.iter().cloned())?;
         for (position, unread) in &open.first {
             if let (Unread::HeldBack(stamp), Some(scan)) = (unread, scans.get_mut(&position.tp)) {
-                scan.coverage.hidden_after =
-                    stamp.time.filter(|&time| elapsed(time, open.read_at) > BRIEF_TRANSACTION);
+                scan.coverage.hidden_after = stamp
+                    .time
+                    .filter(|&time| elapsed(time, open.read_at) > BRIEF_TRANSACTION);
             }
         }
         let mut history = |tp: &TopicPartition, group: &GroupId| {
             period_starts[tp]?;
-            reading.unfinished.get(tp).map_or(Ok(()), |&error| Err(error))?;
+            reading
+                .unfinished
+                .get(tp)
+                .map_or(Ok(()), |&error| Err(error))?;
             let scan = scans.get_mut(tp).ok_or(KafkaError::NoLeader)?;
-            Ok(scan.recorders.remove(group.as_str()).ok_or(KafkaError::NoSuchGroup)?.finish(scan.coverage))
+            Ok(scan
+                .recorders
+                .remove(group.as_str())
+                .ok_or(KafkaError::NoSuchGroup)?
+                .finish(scan.coverage))
         };
-        let each = homes.iter().flat_map(|(tp, groups)| groups.iter().map(move |&group| (tp, group)));
-        Ok(each.map(|(tp, group)| (group.clone(), history(tp, group))).collect())
+        let each = homes
+            .iter()
+            .flat_map(|(tp, groups)| groups.iter().map(move |&group| (tp, group)));
+        Ok(each
+            .map(|(tp, group)| (group.clone(), history(tp, group)))
+            .collect())
     }
 }
 
@@ -139,20 +172,40 @@ mod tests {
     }
 
     fn visit(scan: &mut Scan, offset: i64, time_left: Duration) -> Next {
-        let stamp = Stamp { offset: Offset(offset), time: Some(ago(-offset)) };
-        scan.visit(&Record { stamp, key: None, value: None, headers: &Vec::new }, Deadline::after(time_left))
+        let stamp = Stamp {
+            offset: Offset(offset),
+            time: Some(ago(-offset)),
+        };
+        scan.visit(
+            &Record {
+                stamp,
+                key: None,
+                value: None,
+                headers: &Vec::new,
+            },
+            Deadline::after(time_left),
+        )
     }
 
     #[test]
     fn only_gaps_that_reach_into_the_period_count_as_thinning() {
-        for (offsets, until) in
-            [([3, 9, 10, 11], None), ([3, 9, 10, 15], Some(15)), ([2, 3, 12, 13], Some(12))]
-        {
+        for (offsets, until) in [
+            ([3, 9, 10, 11], None),
+            ([3, 9, 10, 15], Some(15)),
+            ([2, 3, 12, 13], Some(12)),
+        ] {
             let mut scan = scan();
             offsets.into_iter().for_each(|offset| {
-                assert_eq!(visit(&mut scan, offset, Duration::from_hours(1)), Next::Record)
+                assert_eq!(
+                    visit(&mut scan, offset, Duration::from_hours(1)),
+                    Next::Record
+                )
             });
-            assert_eq!(scan.coverage.thinned_until, until.map(|offset: i64| ago(-offset)), "{offsets:?}");
+            assert_eq!(
+                scan.coverage.thinned_until,
+                until.map(|offset: i64| ago(-offset)),
+                "{offsets:?}"
+            );
         }
     }
 

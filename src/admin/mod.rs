@@ -42,7 +42,13 @@ impl Admin {
     /// It connects when it is first asked something, and again after losing the cluster.
     pub fn new(settings: Settings, timeout: Duration, progress: Rc<dyn Progress>) -> Self {
         let timeout = timeout.min(Client::LONGEST_DEADLINE);
-        Self { settings, timeout, progress, client: None, readers: HashMap::new() }
+        Self {
+            settings,
+            timeout,
+            progress,
+            client: None,
+            readers: HashMap::new(),
+        }
     }
 
     /// Gives each later reading no more than this.
@@ -61,7 +67,11 @@ impl Admin {
 
     pub fn cluster(&mut self) -> Result<Cluster> {
         let id = self.client(self.deadline())?.cluster_id();
-        Ok(Cluster { id, bootstrap: self.settings.bootstrap.clone(), profile: self.settings.profile.clone() })
+        Ok(Cluster {
+            id,
+            bootstrap: self.settings.bootstrap.clone(),
+            profile: self.settings.profile.clone(),
+        })
     }
 
     fn deadline(&self) -> Deadline {
@@ -69,7 +79,10 @@ impl Admin {
     }
 
     fn client(&mut self, deadline: Deadline) -> Result<&mut Client> {
-        let kept = self.client.take().and_then(|mut client| client.is_usable().then_some(client));
+        let kept = self
+            .client
+            .take()
+            .and_then(|mut client| client.is_usable().then_some(client));
         let connect = || Client::connect(&self.settings, self.progress.clone(), deadline);
         Ok(self.client.insert(kept.map_or_else(connect, Ok)?))
     }

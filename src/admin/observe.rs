@@ -19,19 +19,35 @@ const WORTH_ANNOUNCING: Duration = Duration::from_secs(3);
 
 impl Admin {
     /// `first` was taken just now, and begins the window.
-    pub fn observe(&mut self, query: &Query, first: Snapshot, window: Duration) -> Result<Observation> {
+    pub fn observe(
+        &mut self,
+        query: &Query,
+        first: Snapshot,
+        window: Duration,
+    ) -> Result<Observation> {
         let began = Instant::now();
         let open_at_first = self.open_transactions(&first)?;
         let mut observation = Observation::default();
-        observation.samples.push(Sample { elapsed: Duration::ZERO, snapshot: first });
+        observation.samples.push(Sample {
+            elapsed: Duration::ZERO,
+            snapshot: first,
+        });
         if window >= WORTH_ANNOUNCING {
-            self.progress.announce(&format!("Sampling for {}.", show_duration(window)));
+            self.progress
+                .announce(&format!("Sampling for {}.", show_duration(window)));
         }
         let step = (window / STEPS).max(SHORTEST_STEP);
-        while observation.samples.last().is_some_and(|last| last.elapsed < window) {
+        while observation
+            .samples
+            .last()
+            .is_some_and(|last| last.elapsed < window)
+        {
             std::thread::sleep(step.min(window.saturating_sub(began.elapsed())));
             match self.snapshot(query) {
-                Ok(snapshot) => observation.samples.push(Sample { elapsed: began.elapsed(), snapshot }),
+                Ok(snapshot) => observation.samples.push(Sample {
+                    elapsed: began.elapsed(),
+                    snapshot,
+                }),
                 Err(error) if began.elapsed() >= window => return Err(error),
                 Err(_) => {}
             }
@@ -44,7 +60,9 @@ impl Admin {
         let open_transactions = self.first_records(logs, still_open)?.first;
         let starts = self.offsets_since(since, logs, logs.ranges.keys().cloned().collect())?;
         let traffic = starts.into_iter().map(|(tp, start)| {
-            let added = logs.range(&tp).and_then(|log| Ok(start?.distance_to(log.end)));
+            let added = logs
+                .range(&tp)
+                .and_then(|log| Ok(start?.distance_to(log.end)));
             (tp, added)
         });
         let groups: Vec<_> = latest.groups.iter().map(|group| &group.id).collect();
@@ -65,7 +83,9 @@ impl Admin {
         let logs = &snapshot.logs;
         let ends = self.stable_ends(logs, logs.ranges.keys().cloned().collect())?;
         let open = ends.into_iter().filter_map(|(tp, end)| {
-            let offset = end.ok().filter(|&end| logs.range(&tp).is_ok_and(|log| end < log.end))?;
+            let offset = end
+                .ok()
+                .filter(|&end| logs.range(&tp).is_ok_and(|log| end < log.end))?;
             Some(Position { tp, offset })
         });
         Ok(open.collect())

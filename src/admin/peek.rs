@@ -19,35 +19,61 @@ const KEYS_SAMPLED: i64 = 10_000;
 impl Admin {
     /// Up to `count` committed records from the position of each row.
     pub fn peek(&mut self, logs: &Logs, rows: &[LagRow], count: usize) -> Result<Peek> {
-        let spans =
-            rows.iter().filter_map(|row| Some((row.tp.clone(), Position::of(row)?.offset..row.log_end()?)));
+        let spans = rows
+            .iter()
+            .filter_map(|row| Some((row.tp.clone(), Position::of(row)?.offset..row.log_end()?)));
         let mut records = BTreeMap::<_, Vec<_>>::new();
         let patience = ReadTimeout::Until(self.deadline());
-        let reading =
-            self.read_committed(Purpose::FirstRecord, patience, logs, spans.collect(), |tp, record| {
+        let reading = self.read_committed(
+            Purpose::FirstRecord,
+            patience,
+            logs,
+            spans.collect(),
+            |tp, record| {
                 let kept = records.entry(tp.clone()).or_default();
                 kept.push(record.copy());
-                if kept.len() < count { Next::Record } else { Next::Done }
-            })?;
+                if kept.len() < count {
+                    Next::Record
+                } else {
+                    Next::Done
+                }
+            },
+        )?;
         let is_short = |tp: &TopicPartition| records.get(tp).map_or(0, Vec::len) < count;
-        let mut held_back: Vec<_> =
-            reading.held_back.into_iter().map(|held| held.tp).filter(is_short).collect();
+        let mut held_back: Vec<_> = reading
+            .held_back
+            .into_iter()
+            .map(|held| held.tp)
+            .filter(is_short)
+            .collect();
         held_back.sort();
-        Ok(Peek { records, held_back, unreadable: reading.unfinished })
+        Ok(Peek {
+            records,
+            held_back,
+            unreadable: reading.unfinished,
+        })
     }
 
     /// The keys of the newest records of a partition.
-    pub fn keys(&mut self, logs: &Logs, tp: &TopicPartition) -> Result<Result<KeyCounts, KafkaError>> {
+    pub fn keys(
+        &mut self,
+        logs: &Logs,
+        tp: &TopicPartition,
+    ) -> Result<Result<KeyCounts, KafkaError>> {
         let log = match logs.range(tp) {
             Ok(log) => log,
             Err(error) => return Ok(Err(error)),
         };
-        let spans = [(tp.clone(), log.start.max(Offset(log.end.0 - KEYS_SAMPLED))..log.end)];
+        let spans = [(
+            tp.clone(),
+            log.start.max(Offset(log.end.0 - KEYS_SAMPLED))..log.end,
+        )];
         let (mut counts, patience) = (KeyCounts::default(), ReadTimeout::Until(self.deadline()));
-        let mut reading = self.read_committed(Purpose::Scan, patience, logs, spans.into(), |_, record| {
-            counts.add(record.key);
-            Next::Record
-        })?;
+        let mut reading =
+            self.read_committed(Purpose::Scan, patience, logs, spans.into(), |_, record| {
+                counts.add(record.key);
+                Next::Record
+            })?;
         Ok(reading.unfinished.remove(tp).map_or(Ok(counts), Err))
     }
 }

@@ -25,33 +25,73 @@ impl Admin {
     ) -> Result<Vec<Tally>> {
         let partitions = || rows.iter().map(|row| row.tp.clone()).collect();
         let starts = self.offsets_since(window.start, logs, partitions())?;
-        let stops = stop_at.map(|time| self.offsets_since(time, logs, partitions())).transpose()?;
+        let stops = stop_at
+            .map(|time| self.offsets_since(time, logs, partitions()))
+            .transpose()?;
         let (mut tallies, mut spans) = (BTreeMap::new(), Spans::new());
-        for LagRow { tp, commit, log, .. } in rows {
-            let end = stops.as_ref().map_or(log.map(|log| log.end), |stops| stops[tp]);
+        for LagRow {
+            tp, commit, log, ..
+        } in rows
+        {
+            let end = stops
+                .as_ref()
+                .map_or(log.map(|log| log.end), |stops| stops[tp]);
             let span = starts[tp].and_then(|start| Ok(start..end?));
-            let doubt = span.map(|span| spans.insert(tp.clone(), span)).err().map(Doubt::Unreadable);
+            let doubt = span
+                .map(|span| spans.insert(tp.clone(), span))
+                .err()
+                .map(Doubt::Unreadable);
             let commit = commit.map(|commit| commit.offset);
-            tallies.insert(tp, Tally { tp: tp.clone(), commit, records: 0, passed: 0, doubt });
+            tallies.insert(
+                tp,
+                Tally {
+                    tp: tp.clone(),
+                    commit,
+                    records: 0,
+                    passed: 0,
+                    doubt,
+                },
+            );
         }
         let patience = ReadTimeout::WhileMoving(self.timeout);
         let reading = self.read_committed(Purpose::Scan, patience, logs, spans, |tp, record| {
-            tallies.get_mut(tp).into_iter().for_each(|tally| tally.count(record.stamp, window));
+            tallies
+                .get_mut(tp)
+                .into_iter()
+                .for_each(|tally| tally.count(record.stamp, window));
             Next::Record
         })?;
 
-        let log_start = |row: &LagRow| Some(Position { tp: row.tp.clone(), offset: row.log_start()? });
-        let trimmed = rows.iter().filter_map(log_start).filter(|start| start.offset.0 > 0);
+        let log_start = |row: &LagRow| {
+            Some(Position {
+                tp: row.tp.clone(),
+                offset: row.log_start()?,
+            })
+        };
+        let trimmed = rows
+            .iter()
+            .filter_map(log_start)
+            .filter(|start| start.offset.0 > 0);
         let edges = self.first_records(logs, trimmed.chain(reading.held_back.iter().cloned()))?;
-        let held_back: BTreeMap<_, _> =
-            reading.held_back.iter().map(|held| (&held.tp, edges.unread(held))).collect();
+        let held_back: BTreeMap<_, _> = reading
+            .held_back
+            .iter()
+            .map(|held| (&held.tp, edges.unread(held)))
+            .collect();
         for (row, tally) in rows.iter().zip(tallies.values_mut()) {
             let doubts = [
                 tally.doubt,
-                log_start(row)
-                    .and_then(|start| Doubt::of_log_start(row.log.ok()?, edges.unread(&start), window)),
-                held_back.get(&row.tp).and_then(|&first| Doubt::of_open_transaction(first, window)),
-                reading.unfinished.get(&row.tp).copied().map(Doubt::Unreadable),
+                log_start(row).and_then(|start| {
+                    Doubt::of_log_start(row.log.ok()?, edges.unread(&start), window)
+                }),
+                held_back
+                    .get(&row.tp)
+                    .and_then(|&first| Doubt::of_open_transaction(first, window)),
+                reading
+                    .unfinished
+                    .get(&row.tp)
+                    .copied()
+                    .map(Doubt::Unreadable),
             ];
             tally.doubt = doubts.into_iter().max().flatten();
         }

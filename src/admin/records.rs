@@ -17,7 +17,13 @@ use crate::model::record::{Next, Record, Spans, Stamp};
 impl Admin {
     /// The first record that each of these rows has not consumed.
     pub fn backlog(&mut self, logs: &Logs, groups: &[GroupLag]) -> Result<Backlog> {
-        self.first_records(logs, groups.iter().flat_map(|lag| &lag.rows).filter_map(Position::of))
+        self.first_records(
+            logs,
+            groups
+                .iter()
+                .flat_map(|lag| &lag.rows)
+                .filter_map(Position::of),
+        )
     }
 
     /// The first record at or after each position, and before the log end in `logs`.
@@ -41,26 +47,48 @@ impl Admin {
         }
         let stable = self.stable_ends_by(logs, ends.keys().cloned().collect(), deadline)?;
         let stable_end = |tp: &TopicPartition| stable[tp];
-        let committed =
-            self.first_records(Purpose::FirstRecord, open.iter().cloned(), stable_end, deadline)?;
+        let committed = self.first_records(
+            Purpose::FirstRecord,
+            open.iter().cloned(),
+            stable_end,
+            deadline,
+        )?;
 
         // What is left lies in or behind an open transaction, if there is one.
         let beyond = |position: &Position| Position {
-            offset: stable_end(&position.tp).map_or(position.offset, |stable| stable.max(position.offset)),
+            offset: stable_end(&position.tp)
+                .map_or(position.offset, |stable| stable.max(position.offset)),
             ..position.clone()
         };
-        let left = open.iter().filter(|position| !committed.contains_key(position)).map(beyond);
-        let held = self.first_records(Purpose::FirstUncommittedRecord, left, |tp| Ok(ends[tp]), deadline)?;
+        let left = open
+            .iter()
+            .filter(|position| !committed.contains_key(position))
+            .map(beyond);
+        let held = self.first_records(
+            Purpose::FirstUncommittedRecord,
+            left,
+            |tp| Ok(ends[tp]),
+            deadline,
+        )?;
         for position in open {
-            let found = committed.get(&position).map(|found| found.map(Unread::Record));
-            let found =
-                found.or_else(|| held.get(&beyond(&position)).map(|found| found.map(Unread::HeldBack)));
+            let found = committed
+                .get(&position)
+                .map(|found| found.map(Unread::Record));
+            let found = found.or_else(|| {
+                held.get(&beyond(&position))
+                    .map(|found| found.map(Unread::HeldBack))
+            });
             first.insert(
                 position,
-                found.map_or(Unread::Nothing, |found| found.unwrap_or_else(Unread::Unreadable)),
+                found.map_or(Unread::Nothing, |found| {
+                    found.unwrap_or_else(Unread::Unreadable)
+                }),
             );
         }
-        Ok(Backlog { first, read_at: Timestamp::now() })
+        Ok(Backlog {
+            first,
+            read_at: Timestamp::now(),
+        })
     }
 
     /// Positions that no record follows are left out. Each partition is passed over once, however
@@ -73,23 +101,45 @@ impl Admin {
         deadline: Deadline,
     ) -> Result<HashMap<Position, Result<Stamp, KafkaError>>> {
         let mut wanted = BTreeMap::<_, BTreeSet<_>>::new();
-        positions.for_each(|Position { tp, offset }| _ = wanted.entry(tp).or_default().insert(offset));
-        let spans =
-            wanted.iter().filter_map(|(tp, offsets)| Some((tp.clone(), *offsets.first()?..end(tp).ok()?)));
+        positions
+            .for_each(|Position { tp, offset }| _ = wanted.entry(tp).or_default().insert(offset));
+        let spans = wanted
+            .iter()
+            .filter_map(|(tp, offsets)| Some((tp.clone(), *offsets.first()?..end(tp).ok()?)));
         let mut found = HashMap::new();
-        let unfinished =
-            self.read(purpose, &spans.collect(), ReadTimeout::Until(deadline), |tp, record| {
-                let Some(offsets) = wanted.get_mut(tp) else { return Next::Done };
+        let unfinished = self.read(
+            purpose,
+            &spans.collect(),
+            ReadTimeout::Until(deadline),
+            |tp, record| {
+                let Some(offsets) = wanted.get_mut(tp) else {
+                    return Next::Done;
+                };
                 for offset in offsets.extract_if(..=record.stamp.offset, |_| true) {
-                    found.insert(Position { tp: tp.clone(), offset }, Ok(record.stamp));
+                    found.insert(
+                        Position {
+                            tp: tp.clone(),
+                            offset,
+                        },
+                        Ok(record.stamp),
+                    );
                 }
-                offsets.first().map_or(Next::Done, |&offset| Next::SkipTo(offset))
-            })?;
+                offsets
+                    .first()
+                    .map_or(Next::Done, |&offset| Next::SkipTo(offset))
+            },
+        )?;
         for (tp, offsets) in wanted {
             if let Some(error) = end(&tp).err().or(unfinished.get(&tp).copied()) {
-                found.extend(
-                    offsets.into_iter().map(|offset| (Position { tp: tp.clone(), offset }, Err(error))),
-                );
+                found.extend(offsets.into_iter().map(|offset| {
+                    (
+                        Position {
+                            tp: tp.clone(),
+                            offset,
+                        },
+                        Err(error),
+                    )
+                }));
             }
         }
         Ok(found)
@@ -110,7 +160,9 @@ impl Admin {
         partitions: Vec<TopicPartition>,
         deadline: Deadline,
     ) -> Result<ByPartition<Offset>> {
-        let mut ends = self.client(deadline)?.stable_ends(&mut logs.topics.clone(), partitions, deadline);
+        let mut ends =
+            self.client(deadline)?
+                .stable_ends(&mut logs.topics.clone(), partitions, deadline);
         for (tp, end) in &mut ends {
             *end = logs.range(tp).and_then(|log| Ok(log.end.min((*end)?)));
         }
@@ -125,10 +177,13 @@ impl Admin {
         partitions: Vec<TopicPartition>,
     ) -> Result<ByPartition<Offset>> {
         let deadline = self.deadline();
-        let found = self.client(deadline)?.offsets_at(time, &mut logs.topics.clone(), partitions, deadline);
+        let found =
+            self.client(deadline)?
+                .offsets_at(time, &mut logs.topics.clone(), partitions, deadline);
         let bounded = found.into_iter().map(|(tp, found)| {
-            let offset =
-                logs.range(&tp).and_then(|log| Ok(found?.map_or(log.end, |offset| offset.min(log.end))));
+            let offset = logs
+                .range(&tp)
+                .and_then(|log| Ok(found?.map_or(log.end, |offset| offset.min(log.end))));
             (tp, offset)
         });
         Ok(bounded.collect())
@@ -146,7 +201,9 @@ impl Admin {
         spans.retain(|_, span| !span.is_empty());
         let mut reading = Reading::default();
         for (tp, stable) in self.stable_ends(logs, spans.keys().cloned().collect())? {
-            let Some(span) = spans.get_mut(&tp) else { continue };
+            let Some(span) = spans.get_mut(&tp) else {
+                continue;
+            };
             match stable {
                 Ok(stable) if stable < span.end => {
                     span.end = stable;
@@ -159,7 +216,9 @@ impl Admin {
                 }
             }
         }
-        reading.unfinished.extend(self.read(purpose, &spans, patience, visit)?);
+        reading
+            .unfinished
+            .extend(self.read(purpose, &spans, patience, visit)?);
         Ok(reading)
     }
 
@@ -173,8 +232,10 @@ impl Admin {
         if spans.values().all(|span| span.is_empty()) {
             return Ok(Unfinished::new());
         }
-        let mut reader =
-            self.readers.remove(&purpose).map_or_else(|| Reader::new(&self.settings, purpose), Ok)?;
+        let mut reader = self
+            .readers
+            .remove(&purpose)
+            .map_or_else(|| Reader::new(&self.settings, purpose), Ok)?;
         let unfinished = reader.read(spans, patience, &*self.progress, visit);
         // librdkafka reports a refusal only once, so a reader that has failed would next time just wait.
         if unfinished.is_empty() {

@@ -22,7 +22,12 @@ pub struct Query {
 
 impl Query {
     pub fn new(selection: Selection, filter: TopicFilter, depth: Depth) -> Self {
-        Self { selection, kinds: KindFilter::default(), filter, depth }
+        Self {
+            selection,
+            kinds: KindFilter::default(),
+            filter,
+            depth,
+        }
     }
 }
 
@@ -48,7 +53,12 @@ impl Admin {
 
     /// An error means that nothing was learned. Trouble with single groups or partitions is in the snapshot.
     pub fn snapshot(&mut self, query: &Query) -> Result<Snapshot> {
-        let Query { selection, kinds, filter, depth } = query;
+        let Query {
+            selection,
+            kinds,
+            filter,
+            depth,
+        } = query;
         let deadline = self.deadline();
         let client = self.client(deadline)?;
         // Only commits and assignments tell whether a group is on a topic.
@@ -58,40 +68,80 @@ impl Admin {
             Depth::Outline if !commits => |_| false,
             _ => |state| state != State::Empty,
         };
-        let goal = if commits { Goal::Commits } else { Goal::Membership };
-        let wanted = GroupQuery { selection, kinds, describe, goal };
+        let goal = if commits {
+            Goal::Commits
+        } else {
+            Goal::Membership
+        };
+        let wanted = GroupQuery {
+            selection,
+            kinds,
+            describe,
+            goal,
+        };
         let mut resolved = ResolvedGroups::read(client, &wanted, deadline)?;
 
         let mut consumed = BTreeSet::new();
         if *depth == Depth::Lag {
             consumed.extend(
-                resolved.groups.iter().flat_map(Group::topics).filter(|topic| filter.admits_topic(topic)),
+                resolved
+                    .groups
+                    .iter()
+                    .flat_map(Group::topics)
+                    .filter(|topic| filter.admits_topic(topic)),
             );
         }
         let mut topics = resolved.topics(
             client,
-            consumed.iter().copied().chain(filter.topics()).cloned().collect(),
+            consumed
+                .iter()
+                .copied()
+                .chain(filter.topics())
+                .cloned()
+                .collect(),
             deadline,
         );
-        let partitions = consumed.into_iter().filter_map(|topic| topics.partitions(topic).ok()).flatten();
+        let partitions = consumed
+            .into_iter()
+            .filter_map(|topic| topics.partitions(topic).ok())
+            .flatten();
         let partitions = partitions.filter(|tp| filter.admits(tp)).collect();
         client.reachable()?;
         resolved.check_filter(filter, selection, &topics)?;
         let ranges = client.log_ranges(&mut topics, partitions, deadline);
 
         if !filter.is_unfiltered() {
-            let is_on_a_topic =
-                |group: &Group| group.topics().into_iter().any(|topic| filter.admits_topic(topic));
+            let is_on_a_topic = |group: &Group| {
+                group
+                    .topics()
+                    .into_iter()
+                    .any(|topic| filter.admits_topic(topic))
+            };
             if !selection.is_named() {
                 resolved.groups.retain(is_on_a_topic);
-            } else if filter
-                .partitions_to_validate()
-                .all(|tp| topics.leader(&tp).err().is_none_or(|error| error.is_absence()))
-            {
-                resolved.reject(|group| (!is_on_a_topic(group)).then_some(GroupErrorKind::NothingInScope));
+            } else if filter.partitions_to_validate().all(|tp| {
+                topics
+                    .leader(&tp)
+                    .err()
+                    .is_none_or(|error| error.is_absence())
+            }) {
+                resolved.reject(|group| {
+                    (!is_on_a_topic(group)).then_some(GroupErrorKind::NothingInScope)
+                });
             }
         }
-        let ResolvedGroups { groups, failures, gaps, .. } = resolved;
-        Ok(Snapshot { groups, failures, gaps, logs: Logs { topics, ranges }, filter: filter.clone() })
+        let ResolvedGroups {
+            groups,
+            failures,
+            gaps,
+            ..
+        } = resolved;
+        Ok(Snapshot {
+            groups,
+            failures,
+            gaps,
+            logs: Logs { topics, ranges },
+            filter: filter.clone(),
+        })
     }
 }

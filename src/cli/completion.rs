@@ -54,23 +54,46 @@ impl Completions {
 /// A line for each way to finish the last word: the whole word, and perhaps a tab and a description.
 pub fn candidates(line: &str) -> String {
     let words = split(line);
-    let definition = if java::is_spoken_in(&words) { java::definition() } else { super::definition() };
+    let definition = if java::is_spoken_in(&words) {
+        java::definition()
+    } else {
+        super::definition()
+    };
+    let connection = definition
+        .clone()
+        .ignore_errors(true)
+        .try_get_matches_from(&words[..words.len() - 1])
+        .ok();
     let connection =
-        definition.clone().ignore_errors(true).try_get_matches_from(&words[..words.len() - 1]).ok();
-    let connection = connection.and_then(|matches| ConnectionFlags::from_arg_matches(&matches).ok());
+        connection.and_then(|matches| ConnectionFlags::from_arg_matches(&matches).ok());
     let mut definition = with_live_names(definition, &connection.unwrap_or_default());
 
     let last = words.len() - 1;
     let wants_flag = words[last].as_encoded_bytes().starts_with(b"-");
-    let found = engine::complete(&mut definition, words, last, std::env::current_dir().ok().as_deref())
-        .unwrap_or_default();
-    let is_flag =
-        |candidate: &CompletionCandidate| candidate.get_value().as_encoded_bytes().starts_with(b"-");
+    let found = engine::complete(
+        &mut definition,
+        words,
+        last,
+        std::env::current_dir().ok().as_deref(),
+    )
+    .unwrap_or_default();
+    let is_flag = |candidate: &CompletionCandidate| {
+        candidate.get_value().as_encoded_bytes().starts_with(b"-")
+    };
     let only_flags = found.iter().all(is_flag);
     let line = |candidate: &CompletionCandidate| {
-        let word = candidate.get_value().to_str().filter(|&word| printable(word) == word)?;
-        let help = candidate.get_help().map(ToString::to_string).unwrap_or_default();
-        Some(format!("{word}\t{}\n", help.lines().next().unwrap_or_default()))
+        let word = candidate
+            .get_value()
+            .to_str()
+            .filter(|&word| printable(word) == word)?;
+        let help = candidate
+            .get_help()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        Some(format!(
+            "{word}\t{}\n",
+            help.lines().next().unwrap_or_default()
+        ))
     };
     found
         .iter()
@@ -82,21 +105,29 @@ pub fn candidates(line: &str) -> String {
 /// Never empty: the last word is the unfinished one, whose quote may still be open.
 fn split(line: &str) -> Vec<OsString> {
     const CURSOR: char = '\u{1}';
-    let closed = ["", "'", "\""].iter().find_map(|quote| shlex::split(&format!("{line}{CURSOR}{quote}")));
+    let closed = ["", "'", "\""]
+        .iter()
+        .find_map(|quote| shlex::split(&format!("{line}{CURSOR}{quote}")));
     let expand = |word: String| match (word.trim_end_matches(CURSOR), std::env::home_dir()) {
-        (whole, Some(home)) if whole == word && word.starts_with("~/") => home.join(&word[2..]).into(),
+        (whole, Some(home)) if whole == word && word.starts_with("~/") => {
+            home.join(&word[2..]).into()
+        }
         (word, _) => word.into(),
     };
     closed
         .filter(|words| !words.is_empty())
-        .map_or(vec![OsString::new()], |words| words.into_iter().map(expand).collect())
+        .map_or(vec![OsString::new()], |words| {
+            words.into_iter().map(expand).collect()
+        })
 }
 
 fn with_live_names(command: clap::Command, connection: &ConnectionFlags) -> clap::Command {
     let command = command.mut_subcommands(|subcommand| with_live_names(subcommand, connection));
     command.mut_args(|argument| {
-        let value_name =
-            argument.get_value_names().and_then(|names| names.first()).map_or("", |name| name.as_str());
+        let value_name = argument
+            .get_value_names()
+            .and_then(|names| names.first())
+            .map_or("", |name| name.as_str());
         let names: fn(&ConnectionFlags) -> Result<Vec<String>> = match value_name {
             "GROUP" => groups,
             "ID" => journal_ids,
@@ -120,15 +151,31 @@ fn with_live_names(command: clap::Command, connection: &ConnectionFlags) -> clap
 }
 
 fn admin(connection: &ConnectionFlags) -> Result<Admin> {
-    Ok(Admin::new(config::resolve(connection)?, PATIENCE, Rc::new(Silent)))
+    Ok(Admin::new(
+        config::resolve(connection)?,
+        PATIENCE,
+        Rc::new(Silent),
+    ))
 }
 
 fn groups(connection: &ConnectionFlags) -> Result<Vec<String>> {
-    let snapshot =
-        admin(connection)?.snapshot(&Query::new(Selection::All, TopicFilter::default(), Depth::Outline))?;
-    Ok(snapshot.groups.iter().map(|group| group.id.to_string()).collect())
+    let snapshot = admin(connection)?.snapshot(&Query::new(
+        Selection::All,
+        TopicFilter::default(),
+        Depth::Outline,
+    ))?;
+    Ok(snapshot
+        .groups
+        .iter()
+        .map(|group| group.id.to_string())
+        .collect())
 }
 
 fn journal_ids(_: &ConnectionFlags) -> Result<Vec<String>> {
-    Ok(Journal::locate()?.entries()?.iter().rev().map(|listed| listed.id.to_string()).collect())
+    Ok(Journal::locate()?
+        .entries()?
+        .iter()
+        .rev()
+        .map(|listed| listed.id.to_string())
+        .collect())
 }

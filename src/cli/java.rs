@@ -22,8 +22,14 @@ use crate::model::exit::Exit;
 use crate::model::group::{GroupType, State};
 use crate::output::{CliStyle, Note, printable};
 
-const ACTIONS: [&str; 6] =
-    ["--list", "--describe", "--delete", "--delete-offsets", "--reset-offsets", "--validate-regex"];
+const ACTIONS: [&str; 6] = [
+    "--list",
+    "--describe",
+    "--delete",
+    "--delete-offsets",
+    "--reset-offsets",
+    "--validate-regex",
+];
 
 /// Run a kafka-consumer-groups.sh command line with kcg
 #[derive(Parser)]
@@ -46,11 +52,21 @@ struct Java {
     list: bool,
 
     /// Show offsets and lag, or --members, or --state
-    #[arg(long, group = "action", requires = "selection", conflicts_with = "topics")]
+    #[arg(
+        long,
+        group = "action",
+        requires = "selection",
+        conflicts_with = "topics"
+    )]
     describe: bool,
 
     /// Delete groups with their offsets
-    #[arg(long, group = "action", requires = "selection", conflicts_with = "topics")]
+    #[arg(
+        long,
+        group = "action",
+        requires = "selection",
+        conflicts_with = "topics"
+    )]
     delete: bool,
 
     /// Delete one group's offsets on --topic
@@ -62,7 +78,12 @@ struct Java {
     reset_offsets: bool,
 
     /// Check a subscription pattern, without a cluster
-    #[arg(long, group = "action", value_name = "REGEX", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        group = "action",
+        value_name = "REGEX",
+        allow_hyphen_values = true
+    )]
     validate_regex: Option<String>,
 
     /// A group by its exact name (repeatable)
@@ -124,7 +145,9 @@ pub fn definition() -> clap::Command {
 
 /// Whether the program was called by the Java tool's name, or given one of its actions.
 pub fn is_spoken_in(arguments: &[OsString]) -> bool {
-    let program = arguments.first().and_then(|program| Path::new(program).file_stem());
+    let program = arguments
+        .first()
+        .and_then(|program| Path::new(program).file_stem());
     let flags = arguments
         .iter()
         .skip(1)
@@ -135,30 +158,52 @@ pub fn is_spoken_in(arguments: &[OsString]) -> bool {
 }
 
 pub fn parse(arguments: Vec<OsString>) -> Result<Invocation, Parsed> {
-    let mut java =
-        Java::try_parse_from(&arguments).map_err(|error| Parsed::of(error, &arguments, "kcg --describe"))?;
+    let mut java = Java::try_parse_from(&arguments)
+        .map_err(|error| Parsed::of(error, &arguments, "kcg --describe"))?;
     if let Some(pattern) = java.validate_regex {
         return Err(verdict_on(&pattern));
     }
     if let Some(mistake) = java.mistake() {
         return Err(Parsed::Mistake(mistake.into()));
     }
-    let style = CliStyle::Java { export: java.export && java.reset_offsets };
+    let style = CliStyle::Java {
+        export: java.export && java.reset_offsets,
+    };
     let undecided = java.reset_offsets && !java.flags.dry_run && !java.flags.execute;
-    let caution = undecided
-        .then(|| Note::Info("WARN: No action will be performed as the --execute option is missing.".into()));
+    let caution = undecided.then(|| {
+        Note::Info("WARN: No action will be performed as the --execute option is missing.".into())
+    });
 
     // Runbooks rely on these: active groups are skipped, and deletions never wait for --execute.
     java.flags.skip_active = true;
     java.flags.execute |= !java.reset_offsets && !java.flags.dry_run;
-    let Java { topics, flags, verbose, states, protocols, .. } = java;
-    let groups = GroupFlags { groups: java.groups, all_groups: java.all_groups, ..GroupFlags::default() };
+    let Java {
+        topics,
+        flags,
+        verbose,
+        states,
+        protocols,
+        ..
+    } = java;
+    let groups = GroupFlags {
+        groups: java.groups,
+        all_groups: java.all_groups,
+        ..GroupFlags::default()
+    };
     let command = if java.list {
-        Command::List(List { states, protocols, ..List::default() })
+        Command::List(List {
+            states,
+            protocols,
+            ..List::default()
+        })
     } else if java.delete {
         Command::Delete(Delete { groups, flags })
     } else if java.delete_offsets {
-        Command::DeleteOffsets(DeleteOffsets { groups, topics, flags })
+        Command::DeleteOffsets(DeleteOffsets {
+            groups,
+            topics,
+            flags,
+        })
     } else if java.reset_offsets {
         let (all_topics, export, scenario) = (java.all_topics, java.export, java.scenario);
         let create = java.create || !topics.topics.is_empty();
@@ -173,34 +218,64 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Invocation, Parsed> {
             flags,
         })
     } else if java.members {
-        Command::Members(Members { groups, topics, verbose })
+        Command::Members(Members {
+            groups,
+            topics,
+            verbose,
+        })
     } else if states.is_some() {
         Command::State(state::State { groups, verbose })
     } else {
-        Command::Describe(Describe { groups, verbose, ..Describe::default() })
+        Command::Describe(Describe {
+            groups,
+            verbose,
+            ..Describe::default()
+        })
     };
-    Ok(Invocation { command, globals: java.globals, style, caution })
+    Ok(Invocation {
+        command,
+        globals: java.globals,
+        style,
+        caution,
+    })
 }
 
 impl Java {
     /// The rules that depend on the action, which clap waives when it sees a conflicting one.
     fn mistake(&self) -> Option<&'static str> {
-        let state_values = self.states.as_ref().is_some_and(|states| !states.is_empty());
+        let state_values = self
+            .states
+            .as_ref()
+            .is_some_and(|states| !states.is_empty());
         let rules = [
             (
                 (self.verbose || self.members || self.offsets) && !self.describe,
                 "--verbose, --members and --offsets need --describe",
             ),
-            (self.protocols.is_some() && !self.list, "--type needs --list"),
-            (self.states.is_some() && !self.list && !self.describe, "--state needs --list or --describe"),
+            (
+                self.protocols.is_some() && !self.list,
+                "--type needs --list",
+            ),
+            (
+                self.states.is_some() && !self.list && !self.describe,
+                "--state needs --list or --describe",
+            ),
             (
                 state_values && self.describe,
                 "--state takes no value with --describe; use --list to filter by state",
             ),
-            (self.delete_offsets && self.groups.len() != 1, "--delete-offsets takes exactly one --group"),
-            (self.delete_offsets && self.topics.topics.is_empty(), "--delete-offsets needs --topic"),
+            (
+                self.delete_offsets && self.groups.len() != 1,
+                "--delete-offsets takes exactly one --group",
+            ),
+            (
+                self.delete_offsets && self.topics.topics.is_empty(),
+                "--delete-offsets needs --topic",
+            ),
         ];
-        rules.into_iter().find_map(|(broken, mistake)| broken.then_some(mistake))
+        rules
+            .into_iter()
+            .find_map(|(broken, mistake)| broken.then_some(mistake))
     }
 }
 

@@ -62,14 +62,20 @@ struct Globals {
 
 fn parse_timeout(text: &str) -> Result<Duration, String> {
     parse_positive_duration(
-        &text.parse::<u64>().map_or(text.into(), |milliseconds| format!("{milliseconds}ms")),
+        &text
+            .parse::<u64>()
+            .map_or(text.into(), |milliseconds| format!("{milliseconds}ms")),
     )
 }
 
 /// The definition from which help, man pages and completions are made.
 pub fn definition() -> clap::Command {
     let full = <FullyDefined as clap::Subcommand>::augment_subcommands(clap::Command::default());
-    Native::command().mut_subcommands(|bare| full.find_subcommand(bare.get_name()).cloned().unwrap_or(bare))
+    Native::command().mut_subcommands(|bare| {
+        full.find_subcommand(bare.get_name())
+            .cloned()
+            .unwrap_or(bare)
+    })
 }
 
 pub(crate) struct Invocation {
@@ -84,22 +90,39 @@ pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Parsed> {
     if let [_, request, line] = &arguments[..]
         && request == completion::REQUEST
     {
-        return Err(Parsed::Answer(completion::candidates(&line.to_string_lossy()), Exit::Done));
+        return Err(Parsed::Answer(
+            completion::candidates(&line.to_string_lossy()),
+            Exit::Done,
+        ));
     }
     if java::is_spoken_in(&arguments) {
         return java::parse(arguments);
     }
     match Native::try_parse_from(&arguments) {
-        Ok(Native { subcommand: Subcommand::OnCluster(command), globals }) => {
-            Ok(Invocation { command: *command, globals, style: CliStyle::Native, caution: None })
-        }
-        Ok(Native { subcommand: Subcommand::Completions(shell), .. }) => {
-            Err(Parsed::Answer(shell.script().into(), Exit::Done))
-        }
+        Ok(Native {
+            subcommand: Subcommand::OnCluster(command),
+            globals,
+        }) => Ok(Invocation {
+            command: *command,
+            globals,
+            style: CliStyle::Native,
+            caution: None,
+        }),
+        Ok(Native {
+            subcommand: Subcommand::Completions(shell),
+            ..
+        }) => Err(Parsed::Answer(shell.script().into(), Exit::Done)),
         Err(error) => {
             let definition = definition();
-            let error = definition.clone().try_get_matches_from(&arguments).err().unwrap_or(error);
-            let subcommand = arguments.iter().skip(1).find_map(|word| definition.find_subcommand(word));
+            let error = definition
+                .clone()
+                .try_get_matches_from(&arguments)
+                .err()
+                .unwrap_or(error);
+            let subcommand = arguments
+                .iter()
+                .skip(1)
+                .find_map(|word| definition.find_subcommand(word));
             Err(Parsed::of(
                 error,
                 &arguments,
@@ -111,8 +134,16 @@ pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Parsed> {
 
 impl Invocation {
     pub fn run(self) -> Exit {
-        let Globals { connection, timeout, output } = self.globals;
-        let context = Context { ui: Ui::new(output, self.style), connection, timeout };
+        let Globals {
+            connection,
+            timeout,
+            output,
+        } = self.globals;
+        let context = Context {
+            ui: Ui::new(output, self.style),
+            connection,
+            timeout,
+        };
         context.ui.notes(self.caution);
         self.command.run(&context).unwrap_or_else(|error| {
             let exit = match error.downcast_ref::<ExitError>() {

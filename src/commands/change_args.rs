@@ -40,12 +40,21 @@ pub struct ChangeFlags {
 
 impl ChangeFlags {
     /// Without --execute it is a preview.
-    pub fn request(&self, change: Change, selection: Selection, filter: TopicFilter) -> ChangeRequest {
+    pub fn request(
+        &self,
+        change: Change,
+        selection: Selection,
+        filter: TopicFilter,
+    ) -> ChangeRequest {
         ChangeRequest {
             change,
             selection,
             filter,
-            mode: if self.execute { Mode::Execute } else { Mode::Preview },
+            mode: if self.execute {
+                Mode::Execute
+            } else {
+                Mode::Preview
+            },
             create: false,
             clamp: false,
             skip_active: self.skip_active,
@@ -62,13 +71,19 @@ impl ChangeFlags {
         filter: TopicFilter,
     ) -> Result<ChangeRequest> {
         if !selection.is_named() && !self.dry_run && !self.execute {
-            bail!(
-                Exit::Usage
-                    .because("--match and --all-groups need --dry-run to see what would go, or --execute")
-            );
+            bail!(Exit::Usage.because(
+                "--match and --all-groups need --dry-run to see what would go, or --execute"
+            ));
         }
-        let mode = if self.dry_run { Mode::Preview } else { Mode::Execute };
-        Ok(ChangeRequest { mode, ..self.request(change, selection, filter) })
+        let mode = if self.dry_run {
+            Mode::Preview
+        } else {
+            Mode::Execute
+        };
+        Ok(ChangeRequest {
+            mode,
+            ..self.request(change, selection, filter)
+        })
     }
 }
 
@@ -81,8 +96,18 @@ pub enum Print {
     },
 }
 
-pub fn carry_out(context: &Context, mut admin: Admin, request: &ChangeRequest, print: Print) -> Result<Exit> {
-    let ChangeRequest { change, selection, filter, .. } = request;
+pub fn carry_out(
+    context: &Context,
+    mut admin: Admin,
+    request: &ChangeRequest,
+    print: Print,
+) -> Result<Exit> {
+    let ChangeRequest {
+        change,
+        selection,
+        filter,
+        ..
+    } = request;
     if print != Print::Report && process::started_without_stdout() {
         bail!("cannot export: standard output is closed");
     }
@@ -93,11 +118,19 @@ pub fn carry_out(context: &Context, mut admin: Admin, request: &ChangeRequest, p
     let undo_command = report.undo_id.as_ref().map(|id| {
         let connection = admin.settings().connection_words();
         command_line(
-            [vec!["kcg".into()], connection, vec!["undo".into(), id.to_string(), "--execute".into()]]
-                .concat(),
+            [
+                vec!["kcg".into()],
+                connection,
+                vec!["undo".into(), id.to_string(), "--execute".into()],
+            ]
+            .concat(),
         )
     });
-    let view = ChangeView { change, report: &report, undo_command };
+    let view = ChangeView {
+        change,
+        report: &report,
+        undo_command,
+    };
     let printed = match print {
         Print::Report => context.ui.show_either(&view, || java::change(&view)),
         Print::Export { with_groups } => context.ui.export(&view, with_groups),

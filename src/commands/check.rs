@@ -38,12 +38,22 @@ pub struct Check {
     wait: Option<Duration>,
 
     /// The pause between the tries of --wait
-    #[arg(long, value_name = "DURATION", default_value = "500ms", requires = "wait")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        default_value = "500ms",
+        requires = "wait"
+    )]
     #[arg(value_parser = parse_positive_duration)]
     interval: Duration,
 
     /// How long --inactive watches the commits of a group that no consumer ever joined; 0s skips it
-    #[arg(long, value_name = "DURATION", default_value = "6s", requires = "inactive")]
+    #[arg(
+        long,
+        value_name = "DURATION",
+        default_value = "6s",
+        requires = "inactive"
+    )]
     #[arg(value_parser = parse_duration)]
     settle: Duration,
 
@@ -97,27 +107,47 @@ impl ConditionFlags {
 impl Check {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let conditions = self.conditions.list();
-        let depth = if conditions.iter().any(Condition::is_about_lag) { Depth::Lag } else { Depth::Commits };
+        let depth = if conditions.iter().any(Condition::is_about_lag) {
+            Depth::Lag
+        } else {
+            Depth::Commits
+        };
         let query = Query::new(self.groups.selection(), self.topics.filter(), depth);
-        let mut checker =
-            Checker { admin: context.admin()?, query, conditions, settle: self.settle, reached: false };
+        let mut checker = Checker {
+            admin: context.admin()?,
+            query,
+            conditions,
+            settle: self.settle,
+            reached: false,
+        };
         let (began, mut waiting) = (Instant::now(), Waiting::default());
         let time_left = || self.wait.map(|wait| wait.saturating_sub(began.elapsed()));
         loop {
             time_left().inspect(|&left| checker.admin.hurry(left.max(SHORTEST_ATTEMPT)));
             let attempt = checker.attempt(context);
-            let pause = time_left().filter(|left| !left.is_zero()).map(|left| left.min(self.interval));
+            let pause = time_left()
+                .filter(|left| !left.is_zero())
+                .map(|left| left.min(self.interval));
             let judgements = match attempt {
                 Ok(judgements) => judgements,
-                Err(error) if checker.reached || (error.is::<ConnectError>() && pause.is_some()) => {
+                Err(error)
+                    if checker.reached || (error.is::<ConnectError>() && pause.is_some()) =>
+                {
                     checker.all_unknown(&format!("{error:#}"))
                 }
                 Err(error) => return Err(error),
             };
-            let report = CheckReport { judgements: &judgements, waited: self.wait.map(|_| began.elapsed()) };
+            let report = CheckReport {
+                judgements: &judgements,
+                waited: self.wait.map(|_| began.elapsed()),
+            };
             let Some(pause) = pause.filter(|_| !report.is_met()) else {
                 context.ui.show(&report)?;
-                return Ok(if report.is_met() { Exit::Done } else { Exit::CheckNotMet });
+                return Ok(if report.is_met() {
+                    Exit::Done
+                } else {
+                    Exit::CheckNotMet
+                });
             };
             context.ui.notes(waiting.note(&judgements));
             std::thread::sleep(pause);
@@ -155,7 +185,10 @@ impl Checker {
 
     fn snapshot(&mut self) -> Result<Snapshot> {
         let snapshot = self.admin.snapshot(&self.query);
-        self.reached |= snapshot.as_ref().err().is_none_or(anyhow::Error::is::<ExitError>);
+        self.reached |= snapshot
+            .as_ref()
+            .err()
+            .is_none_or(anyhow::Error::is::<ExitError>);
         super::unless_empty(snapshot?, &self.query)
     }
 
@@ -164,22 +197,45 @@ impl Checker {
         let topics: Vec<_> = self.query.filter.topics().filter(|_| named).collect();
         let judge = |lag: &GroupLag, backlog: &Backlog| {
             let earlier = earlier.and_then(|earlier| earlier.group(&lag.group.id));
-            let evidence = Evidence { lag, backlog, topics: &topics, earlier };
-            let verdicts = conditions.iter().map(|condition| condition.judge(&evidence));
-            Judgement { group: Some(lag.group.id.clone()), verdicts: verdicts.collect() }
+            let evidence = Evidence {
+                lag,
+                backlog,
+                topics: &topics,
+                earlier,
+            };
+            let verdicts = conditions
+                .iter()
+                .map(|condition| condition.judge(&evidence));
+            Judgement {
+                group: Some(lag.group.id.clone()),
+                verdicts: verdicts.collect(),
+            }
         };
         // Records are read only where offsets alone do not pass, since that takes another permission.
         let is_doubtful = |lag: &GroupLag| {
             let verdicts = judge(lag, &Backlog::default()).verdicts;
-            verdicts.iter().any(|verdict| !verdict.met && verdict.condition.is_about_lag())
+            verdicts
+                .iter()
+                .any(|verdict| !verdict.met && verdict.condition.is_about_lag())
         };
         let doubtful: Vec<_> = snapshot.lag().into_iter().filter(is_doubtful).collect();
         let backlog = self.admin.backlog(&snapshot.logs, &doubtful)?;
 
-        let judged = snapshot.groups.iter().map(|group| judge(&snapshot.lag_of(group), &backlog));
-        let failed = (snapshot.failures.iter())
-            .map(|failure| Judgement::unknown(Some(failure.group.clone()), conditions, &failure.to_string()));
-        let unlisted = snapshot.gaps.iter().map(|gap| Judgement::unknown(None, conditions, &gap.to_string()));
+        let judged = snapshot
+            .groups
+            .iter()
+            .map(|group| judge(&snapshot.lag_of(group), &backlog));
+        let failed = (snapshot.failures.iter()).map(|failure| {
+            Judgement::unknown(
+                Some(failure.group.clone()),
+                conditions,
+                &failure.to_string(),
+            )
+        });
+        let unlisted = snapshot
+            .gaps
+            .iter()
+            .map(|gap| Judgement::unknown(None, conditions, &gap.to_string()));
         Ok(judged.chain(failed).chain(unlisted).collect())
     }
 

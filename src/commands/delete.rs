@@ -25,8 +25,11 @@ pub struct Delete {
 
 impl Delete {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let request =
-            self.flags.deletion(Change::DeleteGroup, self.groups.selection(), TopicFilter::default())?;
+        let request = self.flags.deletion(
+            Change::DeleteGroup,
+            self.groups.selection(),
+            TopicFilter::default(),
+        )?;
         carry_out(context, context.admin()?, &request, Print::Report)
     }
 }

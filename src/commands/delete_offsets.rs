@@ -30,8 +30,11 @@ pub struct DeleteOffsets {
 
 impl DeleteOffsets {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let request =
-            self.flags.deletion(Change::DeleteOffsets, self.groups.selection(), self.topics.filter())?;
+        let request = self.flags.deletion(
+            Change::DeleteOffsets,
+            self.groups.selection(),
+            self.topics.filter(),
+        )?;
         carry_out(context, context.admin()?, &request, Print::Report)
     }
 }

@@ -56,20 +56,44 @@ impl Describe {
         let mut admin = context.admin()?;
         let snapshot = &super::unless_empty(admin.snapshot(&query)?, &query)?;
         let metrics = context.ui.format() == Format::Prometheus;
-        let (mut groups, by_lag, verbose) =
-            (snapshot.lag(), self.sort == Order::Lag && !metrics, self.verbose);
+        let (mut groups, by_lag, verbose) = (
+            snapshot.lag(),
+            self.sort == Order::Lag && !metrics,
+            self.verbose,
+        );
         if by_lag {
             sort_by_lag(&mut groups);
         }
         let groups = &groups;
-        let backlog = self.time_lag.then(|| admin.backlog(&snapshot.logs, groups)).transpose()?;
+        let backlog = self
+            .time_lag
+            .then(|| admin.backlog(&snapshot.logs, groups))
+            .transpose()?;
         let backlog = backlog.as_ref();
-        let report = LagReport { snapshot, groups, backlog, by_lag, verbose };
+        let report = LagReport {
+            snapshot,
+            groups,
+            backlog,
+            by_lag,
+            verbose,
+        };
         match self.by {
-            Some(unit) => context.ui.show(&RollupReport { snapshot, groups, backlog, unit, by_lag })?,
+            Some(unit) => context.ui.show(&RollupReport {
+                snapshot,
+                groups,
+                backlog,
+                unit,
+                by_lag,
+            })?,
             None if metrics => context.ui.show_metrics(&report)?,
-            None => context.ui.show_either(&report, || java::offsets(snapshot, groups, verbose))?,
+            None => context
+                .ui
+                .show_either(&report, || java::offsets(snapshot, groups, verbose))?,
         }
-        Ok(if backlog.is_some_and(Backlog::has_holes) { Exit::Partial } else { snapshot.exit(groups) })
+        Ok(if backlog.is_some_and(Backlog::has_holes) {
+            Exit::Partial
+        } else {
+            snapshot.exit(groups)
+        })
     }
 }

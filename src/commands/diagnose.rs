@@ -45,20 +45,34 @@ impl Diagnose {
         let query = Query::new(self.groups.selection(), self.topics.filter(), Depth::Lag);
         let mut admin = context.admin()?;
         let first = super::unless_empty(admin.snapshot(&query)?, &query)?;
-        let window = if first.groups.is_empty() { Duration::ZERO } else { self.window };
+        let window = if first.groups.is_empty() {
+            Duration::ZERO
+        } else {
+            self.window
+        };
         let observation = admin.observe(&query, first, window)?;
-        let (snapshot, diagnoses) =
-            (super::unless_empty(observation.latest(), &query)?, &observation.diagnoses());
+        let (snapshot, diagnoses) = (
+            super::unless_empty(observation.latest(), &query)?,
+            &observation.diagnoses(),
+        );
 
         let mut keys = BTreeMap::new();
         let findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
-        for tp in findings.filter_map(|finding| finding.partition.as_ref()).filter(|_| self.keys) {
+        for tp in findings
+            .filter_map(|finding| finding.partition.as_ref())
+            .filter(|_| self.keys)
+        {
             if !keys.contains_key(tp) {
                 keys.insert(tp, admin.keys(&snapshot.logs, tp)?);
             }
         }
         let connection = admin.settings().connection_words();
-        context.ui.show(&DiagnosisReport { snapshot, diagnoses, keys: &keys, connection })?;
+        context.ui.show(&DiagnosisReport {
+            snapshot,
+            diagnoses,
+            keys: &keys,
+            connection,
+        })?;
         Ok(match observation.exit(diagnoses, self.fail_on) {
             Exit::Done if keys.values().any(Result::is_err) => Exit::Partial,
             exit => exit,

@@ -55,8 +55,13 @@ impl List {
         })?;
         let mut lag = if self.lag { snapshot.lag() } else { Vec::new() };
         sort_by_lag(&mut lag);
-        let report = ListReport { snapshot: &snapshot, lag: self.lag.then_some(&lag) };
-        context.ui.show_either(&report, || java::list(&snapshot, with_type, with_state))?;
+        let report = ListReport {
+            snapshot: &snapshot,
+            lag: self.lag.then_some(&lag),
+        };
+        context
+            .ui
+            .show_either(&report, || java::list(&snapshot, with_type, with_state))?;
         Ok(snapshot.exit(&lag))
     }
 }

@@ -29,11 +29,22 @@ impl Members {
         // The Java tool's table has no lag, so an offline partition is none of its concern.
         let with_lag = self.verbose && !context.ui.prints_java();
         let depth = if with_lag { Depth::Lag } else { Depth::Members };
-        let snapshot = context.snapshot(&Query::new(self.groups.selection(), self.topics.filter(), depth))?;
+        let snapshot = context.snapshot(&Query::new(
+            self.groups.selection(),
+            self.topics.filter(),
+            depth,
+        ))?;
         let mut lag = if with_lag { snapshot.lag() } else { Vec::new() };
-        lag.iter_mut().for_each(|lag| lag.rows.retain(|row| row.owner.is_some()));
-        let report = MembersReport { snapshot: &snapshot, lag: &lag, verbose: self.verbose };
-        context.ui.show_either(&report, || java::members(&snapshot, self.verbose))?;
+        lag.iter_mut()
+            .for_each(|lag| lag.rows.retain(|row| row.owner.is_some()));
+        let report = MembersReport {
+            snapshot: &snapshot,
+            lag: &lag,
+            verbose: self.verbose,
+        };
+        context
+            .ui
+            .show_either(&report, || java::members(&snapshot, self.verbose))?;
         Ok(snapshot.exit(&lag))
     }
 }

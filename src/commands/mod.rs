@@ -69,10 +69,9 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let gives_metrics = matches!(&self, Self::Describe(describe) if describe.by.is_none());
         if context.ui.format() == Format::Prometheus && !gives_metrics {
-            bail!(
-                Exit::Usage
-                    .because("-o prometheus is only for `kcg describe` without --by; use table, json or csv")
-            );
+            bail!(Exit::Usage.because(
+                "-o prometheus is only for `kcg describe` without --by; use table, json or csv"
+            ));
         }
         match self {
             Self::List(command) => command.run(context),
@@ -102,7 +101,11 @@ pub struct Context {
 
 impl Context {
     fn admin(&self) -> Result<Admin> {
-        Ok(Admin::new(config::resolve(&self.connection)?, self.timeout, self.ui.progress()))
+        Ok(Admin::new(
+            config::resolve(&self.connection)?,
+            self.timeout,
+            self.ui.progress(),
+        ))
     }
 
     fn snapshot(&self, query: &Query) -> Result<Snapshot> {
@@ -113,15 +116,22 @@ impl Context {
 /// For a command to which a pattern that matches nothing is an error.
 fn unless_empty<S: Borrow<Snapshot>>(snapshot: S, query: &Query) -> Result<S> {
     match snapshot.borrow().is_empty() {
-        true => Err(Exit::NotFound.because(query.selection.nothing_found(&query.filter)).into()),
+        true => Err(Exit::NotFound
+            .because(query.selection.nothing_found(&query.filter))
+            .into()),
         false => Ok(snapshot),
     }
 }
 
 fn clock() -> Clock {
-    Clock { now: Timestamp::now(), local_zone: TimeZone::system() }
+    Clock {
+        now: Timestamp::now(),
+        local_zone: TimeZone::system(),
+    }
 }
 
 fn instant(clock: &Clock, flag: &str, text: &str) -> Result<Timestamp> {
-    Ok(clock.parse_instant(text).map_err(|mistake| Exit::Usage.because(format!("{flag}: {mistake}")))?)
+    Ok(clock
+        .parse_instant(text)
+        .map_err(|mistake| Exit::Usage.because(format!("{flag}: {mistake}")))?)
 }

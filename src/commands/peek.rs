@@ -35,7 +35,9 @@ impl Peek {
         let mut admin = context.admin()?;
         let snapshot = &super::unless_empty(admin.snapshot(&query)?, &query)?;
         let groups = &snapshot.lag();
-        let peeks = groups.iter().map(|lag| admin.peek(&snapshot.logs, &lag.rows, self.count.get()));
+        let peeks = groups
+            .iter()
+            .map(|lag| admin.peek(&snapshot.logs, &lag.rows, self.count.get()));
         let peeks = &peeks.collect::<Result<Vec<_>>>()?;
         context.ui.show(&PeekReport {
             snapshot,
@@ -44,6 +46,10 @@ impl Peek {
             shorten: context.ui.shows_table_to_person(),
         })?;
         let unreadable = peeks.iter().any(|peek| !peek.unreadable.is_empty());
-        Ok(if unreadable { Exit::Partial } else { snapshot.exit(groups) })
+        Ok(if unreadable {
+            Exit::Partial
+        } else {
+            snapshot.exit(groups)
+        })
     }
 }

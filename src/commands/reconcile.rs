@@ -48,8 +48,8 @@ pub struct Reconcile {
 impl Reconcile {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let clock = super::clock();
-        let window =
-            &(super::instant(&clock, "--from", &self.from)?..super::instant(&clock, "--to", &self.to)?);
+        let window = &(super::instant(&clock, "--from", &self.from)?
+            ..super::instant(&clock, "--to", &self.to)?);
         if window.is_empty() {
             let (from, to) = (show_instant(window.start), show_instant(window.end));
             bail!(Exit::Usage.because(format!("--from ({from}) must be before --to ({to})")));
@@ -58,16 +58,26 @@ impl Reconcile {
         if self.processed.is_some() && !query.selection.names_one_group() {
             bail!(Exit::Usage.because("--processed is one application's count; name one group"));
         }
-        let stop_at = self.max_lateness.map(|late| window.end.checked_add(late).unwrap_or(Timestamp::MAX));
+        let stop_at = self
+            .max_lateness
+            .map(|late| window.end.checked_add(late).unwrap_or(Timestamp::MAX));
         let mut admin = context.admin()?;
         let snapshot = &super::unless_empty(admin.snapshot(&query)?, &query)?;
         let groups = &snapshot.lag();
         let mut counts = Vec::new();
         for lag in groups {
             let tallies = admin.tally(&snapshot.logs, &lag.rows, window, stop_at)?;
-            counts.push(Reconciliation { tallies, processed: self.processed });
+            counts.push(Reconciliation {
+                tallies,
+                processed: self.processed,
+            });
         }
-        context.ui.show(&ReconcileReport { snapshot, groups, window, counts: &counts })?;
+        context.ui.show(&ReconcileReport {
+            snapshot,
+            groups,
+            window,
+            counts: &counts,
+        })?;
         Ok(match snapshot.exit(groups) {
             Exit::Done => Exit::of_all(counts.iter().map(Reconciliation::exit)),
             exit => exit,

@@ -24,9 +24,14 @@ pub struct State {
 
 impl State {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let snapshot =
-            context.snapshot(&Query::new(self.groups.selection(), TopicFilter::default(), Depth::State))?;
-        context.ui.show_either(&StateReport(&snapshot), || java::state(&snapshot, self.verbose))?;
+        let snapshot = context.snapshot(&Query::new(
+            self.groups.selection(),
+            TopicFilter::default(),
+            Depth::State,
+        ))?;
+        context.ui.show_either(&StateReport(&snapshot), || {
+            java::state(&snapshot, self.verbose)
+        })?;
         Ok(snapshot.exit(&[]))
     }
 }

@@ -32,13 +32,27 @@ impl Timeline {
         if since > clock.now {
             bail!(Exit::Usage.because(format!("--since ({since}) is in the future")));
         }
-        let query = Query::new(self.groups.selection(), TopicFilter::default(), Depth::Outline);
+        let query = Query::new(
+            self.groups.selection(),
+            TopicFilter::default(),
+            Depth::Outline,
+        );
         let mut admin = context.admin()?;
         let mut snapshot = super::unless_empty(admin.snapshot(&query)?, &query)?;
 
-        let is_missing = |failure: &&GroupError| matches!(failure.problem, GroupErrorKind::NotFound { .. });
-        let missing = snapshot.failures.iter().filter(is_missing).map(|failure| &failure.group);
-        let names: Vec<_> = snapshot.groups.iter().map(|group| &group.id).chain(missing).collect();
+        let is_missing =
+            |failure: &&GroupError| matches!(failure.problem, GroupErrorKind::NotFound { .. });
+        let missing = snapshot
+            .failures
+            .iter()
+            .filter(is_missing)
+            .map(|failure| &failure.group);
+        let names: Vec<_> = snapshot
+            .groups
+            .iter()
+            .map(|group| &group.id)
+            .chain(missing)
+            .collect();
         let mut histories = admin.histories(&names, since, ScanLimit::Whole)?;
         // A group that is missing now was not mistyped if it has a past.
         snapshot.failures.retain(|failure| {
@@ -49,7 +63,11 @@ impl Timeline {
             }
             !has_past
         });
-        let report = TimelineReport { snapshot: &snapshot, histories: &histories, now: clock.now };
+        let report = TimelineReport {
+            snapshot: &snapshot,
+            histories: &histories,
+            now: clock.now,
+        };
         context.ui.show(&report)?;
 
         let read = histories.values().map(|history| match history {
@@ -58,6 +76,9 @@ impl Timeline {
             Err(_) => Exit::Failed,
         });
         let unlisted = snapshot.gaps.iter().map(|_| Exit::Partial);
-        Ok(Exit::of_all(read.chain(snapshot.failures.iter().map(GroupError::exit)).chain(unlisted)))
+        Ok(Exit::of_all(
+            read.chain(snapshot.failures.iter().map(GroupError::exit))
+                .chain(unlisted),
+        ))
     }
 }

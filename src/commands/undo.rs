@@ -34,10 +34,17 @@ impl Undo {
         let journal = Journal::locate()?;
         let Some(id) = self.id else {
             let entries = journal.entries()?;
-            context.ui.show(&JournalReport { directory: journal.directory(), entries: &entries })?;
-            return Ok(Exit::of_all(
-                entries.iter().map(|listed| if listed.entry.is_ok() { Exit::Done } else { Exit::Failed }),
-            ));
+            context.ui.show(&JournalReport {
+                directory: journal.directory(),
+                entries: &entries,
+            })?;
+            return Ok(Exit::of_all(entries.iter().map(|listed| {
+                if listed.entry.is_ok() {
+                    Exit::Done
+                } else {
+                    Exit::Failed
+                }
+            })));
         };
         let entry = journal.open(&id)?;
         let mut admin = context.admin()?;
@@ -47,9 +54,31 @@ impl Undo {
             "entry {id} is of another cluster: it changed {}, and this is {cluster}; connect to that one",
             entry.cluster
         );
-        let selection = Selection::Named(entry.groups.iter().map(|record| record.group.clone()).collect());
-        let records = entry.groups.into_iter().map(|record| (record.group.clone(), record)).collect();
-        let request = self.flags.request(Change::Undo { id, records }, selection, TopicFilter::default());
-        carry_out(context, admin, &ChangeRequest { create: true, ..request }, Print::Report)
+        let selection = Selection::Named(
+            entry
+                .groups
+                .iter()
+                .map(|record| record.group.clone())
+                .collect(),
+        );
+        let records = entry
+            .groups
+            .into_iter()
+            .map(|record| (record.group.clone(), record))
+            .collect();
+        let request = self.flags.request(
+            Change::Undo { id, records },
+            selection,
+            TopicFilter::default(),
+        );
+        carry_out(
+            context,
+            admin,
+            &ChangeRequest {
+                create: true,
+                ..request
+            },
+            Print::Report,
+        )
     }
 }

@@ -47,18 +47,25 @@ impl Watch {
         let attempts = sample(context, query, self.interval)?;
         // A mistake shows in the first reading. What fails later is the cluster, and may pass.
         let first = attempts.recv().context("the sampling thread has ended")?;
-        let mut board =
-            WatchState::new(Reading { taken: first.taken, time: first.time, result: Ok(first.snapshot?) });
+        let mut board = WatchState::new(Reading {
+            taken: first.taken,
+            time: first.time,
+            result: Ok(first.snapshot?),
+        });
         if board.groups.is_empty() {
             context.ui.notes(Lines::failures(&board));
             return Ok(exit_of(&board));
         }
         if self.count.is_none() && context.ui.shows_table_to_person() {
-            show_live(&context.ui, board, self.interval, || attempts.try_recv().ok().map(Attempt::reading))?;
+            show_live(&context.ui, board, self.interval, || {
+                attempts.try_recv().ok().map(Attempt::reading)
+            })?;
             return Ok(Exit::Done);
         }
         let (mut lines, mut exit) = (Lines::new(&context.ui), exit_of(&board));
-        let mut later = attempts.iter().take(self.count.map_or(usize::MAX, |count| count.get() - 1));
+        let mut later = attempts
+            .iter()
+            .take(self.count.map_or(usize::MAX, |count| count.get() - 1));
         while lines.print(&board)?.is_continue()
             && let Some(attempt) = later.next()
         {
@@ -70,7 +77,11 @@ impl Watch {
 }
 
 fn exit_of(board: &WatchState) -> Exit {
-    if board.error.is_some() { Exit::Failed } else { board.snapshot.exit(&board.snapshot.lag()) }
+    if board.error.is_some() {
+        Exit::Failed
+    } else {
+        board.snapshot.exit(&board.snapshot.lag())
+    }
 }
 
 struct Attempt {
@@ -97,8 +108,17 @@ fn sample(context: &Context, query: Query, interval: Duration) -> Result<Receive
         let mut admin = Admin::new(settings, timeout, Rc::new(Silent));
         loop {
             let began = Instant::now();
-            let snapshot = admin.snapshot(&query).and_then(|snapshot| super::unless_empty(snapshot, &query));
-            if sender.send(Attempt { taken: Instant::now(), time: Timestamp::now(), snapshot }).is_err() {
+            let snapshot = admin
+                .snapshot(&query)
+                .and_then(|snapshot| super::unless_empty(snapshot, &query));
+            if sender
+                .send(Attempt {
+                    taken: Instant::now(),
+                    time: Timestamp::now(),
+                    snapshot,
+                })
+                .is_err()
+            {
                 return;
             }
             Admin::release_free_memory();

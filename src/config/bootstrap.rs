@@ -20,7 +20,9 @@ pub fn parse(list: &str, source: &str) -> Result<Vec<String>, UsageError> {
         }
     }
     if addresses.is_empty() {
-        return Err(UsageError(format!("{source} is empty; write HOST:PORT, such as kafka-1:9092")));
+        return Err(UsageError(format!(
+            "{source} is empty; write HOST:PORT, such as kafka-1:9092"
+        )));
     }
     Ok(addresses)
 }
@@ -33,9 +35,15 @@ fn host_and_port(word: &str) -> Option<String> {
         _ => (address, DEFAULT_PORT),
     };
     let made_of = |text: &str, marks: &str| {
-        !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+        !text.is_empty()
+            && text
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
     };
-    let well_formed = match host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+    let well_formed = match host
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'))
+    {
         Some(ipv6) => made_of(ipv6, ":.%"),
         None => made_of(host, ".-_"),
     };
@@ -62,7 +70,9 @@ mod tests {
 
     #[test]
     fn malformed_addresses_are_refused() {
-        for list in ["", ",", "a:", ":1", "a:0", "a:65536", "a:b", "::1", "a:1/path", "a:1;b:2"] {
+        for list in [
+            "", ",", "a:", ":1", "a:0", "a:65536", "a:b", "::1", "a:1/path", "a:1;b:2",
+        ] {
             assert!(parse(list, "-b").is_err(), "{list}");
         }
     }

@@ -43,7 +43,10 @@ pub fn read_properties(path: &Path, encoding: &'static Encoding) -> Result<Vec<L
 
 fn parse_properties(bytes: &[u8], encoding: &'static Encoding) -> Result<Vec<Line>> {
     let text = encoding.decode(bytes).0.replace("\r\n", "\n");
-    ensure!(!text.contains('\0'), "this is not a text file; expected lines of KEY=VALUE");
+    ensure!(
+        !text.contains('\0'),
+        "this is not a text file; expected lines of KEY=VALUE"
+    );
     // An unseen space after a backslash would end the value and turn its rest into stray keys.
     let lines: Vec<&str> = text.split(['\n', '\r']).map(str::trim_ascii_end).collect();
     // Without a last empty line the parser drops a value that ends in a backslash.
@@ -99,7 +102,12 @@ mod tests {
 
     #[test]
     fn a_bad_escape_is_located_but_not_quoted() {
-        let error = parse_properties(b"a=1\nsasl.password=hunter\\uzzzz", UTF_8).err().unwrap();
-        assert_eq!(format!("{error:#}"), "line 2 has a malformed \\uXXXX escape; write a backslash as \\\\");
+        let error = parse_properties(b"a=1\nsasl.password=hunter\\uzzzz", UTF_8)
+            .err()
+            .unwrap();
+        assert_eq!(
+            format!("{error:#}"),
+            "line 2 has a malformed \\uXXXX escape; write a backslash as \\\\"
+        );
     }
 }

@@ -35,7 +35,10 @@ const HEADING: &str = "Connection";
 impl ConnectionFlags {
     /// Every `-X` value in order, unchecked: clap would quote one that it rejected.
     pub(super) fn overrides(&self) -> Vec<String> {
-        self.overrides.as_ref().map(Overrides::all).unwrap_or_default()
+        self.overrides
+            .as_ref()
+            .map(Overrides::all)
+            .unwrap_or_default()
     }
 }
 
@@ -50,7 +53,11 @@ impl Overrides {
     fn collector() -> impl Fn(&str) -> Result<Self, Infallible> + Clone {
         let shared = Self::default();
         move |value| {
-            shared.0.lock().expect("no holder panics").push(value.to_owned());
+            shared
+                .0
+                .lock()
+                .expect("no holder panics")
+                .push(value.to_owned());
             Ok(shared.clone())
         }
     }

@@ -19,7 +19,10 @@ pub struct ModuleOption {
 pub fn parse_inline(text: &str) -> Result<LoginModule> {
     let mut parser = Parser { rest: text };
     let module = parser.module()?;
-    ensure!(parser.peek().is_none(), "there is text after the closing ';'; give one login module");
+    ensure!(
+        parser.peek().is_none(),
+        "there is text after the closing ';'; give one login module"
+    );
     Ok(module)
 }
 
@@ -30,8 +33,13 @@ pub fn parse_file(text: &str) -> Result<LoginModule> {
         let read = &text[..text.len() - parser.rest.len()];
         format!("line {}", read.matches('\n').count() + 1)
     })?;
-    ensure!(modules.len() < 2, "{CLIENT_SECTION} has several login modules; keep one");
-    modules.pop().with_context(|| format!("there is no login module in a {CLIENT_SECTION} section"))
+    ensure!(
+        modules.len() < 2,
+        "{CLIENT_SECTION} has several login modules; keep one"
+    );
+    modules
+        .pop()
+        .with_context(|| format!("there is no login module in a {CLIENT_SECTION} section"))
 }
 
 struct Parser<'a> {
@@ -72,7 +80,10 @@ impl<'a> Parser<'a> {
                 "option {} is not name=\"value\"; look for a missing quote, or one inside a value",
                 options.len() + 1
             );
-            options.push(ModuleOption { name, value: self.value()? });
+            options.push(ModuleOption {
+                name,
+                value: self.value()?,
+            });
         }
         Ok(LoginModule { class, options })
     }
@@ -84,7 +95,10 @@ impl<'a> Parser<'a> {
     fn value(&mut self) -> Result<String> {
         let Some(quote @ ('"' | '\'')) = self.peek() else {
             let bare = self.take_while(|c| !c.is_whitespace() && !";{}\"'".contains(c));
-            ensure!(!bare.is_empty() && !bare.contains('='), "a value is missing, or needs quotes");
+            ensure!(
+                !bare.is_empty() && !bare.contains('='),
+                "a value is missing, or needs quotes"
+            );
             return Ok(bare.to_owned());
         };
         self.rest = &self.rest[1..];
@@ -101,8 +115,17 @@ impl<'a> Parser<'a> {
 
     /// What follows a backslash, as Java's `StreamTokenizer` reads it.
     fn escape(&mut self) -> Option<char> {
-        let most = if self.rest.starts_with(['0', '1', '2', '3']) { 3 } else { 2 };
-        let digits = self.rest.chars().take(most).take_while(|c| c.is_digit(8)).count();
+        let most = if self.rest.starts_with(['0', '1', '2', '3']) {
+            3
+        } else {
+            2
+        };
+        let digits = self
+            .rest
+            .chars()
+            .take(most)
+            .take_while(|c| c.is_digit(8))
+            .count();
         if let Ok(code) = u8::from_str_radix(&self.rest[..digits], 8) {
             self.rest = &self.rest[digits..];
             return Some(code.into());
@@ -134,7 +157,9 @@ impl<'a> Parser<'a> {
                 Some("/*") => "*/",
                 _ => return self.rest.chars().next(),
             };
-            self.rest = self.rest[2..].split_once(end).map_or("", |(_, after)| after);
+            self.rest = self.rest[2..]
+                .split_once(end)
+                .map_or("", |(_, after)| after);
         }
     }
 
@@ -159,7 +184,11 @@ mod tests {
     use super::*;
 
     fn options(module: LoginModule) -> Vec<[String; 2]> {
-        module.options.into_iter().map(|option| [option.name, option.value]).collect()
+        module
+            .options
+            .into_iter()
+            .map(|option| [option.name, option.value])
+            .collect()
     }
 
     #[test]
@@ -199,7 +228,10 @@ mod tests {
         assert_eq!(options(parse_file(text).unwrap()), [["user", "kafka"]]);
 
         let error = |text| format!("{:#}", parse_file(text).err().unwrap());
-        assert_eq!(error("KafkaClient {\n a.B required\n k=\"v"), "line 3: a quote is not closed");
+        assert_eq!(
+            error("KafkaClient {\n a.B required\n k=\"v"),
+            "line 3: a quote is not closed"
+        );
         assert!(error("Client { a.B required; };").contains("no login module in a KafkaClient"));
     }
 

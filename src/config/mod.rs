@@ -80,7 +80,10 @@ pub struct Settings {
 impl Settings {
     /// librdkafka's keys and their values, without `bootstrap.servers`.
     pub fn properties(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.native.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+        self.native
+            .0
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
     /// Whether connecting takes TLS or a login.
@@ -140,7 +143,9 @@ pub fn resolve(flags: &ConnectionFlags) -> Result<Settings> {
 
     native.copy(properties, &NETWORK_KEYS)?;
     // Java also knows the value "default", which librdkafka would reject.
-    if let Some(lookup) = properties.text(&["client.dns.lookup"])?.filter(|lookup| lookup.value != "default")
+    if let Some(lookup) = properties
+        .text(&["client.dns.lookup"])?
+        .filter(|lookup| lookup.value != "default")
     {
         native.set(&lookup.key, lookup.value.to_lowercase());
     }
@@ -149,13 +154,22 @@ pub fn resolve(flags: &ConnectionFlags) -> Result<Settings> {
     native.copy(properties, &remaining)?;
 
     let words = sources.words(&target)?;
-    Ok(Settings { bootstrap: target.bootstrap, profile: target.profile, tls, login, native, words })
+    Ok(Settings {
+        bootstrap: target.bootstrap,
+        profile: target.profile,
+        tls,
+        login,
+        native,
+        words,
+    })
 }
 
 fn security_protocol(properties: &mut Properties) -> Result<&'static str> {
     const PROTOCOLS: [&str; 4] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
     if let Some(given) = properties.text(&["security.protocol"])? {
-        let known = PROTOCOLS.into_iter().find(|name| name.eq_ignore_ascii_case(&given.value));
+        let known = PROTOCOLS
+            .into_iter()
+            .find(|name| name.eq_ignore_ascii_case(&given.value));
         return known.ok_or_else(|| given.refusal(&format!("use one of {}", PROTOCOLS.join(", "))));
     }
     // Java would drop these and connect in the clear, as nobody.
@@ -173,7 +187,10 @@ fn security_protocol(properties: &mut Properties) -> Result<&'static str> {
         "ssl.key.location",
         "ssl.key.pem",
     ];
-    match needing_a_protocol.iter().find_map(|key| properties.peek(key)) {
+    match needing_a_protocol
+        .iter()
+        .find_map(|key| properties.peek(key))
+    {
         Some(unused) => Err(unused.error(format_args!(
             "it has no effect while security.protocol is unset; set that to one of {}",
             PROTOCOLS.join(", ")

@@ -29,7 +29,9 @@ pub fn translate(properties: &mut Properties, bootstrap: &[String]) -> Result<To
             "OAuthBearerLoginCallbackHandler"
             | "JaasClientOauthLoginCallbackHandler"
             | "OAuthBearerUnsecuredLoginCallbackHandler" => standard_source(properties)?,
-            "IAMOAuthBearerLoginCallbackHandler" => return translate_msk_iam(properties, bootstrap),
+            "IAMOAuthBearerLoginCallbackHandler" => {
+                return translate_msk_iam(properties, bootstrap);
+            }
             "GcpLoginCallbackHandler" => TokenSource::Google,
             _ => return Err(handler.refusal(USE_A_COMMAND)),
         },
@@ -55,7 +57,10 @@ pub fn translate(properties: &mut Properties, bootstrap: &[String]) -> Result<To
         "http.retr",
         "include.accept.header",
     ] {
-        properties.discard(&[&format!("JAAS option oauth.{name}"), &format!("oauth.{name}")]);
+        properties.discard(&[
+            &format!("JAAS option oauth.{name}"),
+            &format!("oauth.{name}"),
+        ]);
     }
     Ok(Tokens::new(source, extensions))
 }
@@ -67,7 +72,11 @@ fn standard_source(properties: &mut Properties) -> Result<TokenSource> {
         ("sasl.oauthbearer.metadata.authentication.type", &["none"]),
         (
             "sasl.oauthbearer.jwt.retriever.class",
-            &["DefaultJwtRetriever", "ClientCredentialsJwtRetriever", "FileJwtRetriever"],
+            &[
+                "DefaultJwtRetriever",
+                "ClientCredentialsJwtRetriever",
+                "FileJwtRetriever",
+            ],
         ),
     ];
     for (key, supported) in plain_choices {
@@ -90,22 +99,31 @@ fn standard_source(properties: &mut Properties) -> Result<TokenSource> {
     ])?;
     let Some(endpoint) = endpoint else {
         return match properties.text(&["JAAS option unsecuredLoginStringClaim_sub"])? {
-            Some(subject) => Ok(TokenSource::Unsigned { subject: subject.value }),
+            Some(subject) => Ok(TokenSource::Unsigned {
+                subject: subject.value,
+            }),
             None => bail!(
                 "OAUTHBEARER needs a token; set sasl.oauthbearer.token.endpoint.url, or {USE_A_COMMAND}"
             ),
         };
     };
     if let Some(path) = endpoint.value.strip_prefix("file:") {
-        return Ok(TokenSource::File(endpoint.locate(path.strip_prefix("//").unwrap_or(path))));
+        return Ok(TokenSource::File(
+            endpoint.locate(path.strip_prefix("//").unwrap_or(path)),
+        ));
     }
     let url = endpoint.value.parse::<http::Uri>().ok();
     let url = url.filter(|url| matches!(url.scheme_str(), Some("https" | "http")));
     let url = url.ok_or_else(|| endpoint.error("expected an https:// or file: URL"))?;
-    Ok(TokenSource::ClientCredentials(Box::new(client_credentials(properties, url)?)))
+    Ok(TokenSource::ClientCredentials(Box::new(
+        client_credentials(properties, url)?,
+    )))
 }
 
-fn client_credentials(properties: &mut Properties, endpoint: http::Uri) -> Result<ClientCredentials> {
+fn client_credentials(
+    properties: &mut Properties,
+    endpoint: http::Uri,
+) -> Result<ClientCredentials> {
     // Name another kind of grant before missing the secret that it does not need.
     properties.refuse_remaining(&[
         "sasl.oauthbearer.assertion.",
@@ -147,7 +165,9 @@ fn client_credentials(properties: &mut Properties, endpoint: http::Uri) -> Resul
         secret: secret.value,
         scope: scope.map(|scope| scope.value),
         audience: audience.map(|audience| audience.value),
-        url_encode: properties.is_true(&["sasl.oauthbearer.header.urlencode"])?.unwrap_or(false),
+        url_encode: properties
+            .is_true(&["sasl.oauthbearer.header.urlencode"])?
+            .unwrap_or(false),
         trusted: endpoint_trust(properties)?,
     })
 }
@@ -190,16 +210,24 @@ fn extensions(properties: &mut Properties) -> Result<Vec<Extension>> {
     ] {
         for key in properties.keys_under(prefix) {
             if let Some(option) = properties.secret(&[&key])? {
-                extensions.push(Extension { name: key[prefix.len()..].to_owned(), value: option.value });
+                extensions.push(Extension {
+                    name: key[prefix.len()..].to_owned(),
+                    value: option.value,
+                });
             }
         }
     }
     if let Some(list) = properties.secret(&["sasl.oauthbearer.extensions"])? {
         for pair in list.value.split(',') {
-            let (name, value) =
-                pair.trim().split_once('=').ok_or_else(|| list.error("expected NAME=VALUE,NAME=VALUE"))?;
+            let (name, value) = pair
+                .trim()
+                .split_once('=')
+                .ok_or_else(|| list.error("expected NAME=VALUE,NAME=VALUE"))?;
             extensions.retain(|extension| extension.name != name);
-            extensions.push(Extension { name: name.to_owned(), value: value.to_owned() });
+            extensions.push(Extension {
+                name: name.to_owned(),
+                value: value.to_owned(),
+            });
         }
     }
     Ok(extensions)
@@ -207,20 +235,35 @@ fn extensions(properties: &mut Properties) -> Result<Vec<Extension>> {
 
 pub fn translate_msk_iam(properties: &mut Properties, bootstrap: &[String]) -> Result<Tokens> {
     if let Some(handler) = properties.text(&["sasl.client.callback.handler.class"])?
-        && !["IAMClientCallbackHandler", "IAMOAuthBearerLoginCallbackHandler"].contains(&handler.class_name())
+        && ![
+            "IAMClientCallbackHandler",
+            "IAMOAuthBearerLoginCallbackHandler",
+        ]
+        .contains(&handler.class_name())
     {
         return Err(handler.refusal("use Amazon's IAMClientCallbackHandler"));
     }
     properties.discard(&["JAAS option awsDebugCreds", "JAAS option awsMax"]);
-    let external_id = properties.secret(&["JAAS option awsRoleExternalId"])?.map(|id| id.value);
+    let external_id = properties
+        .secret(&["JAAS option awsRoleExternalId"])?
+        .map(|id| id.value);
     let mut option = |name: &str| {
-        anyhow::Ok(properties.text(&[&format!("JAAS option {name}")])?.map(|option| option.value))
+        anyhow::Ok(
+            properties
+                .text(&[&format!("JAAS option {name}")])?
+                .map(|option| option.value),
+        )
     };
     let (session_name, sts_region) = (option("awsRoleSessionName")?, option("awsStsRegion")?);
     let source = MskIam {
         region: MskIam::region_of(bootstrap),
         profile: option("awsProfileName")?,
-        role: option("awsRoleArn")?.map(|arn| Role { arn, session_name, external_id, sts_region }),
+        role: option("awsRoleArn")?.map(|arn| Role {
+            arn,
+            session_name,
+            external_id,
+            sts_region,
+        }),
     };
     Ok(Tokens::new(TokenSource::MskIam(source), Vec::new()))
 }

@@ -11,16 +11,22 @@ use super::UsageError;
 const SUFFIX: &str = ".properties";
 
 fn directory() -> Result<PathBuf> {
-    let base = etcetera::choose_base_strategy().context("cannot find the home directory; set HOME")?;
+    let base =
+        etcetera::choose_base_strategy().context("cannot find the home directory; set HOME")?;
     Ok(base.config_dir().join("kcg"))
 }
 
 /// The names that `--profile` accepts.
 pub fn profile_names() -> Vec<String> {
-    let entries = directory().into_iter().flat_map(fs::read_dir).flatten().flatten();
+    let entries = directory()
+        .into_iter()
+        .flat_map(fs::read_dir)
+        .flatten()
+        .flatten();
     let files = entries.flat_map(|entry| entry.file_name().into_string());
-    let mut names: Vec<String> =
-        files.filter_map(|file| Some(file.strip_suffix(SUFFIX)?.to_owned())).collect();
+    let mut names: Vec<String> = files
+        .filter_map(|file| Some(file.strip_suffix(SUFFIX)?.to_owned()))
+        .collect();
     names.sort();
     names
 }
@@ -34,9 +40,15 @@ pub fn file(name: &str) -> Result<PathBuf> {
     let file = directory()?.join(format!("{name}{SUFFIX}"));
     if !file.exists() {
         let names = profile_names();
-        let others =
-            if names.is_empty() { String::new() } else { format!(", or use one of: {}", names.join(", ")) };
-        Err(UsageError(format!("there is no profile {name:?}; create {}{others}", file.display())))?;
+        let others = if names.is_empty() {
+            String::new()
+        } else {
+            format!(", or use one of: {}", names.join(", "))
+        };
+        Err(UsageError(format!(
+            "there is no profile {name:?}; create {}{others}",
+            file.display()
+        )))?;
     }
     Ok(file)
 }

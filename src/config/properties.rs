@@ -58,7 +58,10 @@ impl Properties {
 
     /// Takes a value that must never be shown.
     pub fn secret(&mut self, keys: &[&str]) -> Result<Option<Setting>> {
-        let mut given: Vec<Setting> = keys.iter().filter_map(|key| self.entries.remove(*key)).collect();
+        let mut given: Vec<Setting> = keys
+            .iter()
+            .filter_map(|key| self.entries.remove(*key))
+            .collect();
         given.retain(|setting| !setting.value.is_empty());
         let strongest = given.iter().map(|setting| setting.source.clone()).max();
         given.retain(|setting| Some(&setting.source) == strongest.as_ref());
@@ -73,7 +76,9 @@ impl Properties {
             }
             match &chosen {
                 Some(first) if first.value != setting.value => {
-                    return Err(setting.error(format_args!("it differs from {}; keep one", first.key)));
+                    return Err(
+                        setting.error(format_args!("it differs from {}; keep one", first.key))
+                    );
                 }
                 Some(_) => {}
                 None => chosen = Some(setting),
@@ -83,14 +88,19 @@ impl Properties {
     }
 
     pub fn is_true(&mut self, keys: &[&str]) -> Result<Option<bool>> {
-        self.text(keys)?.map(|setting| setting.is_true()).transpose()
+        self.text(keys)?
+            .map(|setting| setting.is_true())
+            .transpose()
     }
 
     /// Of keys that do one job in different ways, keeps the strongest source's, and among its
     /// keys the first. A file shared by Java and native clients may name a store for each.
     pub fn choose<'a>(&mut self, keys: &[&'a str]) -> Option<&'a str> {
         let set = keys.iter().filter_map(|key| Some((*key, self.peek(key)?)));
-        let chosen = set.rev().max_by_key(|(_, setting)| &setting.source).map(|(key, _)| key);
+        let chosen = set
+            .rev()
+            .max_by_key(|(_, setting)| &setting.source)
+            .map(|(key, _)| key);
         for key in keys.iter().filter(|key| Some(**key) != chosen) {
             self.entries.remove(*key);
         }
@@ -98,39 +108,62 @@ impl Properties {
     }
 
     pub fn peek(&self, key: &str) -> Option<&Setting> {
-        self.entries.get(key).filter(|setting| !setting.value.is_empty())
+        self.entries
+            .get(key)
+            .filter(|setting| !setting.value.is_empty())
     }
 
     pub fn is_blank(&self, key: &str) -> bool {
-        self.entries.get(key).is_some_and(|setting| setting.value.is_empty())
+        self.entries
+            .get(key)
+            .is_some_and(|setting| setting.value.is_empty())
     }
 
     /// Forgets the keys that start with any of `prefixes`, since they do not apply.
     pub fn discard(&mut self, prefixes: &[&str]) {
-        self.entries.retain(|key, _| !prefixes.iter().any(|prefix| key.starts_with(prefix)));
+        self.entries
+            .retain(|key, _| !prefixes.iter().any(|prefix| key.starts_with(prefix)));
     }
 
     /// Fails on any key still here that starts with one of `prefixes`.
     pub fn refuse_remaining(&self, prefixes: &[&str]) -> Result<()> {
-        let mut remaining = self.entries.values().filter(|setting| !setting.value.is_empty());
+        let mut remaining = self
+            .entries
+            .values()
+            .filter(|setting| !setting.value.is_empty());
         let found = remaining.find(|setting| prefixes.iter().any(|p| setting.key.starts_with(p)));
         match found {
             None => Ok(()),
             Some(setting) => {
-                let named = Setting { key: without_run_on(&setting.key), ..setting.clone() };
-                Err(named.error("kcg cannot honour this security setting; check its spelling, or remove it"))
+                let named = Setting {
+                    key: without_run_on(&setting.key),
+                    ..setting.clone()
+                };
+                Err(named.error(
+                    "kcg cannot honour this security setting; check its spelling, or remove it",
+                ))
             }
         }
     }
 
     /// The keys given with `-X` that nothing has taken.
     pub fn remaining_flags(&self) -> Vec<String> {
-        let flags = self.entries.values().filter(|setting| setting.source == Source::Flag);
-        flags.map(|setting| setting.key.clone()).filter(|key| !key.starts_with(JAAS_OPTION)).collect()
+        let flags = self
+            .entries
+            .values()
+            .filter(|setting| setting.source == Source::Flag);
+        flags
+            .map(|setting| setting.key.clone())
+            .filter(|key| !key.starts_with(JAAS_OPTION))
+            .collect()
     }
 
     pub fn keys_under(&self, prefix: &str) -> Vec<String> {
-        self.entries.keys().filter(|key| key.starts_with(prefix)).cloned().collect()
+        self.entries
+            .keys()
+            .filter(|key| key.starts_with(prefix))
+            .cloned()
+            .collect()
     }
 
     /// Whether `key` was taken as text.
@@ -141,8 +174,17 @@ impl Properties {
 
 /// Without its `=`, the start of a secret becomes the end of the key.
 fn without_run_on(key: &str) -> String {
-    let words = ["password", "secret", "passphrase", "access.token", "refresh.token"];
-    let end = words.iter().filter_map(|word| Some(key.find(word)? + word.len())).min();
+    let words = [
+        "password",
+        "secret",
+        "passphrase",
+        "access.token",
+        "refresh.token",
+    ];
+    let end = words
+        .iter()
+        .filter_map(|word| Some(key.find(word)? + word.len()))
+        .min();
     match end {
         Some(end) if end < key.len() => format!("{}…", &key[..end]),
         _ => key.to_owned(),

@@ -31,8 +31,9 @@ impl Providers {
         let mut rest = setting.value.as_str();
         while let Some((before, after)) = rest.split_once("${") {
             expanded.push_str(before);
-            let reference =
-                after.split_once('}').and_then(|(inside, tail)| Some((inside.split_once(':')?, tail)));
+            let reference = after
+                .split_once('}')
+                .and_then(|(inside, tail)| Some((inside.split_once(':')?, tail)));
             if let Some(((name, address), tail)) = reference
                 && let Some(kind) = self.kind(name)?
             {
@@ -63,12 +64,16 @@ impl Providers {
     }
 
     fn parameter(&self, name: &str, parameter: &str) -> Option<&Setting> {
-        self.0.get(&format!("config.providers.{name}.param.{parameter}"))
+        self.0
+            .get(&format!("config.providers.{name}.param.{parameter}"))
     }
 
     fn fetch(&self, name: &str, kind: Kind, address: &str, setting: &Setting) -> Result<String> {
         // An unclosed reference reaches to some later brace, across whatever secret lies between.
-        ensure!(!address.contains(['"', '\'', '=']), "a ${{{name}:…}} is not closed");
+        ensure!(
+            !address.contains(['"', '\'', '=']),
+            "a ${{{name}:…}} is not closed"
+        );
         match (kind, address.rsplit_once(':')) {
             (Kind::Environment, _) => self.variable(name, address.trim_start_matches(':')),
             (Kind::File, Some((file, key))) => {
@@ -78,12 +83,16 @@ impl Providers {
                 let line = files::read_properties(&file, encoding_rs::UTF_8)?
                     .into_iter()
                     .rfind(|line| line.key == key);
-                Ok(line.with_context(|| format!("{} has no key {key:?}", file.display()))?.value)
+                Ok(line
+                    .with_context(|| format!("{} has no key {key:?}", file.display()))?
+                    .value)
             }
             (Kind::Directory, Some((directory, file))) => {
                 let file = setting.locate(directory).join(file);
                 self.ensure_allowed(name, &file)?;
-                Ok(files::read_text(&file)?.trim_end_matches(['\r', '\n']).to_owned())
+                Ok(files::read_text(&file)?
+                    .trim_end_matches(['\r', '\n'])
+                    .to_owned())
             }
             (_, None) => bail!("write the reference as ${{{name}:PATH:KEY}}"),
         }
@@ -91,22 +100,38 @@ impl Providers {
 
     fn variable(&self, name: &str, variable: &str) -> Result<String> {
         // In ${env:NAME:-default} the default would be the secret.
-        ensure!(!variable.contains(':'), "write the reference as ${{{name}:NAME}}, with no default");
+        ensure!(
+            !variable.contains(':'),
+            "write the reference as ${{{name}:NAME}}, with no default"
+        );
         if let Some(allowed) = self.parameter(name, "allowlist.pattern") {
-            let pattern = RegexBuilder::new(&format!("^(?:{})$", allowed.value)).unicode(false).build();
-            let pattern = pattern.map_err(|_| anyhow!("{} is not a regular expression", allowed.key))?;
-            ensure!(pattern.is_match(variable.as_bytes()), "{} does not allow {variable}", allowed.key);
+            let pattern = RegexBuilder::new(&format!("^(?:{})$", allowed.value))
+                .unicode(false)
+                .build();
+            let pattern =
+                pattern.map_err(|_| anyhow!("{} is not a regular expression", allowed.key))?;
+            ensure!(
+                pattern.is_match(variable.as_bytes()),
+                "{} does not allow {variable}",
+                allowed.key
+            );
         }
         // The error of a value that is not Unicode would quote it.
-        std::env::var(variable).map_err(|_| anyhow!("the environment variable {variable} is not set"))
+        std::env::var(variable)
+            .map_err(|_| anyhow!("the environment variable {variable} is not set"))
     }
 
     fn ensure_allowed(&self, name: &str, file: &Path) -> Result<()> {
         let Some(allowed) = self.parameter(name, "allowed.paths") else {
             return Ok(());
         };
-        let real = file.canonicalize().with_context(|| format!("cannot read {}", file.display()))?;
-        let mut roots = allowed.value.split(',').flat_map(|root| Path::new(root.trim()).canonicalize());
+        let real = file
+            .canonicalize()
+            .with_context(|| format!("cannot read {}", file.display()))?;
+        let mut roots = allowed
+            .value
+            .split(',')
+            .flat_map(|root| Path::new(root.trim()).canonicalize());
         ensure!(
             roots.any(|root| real.starts_with(root)),
             "{} does not allow {}",

@@ -33,7 +33,11 @@ pub struct Kerberos {
     pub configuration: Option<PathBuf>,
 }
 
-pub fn translate(properties: &mut Properties, native: &mut Native, bootstrap: &[String]) -> Result<Login> {
+pub fn translate(
+    properties: &mut Properties,
+    native: &mut Native,
+    bootstrap: &[String],
+) -> Result<Login> {
     let module = unpack_jaas(properties)?;
     let given = properties.text(&["sasl.mechanism", "sasl.mechanisms"])?;
     let mechanism = match (&given, module.as_deref()) {
@@ -50,13 +54,19 @@ pub fn translate(properties: &mut Properties, native: &mut Native, bootstrap: &[
         (None, _) => "GSSAPI".into(),
     };
     let login = match (mechanism.as_str(), given) {
-        ("PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512", _) => password(properties, native, &mechanism)?,
+        ("PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512", _) => {
+            password(properties, native, &mechanism)?
+        }
         ("OAUTHBEARER", _) => Login::Token(oauth::translate(properties, bootstrap)?),
         ("AWS_MSK_IAM", _) => Login::Token(oauth::translate_msk_iam(properties, bootstrap)?),
         ("GSSAPI", _) | (_, None) => Login::Kerberos(kerberos(properties, native)?),
         (_, Some(given)) => return Err(given.refusal(&format!("use {MECHANISMS}"))),
     };
-    let on_the_wire = if matches!(login, Login::Token(_)) { "OAUTHBEARER" } else { &mechanism };
+    let on_the_wire = if matches!(login, Login::Token(_)) {
+        "OAUTHBEARER"
+    } else {
+        &mechanism
+    };
     native.set("sasl.mechanisms", on_the_wire);
 
     // Timers of the JVM's login thread, brokers' settings, and those of mechanisms not in use.
@@ -73,7 +83,12 @@ pub fn translate(properties: &mut Properties, native: &mut Native, bootstrap: &[
         "sasl.password",
     ]);
     if !matches!(login, Login::Token(_)) {
-        properties.discard(&["sasl.oauthbearer.", "enable.sasl.oauthbearer.", "https.ca.", "oauth."]);
+        properties.discard(&[
+            "sasl.oauthbearer.",
+            "enable.sasl.oauthbearer.",
+            "https.ca.",
+            "oauth.",
+        ]);
     }
     Ok(login)
 }
@@ -88,22 +103,40 @@ fn unpack_jaas(properties: &mut Properties) -> Result<Option<String>> {
         "sasl.oauthbearer.token.command",
     ];
     let (module, origin) = if let Some(inline) = properties.secret(&["sasl.jaas.config"])? {
-        (jaas::parse_inline(&inline.value).map_err(|error| inline.error(error))?, inline)
+        (
+            jaas::parse_inline(&inline.value).map_err(|error| inline.error(error))?,
+            inline,
+        )
     } else if native_keys.iter().all(|key| properties.peek(key).is_none())
         && let Some(option) = properties.text(&["java.security.auth.login.config"])?
     {
         // A second '=' tells the JVM to use this file alone.
-        let file = Path::new(option.value.trim_start_matches('=').trim_start_matches("file:"));
+        let file = Path::new(
+            option
+                .value
+                .trim_start_matches('=')
+                .trim_start_matches("file:"),
+        );
         let text = files::read_text(file).map_err(|error| option.error(error))?;
         let module = jaas::parse_file(&text).with_context(|| file.display().to_string())?;
-        (module, Setting { key: "KafkaClient".into(), source: Source::JaasFile(file.to_owned()), ..option })
+        (
+            module,
+            Setting {
+                key: "KafkaClient".into(),
+                source: Source::JaasFile(file.to_owned()),
+                ..option
+            },
+        )
     } else {
         return Ok(None);
     };
 
     let name = module.class.rsplit('.').next().unwrap_or_default();
     let known = ["Plain", "Scram", "OAuthBearer", "Krb5", "IAM"];
-    if !name.strip_suffix("LoginModule").is_some_and(|kind| known.contains(&kind)) {
+    if !name
+        .strip_suffix("LoginModule")
+        .is_some_and(|kind| known.contains(&kind))
+    {
         return Err(origin.error(format_args!(
             "kcg cannot run the login module {}; use Kafka's own for {MECHANISMS}",
             module.class
@@ -111,7 +144,11 @@ fn unpack_jaas(properties: &mut Properties) -> Result<Option<String>> {
     }
     for option in module.options {
         let key = format!("{JAAS_OPTION}{}", option.name);
-        properties.insert(Setting { key, value: option.value, ..origin.clone() });
+        properties.insert(Setting {
+            key,
+            value: option.value,
+            ..origin.clone()
+        });
     }
     Ok(Some(name.to_owned()))
 }
@@ -134,12 +171,18 @@ fn password(properties: &mut Properties, native: &mut Native, mechanism: &str) -
     native.set("sasl.username", &user.value);
     native.set("sasl.password", &password.value);
     let encoding_hint = password.encoding_hint().or(user.encoding_hint());
-    Ok(Login::Password { user: user.value, encoding_hint })
+    Ok(Login::Password {
+        user: user.value,
+        encoding_hint,
+    })
 }
 
 fn kerberos(properties: &mut Properties, native: &mut Native) -> Result<Kerberos> {
     let service = properties.text(&["sasl.kerberos.service.name", "JAAS option serviceName"])?;
-    native.set("sasl.kerberos.service.name", service.as_ref().map_or("kafka", |name| &name.value));
+    native.set(
+        "sasl.kerberos.service.name",
+        service.as_ref().map_or("kafka", |name| &name.value),
+    );
     // Otherwise librdkafka runs kinit through a shell, and overwrites the user's tickets.
     native.set("sasl.kerberos.min.time.before.relogin", "0");
 
@@ -155,7 +198,11 @@ fn kerberos(properties: &mut Properties, native: &mut Native) -> Result<Kerberos
     Ok(Kerberos {
         principal: principal.map(|principal| principal.value),
         keytab: keytab.map(|keytab| keytab.path()),
-        ticket_cache: properties.text(&["JAAS option ticketCache"])?.map(|cache| cache.path()),
-        configuration: properties.text(&["java.security.krb5.conf"])?.map(|file| file.path()),
+        ticket_cache: properties
+            .text(&["JAAS option ticketCache"])?
+            .map(|cache| cache.path()),
+        configuration: properties
+            .text(&["java.security.krb5.conf"])?
+            .map(|file| file.path()),
     })
 }

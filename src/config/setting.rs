@@ -38,12 +38,17 @@ impl Setting {
 
     /// The error for a security setting that kcg cannot honour.
     pub fn refusal(&self, parsed: &str) -> Error {
-        self.error(format_args!("kcg does not support {:?}; {parsed}", self.value))
+        self.error(format_args!(
+            "kcg does not support {:?}; {parsed}",
+            self.value
+        ))
     }
 
     pub fn is_true(&self) -> Result<bool> {
         let value = self.value.to_ascii_lowercase();
-        value.parse().map_err(|_| self.error("expected true or false"))
+        value
+            .parse()
+            .map_err(|_| self.error("expected true or false"))
     }
 
     /// The last part of a Java class name.
@@ -65,7 +70,9 @@ impl Setting {
 
     /// Resolves a path written in this setting.
     pub fn locate(&self, written: &str) -> PathBuf {
-        let in_home = ["~/", "${user.home}/"].iter().find_map(|home| written.strip_prefix(home));
+        let in_home = ["~/", "${user.home}/"]
+            .iter()
+            .find_map(|home| written.strip_prefix(home));
         if let (Some(rest), Some(home)) = (in_home, std::env::home_dir()) {
             return home.join(rest);
         }

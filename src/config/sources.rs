@@ -31,8 +31,11 @@ impl<'a> Sources<'a> {
         // A file named on the command line is not mixed with another cluster's credentials.
         let inherited = variable("KCG_PROFILE").filter(|_| flags.command_config.is_none());
         let profile = flags.profile.clone().or(inherited);
-        let overrides =
-            flags.overrides().iter().map(|word| parse_override(word)).collect::<Result<Vec<_>, _>>()?;
+        let overrides = flags
+            .overrides()
+            .iter()
+            .map(|word| parse_override(word))
+            .collect::<Result<Vec<_>, _>>()?;
 
         let mut settings = jvm_options();
         if let Some(name) = &profile {
@@ -46,23 +49,34 @@ impl<'a> Sources<'a> {
         for setting in settings.into_iter().chain(overrides.clone()) {
             properties.insert(setting);
         }
-        Ok(Self { flags, profile, overrides, properties })
+        Ok(Self {
+            flags,
+            profile,
+            overrides,
+            properties,
+        })
     }
 
     pub fn target(&mut self) -> Result<Target> {
         let key = self.properties.choose(&BOOTSTRAP_KEYS);
-        let source = key.and_then(|key| self.properties.peek(key)).map(|setting| setting.source.clone());
+        let source = key
+            .and_then(|key| self.properties.peek(key))
+            .map(|setting| setting.source.clone());
         let named_by_flags = match source {
             Some(Source::Profile(_)) => self.flags.profile.is_some(),
             _ => source.is_some(),
         };
         let replacement = match (&self.flags.bootstrap_server, variable(BOOTSTRAP_VARIABLE)) {
             (Some(list), _) => Some(bootstrap::parse(list, "--bootstrap-server")?),
-            (None, Some(list)) if !named_by_flags => Some(bootstrap::parse(&list, BOOTSTRAP_VARIABLE)?),
+            (None, Some(list)) if !named_by_flags => {
+                Some(bootstrap::parse(&list, BOOTSTRAP_VARIABLE)?)
+            }
             _ => None,
         };
         let configured = self.properties.text(&BOOTSTRAP_KEYS).and_then(|setting| {
-            Ok(setting.map(|setting| bootstrap::parse(&setting.value, &setting.to_string())).transpose()?)
+            Ok(setting
+                .map(|setting| bootstrap::parse(&setting.value, &setting.to_string()))
+                .transpose()?)
         });
         let (bootstrap, replaced) = match (replacement, configured) {
             // A placeholder in the file does no harm when it is not used.
@@ -75,10 +89,16 @@ impl<'a> Sources<'a> {
                     "no bootstrap server; pass -b HOST:PORT, set {BOOTSTRAP_VARIABLE}, or put \
                      bootstrap.servers in a profile or --command-config file"
                 );
-                (configured?.ok_or(UsageError(missing))?, !matches!(source, Some(Source::Profile(_))))
+                (
+                    configured?.ok_or(UsageError(missing))?,
+                    !matches!(source, Some(Source::Profile(_))),
+                )
             }
         };
-        Ok(Target { bootstrap, profile: self.profile.clone().filter(|_| !replaced) })
+        Ok(Target {
+            bootstrap,
+            profile: self.profile.clone().filter(|_| !replaced),
+        })
     }
 
     /// The flags that repeat this connection from any directory. Call it after translation,
@@ -90,15 +110,23 @@ impl<'a> Sources<'a> {
             words.extend(["--profile".to_owned(), name.clone()]);
         }
         if let Some(file) = &self.flags.command_config {
-            words.extend(["--command-config".to_owned(), absolute(file)?.display().to_string()]);
+            words.extend([
+                "--command-config".to_owned(),
+                absolute(file)?.display().to_string(),
+            ]);
         }
         for (index, Setting { key, value, .. }) in self.overrides.iter().enumerate() {
-            let replaced = self.overrides[index + 1..].iter().any(|later| later.key == *key);
+            let replaced = self.overrides[index + 1..]
+                .iter()
+                .any(|later| later.key == *key);
             if replaced || BOOTSTRAP_KEYS.contains(&key.as_str()) {
                 continue;
             }
             let shown = value.is_empty() || self.properties.is_public(key);
-            words.extend(["-X".to_owned(), format!("{key}={}", if shown { value } else { "REDACTED" })]);
+            words.extend([
+                "-X".to_owned(),
+                format!("{key}={}", if shown { value } else { "REDACTED" }),
+            ]);
         }
         Ok(words)
     }
@@ -121,8 +149,12 @@ fn read(file: &Path, source: Source) -> Result<Vec<Setting>> {
 }
 
 fn parse_override(word: &str) -> Result<Setting, UsageError> {
-    let is_key =
-        |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+    let is_key = |key: &str| {
+        !key.is_empty()
+            && key
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+    };
     match word.split_once('=') {
         Some((key, value)) if is_key(key.trim()) => Ok(Setting {
             key: key.trim().to_owned(),
@@ -130,16 +162,20 @@ fn parse_override(word: &str) -> Result<Setting, UsageError> {
             source: Source::Flag,
             line: None,
         }),
-        _ => Err(UsageError("-X takes KEY=VALUE, such as -X security.protocol=SSL".into())),
+        _ => Err(UsageError(
+            "-X takes KEY=VALUE, such as -X security.protocol=SSL".into(),
+        )),
     }
 }
 
 /// The JVM's own security options, which the Java tool's script takes from `KAFKA_OPTS`.
 fn jvm_options() -> Vec<Setting> {
     let options = variable("KAFKA_OPTS").unwrap_or_default();
-    let pairs = options.split_whitespace().filter_map(|word| word.strip_prefix("-D")?.split_once('='));
-    let security =
-        pairs.filter(|(key, _)| key.starts_with("java.security.") || key.starts_with("javax.net.ssl."));
+    let pairs = options
+        .split_whitespace()
+        .filter_map(|word| word.strip_prefix("-D")?.split_once('='));
+    let security = pairs
+        .filter(|(key, _)| key.starts_with("java.security.") || key.starts_with("javax.net.ssl."));
     let setting = |(key, value): (&str, &str)| Setting {
         key: key.to_owned(),
         value: value.to_owned(),

@@ -37,7 +37,11 @@ impl Password<'_> {
     }
 
     fn or(self, other: Self) -> Self {
-        if self.setting.is_none() && other.setting.is_some() { other } else { self }
+        if self.setting.is_none() && other.setting.is_some() {
+            other
+        } else {
+            self
+        }
     }
 
     fn rejected(&self, what: &str) -> anyhow::Error {
@@ -45,7 +49,11 @@ impl Password<'_> {
             None => anyhow!("the {what} needs a password; set {}", self.key),
             Some(setting) => {
                 let hint = setting.encoding_hint().map(|hint| format!("; {hint}"));
-                anyhow!("wrong password for the {what}; check {}{}", self.key, hint.unwrap_or_default())
+                anyhow!(
+                    "wrong password for the {what}; check {}{}",
+                    self.key,
+                    hint.unwrap_or_default()
+                )
             }
         }
     }
@@ -58,13 +66,21 @@ pub fn read(bytes: &[u8], password: Password, key_password: Option<Password>) ->
     if bytes.starts_with(&JKS_MAGIC) {
         read_jks(bytes, password, key_password)
     } else if bytes.starts_with(&JCEKS_MAGIC) {
-        bail!("kcg cannot read JCEKS; convert it with keytool -importkeystore -deststoretype pkcs12")
+        bail!(
+            "kcg cannot read JCEKS; convert it with keytool -importkeystore -deststoretype pkcs12"
+        )
     } else if let Ok(archive) = Pkcs12::from_der(bytes) {
         read_pkcs12(&archive, password.or(key_password.unwrap_or(password)))
     } else if let Ok(certificate) = X509::from_der(bytes) {
-        Ok(Store { certificates: vec![certificate], key: None })
+        Ok(Store {
+            certificates: vec![certificate],
+            key: None,
+        })
     } else {
-        read_pem(&encoding_rs::UTF_8.decode(bytes).0, key_password.map(|key| key.or(password)))
+        read_pem(
+            &encoding_rs::UTF_8.decode(bytes).0,
+            key_password.map(|key| key.or(password)),
+        )
     }
 }
 
@@ -73,13 +89,16 @@ fn read_jks(bytes: &[u8], password: Password, key_password: Option<Password>) ->
     match jks.load(bytes, &password.latin1()) {
         Ok(()) => {}
         // The password only guards a checksum, which Java too skips for a trust store without one.
-        Err(KeyStoreError::InvalidDigest) if password.setting.is_none() && key_password.is_none() => {}
+        Err(KeyStoreError::InvalidDigest)
+            if password.setting.is_none() && key_password.is_none() => {}
         Err(KeyStoreError::InvalidDigest) => return Err(password.rejected("store")),
         Err(_) => bail!("the JKS store is damaged or cut short"),
     }
     let mut aliases = jks.aliases();
     aliases.sort();
-    let (keys, trusted): (Vec<_>, Vec<_>) = aliases.iter().partition(|alias| jks.is_private_key_entry(alias));
+    let (keys, trusted): (Vec<_>, Vec<_>) = aliases
+        .iter()
+        .partition(|alias| jks.is_private_key_entry(alias));
 
     let mut entries = Vec::new();
     let mut key = None;
@@ -90,7 +109,11 @@ fn read_jks(bytes: &[u8], password: Password, key_password: Option<Password>) ->
             }
             // Java trusts a key's own certificate, but not the rest of its chain.
             for alias in keys {
-                entries.extend(jks.get_private_key_entry_certificate_chain(alias)?.into_iter().take(1));
+                entries.extend(
+                    jks.get_private_key_entry_certificate_chain(alias)?
+                        .into_iter()
+                        .take(1),
+                );
             }
         }
         (Some(_), []) => {}
@@ -98,22 +121,30 @@ fn read_jks(bytes: &[u8], password: Password, key_password: Option<Password>) ->
             let entry = jks.get_private_key_entry(alias, &key_password.or(password).latin1());
             let entry = entry.map_err(|_| key_password.rejected("private key"))?;
             key = Some(
-                PKey::private_key_from_pkcs8(&entry.private_key).context("the private key is unreadable")?,
+                PKey::private_key_from_pkcs8(&entry.private_key)
+                    .context("the private key is unreadable")?,
             );
             entries = entry.certificate_chain;
         }
         (Some(_), _) => {
-            bail!("the store has several keys, {keys:?}; copy one out with keytool -importkeystore -srcalias")
+            bail!(
+                "the store has several keys, {keys:?}; copy one out with keytool -importkeystore -srcalias"
+            )
         }
     }
     let certificates = entries.iter().map(|entry| X509::from_der(&entry.content));
-    let certificates = certificates.collect::<Result<_, _>>().context("a certificate is unreadable")?;
+    let certificates = certificates
+        .collect::<Result<_, _>>()
+        .context("a certificate is unreadable")?;
     Ok(Store { certificates, key })
 }
 
 fn read_pkcs12(archive: &Pkcs12, password: Password) -> Result<Store> {
     let parsed = archive.parse2(password.text()).map_err(|stack| {
-        let wrong_password = stack.errors().iter().any(|error| error.reason() == Some("mac verify failure"));
+        let wrong_password = stack
+            .errors()
+            .iter()
+            .any(|error| error.reason() == Some("mac verify failure"));
         if wrong_password || password.setting.is_none() {
             password.rejected("store")
         } else {
@@ -123,27 +154,45 @@ fn read_pkcs12(archive: &Pkcs12, password: Password) -> Result<Store> {
             )
         }
     })?;
-    let certificates = parsed.cert.into_iter().chain(parsed.ca.into_iter().flatten()).collect();
-    Ok(Store { certificates, key: parsed.pkey })
+    let certificates = parsed
+        .cert
+        .into_iter()
+        .chain(parsed.ca.into_iter().flatten())
+        .collect();
+    Ok(Store {
+        certificates,
+        key: parsed.pkey,
+    })
 }
 
 /// Accepts blocks whose lines were joined by spaces, by a literal `\n` or by nothing.
 fn read_pem(text: &str, key_password: Option<Password>) -> Result<Store> {
     let text = text.replace("\\n", "\n");
-    ensure!(text.contains("-----BEGIN "), "this is not JKS, PKCS12 or PEM");
+    ensure!(
+        text.contains("-----BEGIN "),
+        "this is not JKS, PKCS12 or PEM"
+    );
     let mut store = Store::default();
     for block in text.split("-----BEGIN ").skip(1) {
         let parts = block
             .split_once("-----")
             .and_then(|(label, rest)| Some((label, rest.split_once("-----END ")?.0)));
-        let (label, body) = parts
-            .context("a PEM block has no END line; each line but the last needs a backslash when inline")?;
+        let (label, body) = parts.context(
+            "a PEM block has no END line; each line but the last needs a backslash when inline",
+        )?;
         if label.ends_with("CERTIFICATE") {
-            let der = BASE64_STANDARD.decode(body.split_whitespace().collect::<String>()).ok();
+            let der = BASE64_STANDARD
+                .decode(body.split_whitespace().collect::<String>())
+                .ok();
             let certificate = der.and_then(|der| X509::from_der(&der).ok());
-            store.certificates.push(certificate.context("a PEM certificate is damaged")?);
+            store
+                .certificates
+                .push(certificate.context("a PEM certificate is damaged")?);
         } else if let Some(password) = key_password.filter(|_| label.ends_with("PRIVATE KEY")) {
-            ensure!(store.key.is_none(), "there are several private keys; keep one");
+            ensure!(
+                store.key.is_none(),
+                "there are several private keys; keep one"
+            );
             store.key = Some(read_pem_key(label, body, password)?);
         }
     }
@@ -153,9 +202,10 @@ fn read_pem(text: &str, key_password: Option<Password>) -> Result<Store> {
 fn read_pem_key(label: &str, body: &str, password: Password) -> Result<PKey<Private>> {
     let words: Vec<&str> = body.split_whitespace().collect();
     let (headers, base64) = match words.as_slice() {
-        ["Proc-Type:", kind, "DEK-Info:", cipher, rest @ ..] => {
-            (format!("Proc-Type: {kind}\nDEK-Info: {cipher}\n\n"), rest.concat())
-        }
+        ["Proc-Type:", kind, "DEK-Info:", cipher, rest @ ..] => (
+            format!("Proc-Type: {kind}\nDEK-Info: {cipher}\n\n"),
+            rest.concat(),
+        ),
         _ => (String::new(), words.concat()),
     };
     let mut pem = format!("-----BEGIN {label}-----\n{headers}").into_bytes();
@@ -165,10 +215,11 @@ fn read_pem_key(label: &str, body: &str, password: Password) -> Result<PKey<Priv
     }
     pem.extend(format!("-----END {label}-----\n").bytes());
     // Even an empty password is passed, or OpenSSL would prompt on the terminal.
-    PKey::private_key_from_pem_passphrase(&pem, password.text().as_bytes()).map_err(|_| {
-        match label.starts_with("ENCRYPTED") || !headers.is_empty() {
-            true => password.rejected("private key"),
-            false => anyhow!("the PEM private key is damaged"),
-        }
+    PKey::private_key_from_pem_passphrase(&pem, password.text().as_bytes()).map_err(|_| match label
+        .starts_with("ENCRYPTED")
+        || !headers.is_empty()
+    {
+        true => password.rejected("private key"),
+        false => anyhow!("the PEM private key is damaged"),
     })
 }

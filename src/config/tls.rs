@@ -31,7 +31,8 @@ pub struct ClientCertificate {
 pub fn translate(properties: &mut Properties, native: &mut Native) -> Result<Tls> {
     for key in ["ssl.truststore.type", "ssl.keystore.type"] {
         if let Some(kind) = properties.text(&[key])?
-            && !["JKS", "PKCS12", "P12", "PEM", "JCEKS"].contains(&kind.value.to_uppercase().as_str())
+            && !["JKS", "PKCS12", "P12", "PEM", "JCEKS"]
+                .contains(&kind.value.to_uppercase().as_str())
         {
             return Err(kind.refusal("use a JKS, PKCS12 or PEM file"));
         }
@@ -41,14 +42,22 @@ pub fn translate(properties: &mut Properties, native: &mut Native) -> Result<Tls
     host_name_check(properties, native)?;
     versions_and_ciphers(properties, native)?;
 
-    let verifies_certificates = properties.is_true(&["enable.ssl.certificate.verification"])?.unwrap_or(true);
-    native.set("enable.ssl.certificate.verification", verifies_certificates.to_string());
+    let verifies_certificates = properties
+        .is_true(&["enable.ssl.certificate.verification"])?
+        .unwrap_or(true);
+    native.set(
+        "enable.ssl.certificate.verification",
+        verifies_certificates.to_string(),
+    );
     if let Some(list) = properties.text(&["ssl.crl.location"])? {
         // OpenSSL would report a missing file as "BIO lib".
         list.read()?;
         native.set("ssl.crl.location", list.path().to_string_lossy());
     }
-    native.copy(properties, &["ssl.curves.list", "ssl.sigalgs.list", "ssl.providers"])?;
+    native.copy(
+        properties,
+        &["ssl.curves.list", "ssl.sigalgs.list", "ssl.providers"],
+    )?;
     // These choose among the JVM's implementations of the same checks, or concern only brokers.
     properties.discard(&[
         "ssl.keymanager.algorithm",
@@ -57,7 +66,10 @@ pub fn translate(properties: &mut Properties, native: &mut Native) -> Result<Tls
         "ssl.client.auth",
         "ssl.principal.mapping.rules",
     ]);
-    Ok(Tls { verifies_certificates, client_certificate })
+    Ok(Tls {
+        verifies_certificates,
+        client_certificate,
+    })
 }
 
 fn trust(properties: &mut Properties, native: &mut Native) -> Result<()> {
@@ -90,7 +102,10 @@ fn trust(properties: &mut Properties, native: &mut Native) -> Result<()> {
             } else if key == "ssl.ca.location" && store.path().is_dir() {
                 native.set(key, store.path().to_string_lossy());
             } else {
-                native.set("ssl.ca.pem", to_pem(&trusted_certificates(&store, properties, password_key)?)?);
+                native.set(
+                    "ssl.ca.pem",
+                    to_pem(&trusted_certificates(&store, properties, password_key)?)?,
+                );
             }
         }
     }
@@ -105,7 +120,10 @@ pub fn trusted_certificates(
     password_key: &str,
 ) -> Result<Vec<X509>> {
     let password = properties.secret(&[password_key])?;
-    let password = Password { key: password_key, setting: password.as_ref() };
+    let password = Password {
+        key: password_key,
+        setting: password.as_ref(),
+    };
     let certificates = open(store, password, None)?.certificates;
     if certificates.is_empty() {
         return Err(store.error("it holds no certificate"));
@@ -132,19 +150,36 @@ fn identity(properties: &mut Properties, native: &mut Native) -> Result<Option<C
     };
     let store_password = properties.secret(&[password_key])?;
     let key_password = properties.secret(&["ssl.key.password"])?;
-    let store_password = Password { key: password_key, setting: store_password.as_ref() };
-    let key_password = Password { key: "ssl.key.password", setting: key_password.as_ref() };
+    let store_password = Password {
+        key: password_key,
+        setting: store_password.as_ref(),
+    };
+    let key_password = Password {
+        key: "ssl.key.password",
+        setting: key_password.as_ref(),
+    };
 
-    let chain_source = chain_source.map(|key| take_store(properties, key)).transpose()?.flatten();
-    let Some(key_source) = key_source.map(|key| take_store(properties, key)).transpose()?.flatten() else {
+    let chain_source = chain_source
+        .map(|key| take_store(properties, key))
+        .transpose()?
+        .flatten();
+    let Some(key_source) = key_source
+        .map(|key| take_store(properties, key))
+        .transpose()?
+        .flatten()
+    else {
         return match chain_source {
             Some(chain) => {
-                Err(chain.error("the certificate has no key; set ssl.keystore.key or ssl.key.location"))
+                Err(chain
+                    .error("the certificate has no key; set ssl.keystore.key or ssl.key.location"))
             }
             None => Ok(None),
         };
     };
-    let Store { mut certificates, key } = open(&key_source, store_password, Some(key_password))?;
+    let Store {
+        mut certificates,
+        key,
+    } = open(&key_source, store_password, Some(key_password))?;
     let Some(key) = key else {
         // Java accepts a key store without a key, often the trust store again, and shows no certificate.
         return match key_source.key == "ssl.keystore.location" && chain_source.is_none() {
@@ -155,16 +190,21 @@ fn identity(properties: &mut Properties, native: &mut Native) -> Result<Option<C
     if let Some(chain) = chain_source {
         certificates.extend(open(&chain, store_password, None)?.certificates);
     }
-    let own = certificates
-        .iter()
-        .position(|certificate| certificate.public_key().is_ok_and(|public| public.public_eq(&key)));
+    let own = certificates.iter().position(|certificate| {
+        certificate
+            .public_key()
+            .is_ok_and(|public| public.public_eq(&key))
+    });
     let own = certificates.remove(own.ok_or_else(|| {
         key_source.error("no certificate matches this private key; give its certificate chain too")
     })?);
 
     let expired = own.not_after() < Asn1Time::days_from_now(0)?;
     let expired_on = expired.then(|| own.not_after().to_string());
-    native.set("ssl.key.pem", String::from_utf8(key.private_key_to_pem_pkcs8()?)?);
+    native.set(
+        "ssl.key.pem",
+        String::from_utf8(key.private_key_to_pem_pkcs8()?)?,
+    );
     native.set("ssl.certificate.pem", to_pem(&chain_of(own, certificates))?);
     Ok(Some(ClientCertificate { expired_on }))
 }
@@ -172,8 +212,12 @@ fn identity(properties: &mut Properties, native: &mut Native) -> Result<Option<C
 /// `own` and its issuers in order. A store may also hold certificates that belong to no chain.
 fn chain_of(own: X509, mut others: Vec<X509>) -> Vec<X509> {
     let mut chain = vec![own];
-    while let Some(last) = chain.last().filter(|last| last.issued(last) != X509VerifyResult::OK)
-        && let Some(issuer) = others.iter().position(|other| other.issued(last) == X509VerifyResult::OK)
+    while let Some(last) = chain
+        .last()
+        .filter(|last| last.issued(last) != X509VerifyResult::OK)
+        && let Some(issuer) = others
+            .iter()
+            .position(|other| other.issued(last) == X509VerifyResult::OK)
     {
         chain.push(others.remove(issuer));
     }
@@ -181,12 +225,18 @@ fn chain_of(own: X509, mut others: Vec<X509>) -> Vec<X509> {
 }
 
 fn is_inline(key: &str) -> bool {
-    [".pem", ".key", ".chain", ".certificates"].iter().any(|end| key.ends_with(end))
+    [".pem", ".key", ".chain", ".certificates"]
+        .iter()
+        .any(|end| key.ends_with(end))
 }
 
 /// Takes a path, which may be shown, or inline PEM, which may not.
 pub fn take_store(properties: &mut Properties, key: &str) -> Result<Option<Setting>> {
-    if is_inline(key) { properties.secret(&[key]) } else { properties.text(&[key]) }
+    if is_inline(key) {
+        properties.secret(&[key])
+    } else {
+        properties.text(&[key])
+    }
 }
 
 fn open(store: &Setting, password: Password, key_password: Option<Password>) -> Result<Store> {
@@ -199,8 +249,10 @@ fn open(store: &Setting, password: Password, key_password: Option<Password>) -> 
 }
 
 fn to_pem(certificates: &[X509]) -> Result<String> {
-    let blocks =
-        certificates.iter().map(|certificate| certificate.to_pem()).collect::<Result<Vec<_>, _>>()?;
+    let blocks = certificates
+        .iter()
+        .map(|certificate| certificate.to_pem())
+        .collect::<Result<Vec<_>, _>>()?;
     Ok(String::from_utf8(blocks.concat())?)
 }
 
@@ -213,7 +265,11 @@ fn host_name_check(properties: &mut Properties, native: &mut Native) -> Result<(
         Some(given) => match given.value.to_lowercase().as_str() {
             "https" => "https",
             "none" | "" => "none",
-            _ => return Err(given.refusal("use https, or leave it empty to skip the host name check")),
+            _ => {
+                return Err(
+                    given.refusal("use https, or leave it empty to skip the host name check")
+                );
+            }
         },
     };
     native.set(KEY, algorithm);
@@ -223,10 +279,17 @@ fn host_name_check(properties: &mut Properties, native: &mut Native) -> Result<(
 fn versions_and_ciphers(properties: &mut Properties, native: &mut Native) -> Result<()> {
     // This names the newest version to try. OpenSSL offers 1.2 and 1.3 whatever it says.
     properties.discard(&["ssl.protocol"]);
-    let mut ciphers =
-        properties.text(&["ssl.cipher.suites"])?.map(|list| openssl_ciphers(&list)).transpose()?;
+    let mut ciphers = properties
+        .text(&["ssl.cipher.suites"])?
+        .map(|list| openssl_ciphers(&list))
+        .transpose()?;
     if let Some(versions) = properties.text(&["ssl.enabled.protocols"])? {
-        let allows = |version| versions.value.split(',').any(|given| given.trim() == version);
+        let allows = |version| {
+            versions
+                .value
+                .split(',')
+                .any(|given| given.trim() == version)
+        };
         match (allows("TLSv1.2"), allows("TLSv1.3")) {
             (true, _) => {}
             (false, true) => ciphers = Some(ONLY_TLS_1_3.to_owned()),
@@ -244,11 +307,21 @@ fn openssl_ciphers(list: &Setting) -> Result<String> {
     if !list.value.starts_with("TLS_") && !list.value.starts_with("SSL_") {
         return Ok(list.value.clone());
     }
-    let names = list.value.split([',', ':']).map(|name| openssl::ssl::cipher_name(name.trim()));
+    let names = list
+        .value
+        .split([',', ':'])
+        .map(|name| openssl::ssl::cipher_name(name.trim()));
     let known: Vec<&str> = names.filter(|name| *name != "(NONE)").collect();
     if known.is_empty() {
         return Err(list.refusal("name a suite that OpenSSL has"));
     }
-    let older: Vec<&str> = known.into_iter().filter(|name| !name.starts_with("TLS_")).collect();
-    Ok(if older.is_empty() { ONLY_TLS_1_3.to_owned() } else { older.join(":") })
+    let older: Vec<&str> = known
+        .into_iter()
+        .filter(|name| !name.starts_with("TLS_"))
+        .collect();
+    Ok(if older.is_empty() {
+        ONLY_TLS_1_3.to_owned()
+    } else {
+        older.join(":")
+    })
 }

@@ -5,8 +5,13 @@ use std::fmt;
 use crate::config::{ClientCertificate, Login, Settings};
 
 /// The last two are a TLS alert read as a Kafka frame, and the reverse.
-const HANG_UPS: [&str; 5] =
-    ["Disconnected", "reset by peer", "Broken pipe", "Invalid response size 35251", "wrong version number"];
+const HANG_UPS: [&str; 5] = [
+    "Disconnected",
+    "reset by peer",
+    "Broken pipe",
+    "Invalid response size 35251",
+    "wrong version number",
+];
 
 /// It displays as its finding.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,37 +30,61 @@ impl fmt::Display for Cause {
 
 impl Cause {
     pub fn refusal(finding: impl Into<String>, next_step: impl Into<String>) -> Self {
-        Self { finding: finding.into(), next_step: next_step.into(), answered: true }
+        Self {
+            finding: finding.into(),
+            next_step: next_step.into(),
+            answered: true,
+        }
     }
 
     pub fn unreachable(finding: &str, next_step: &str) -> Self {
-        Self { answered: false, ..Self::refusal(finding, next_step) }
+        Self {
+            answered: false,
+            ..Self::refusal(finding, next_step)
+        }
     }
 
     /// `text` reads `REASON (after 3ms in state STATE)`. Once the settings are `proven` by an
     /// answer, a closed connection no longer suggests that they are wrong.
     pub fn of(text: &str, settings: &Settings, proven: bool) -> Self {
         let (reason, timing) = text.rsplit_once(" (after ").unwrap_or((text, ""));
-        let state = timing.split_once("in state ").and_then(|(_, rest)| rest.split([',', ')']).next());
+        let state = timing
+            .split_once("in state ")
+            .and_then(|(_, rest)| rest.split([',', ')']).next());
         let hung_up = HANG_UPS.iter().any(|words| reason.contains(words));
         let state = state.unwrap_or_default();
 
         if reason.contains("Connection refused") {
-            Self::unreachable("connection refused", "check the address and that the broker is running")
+            Self::unreachable(
+                "connection refused",
+                "check the address and that the broker is running",
+            )
         } else if reason.contains("Failed to resolve") {
             Self::unreachable("unknown host", "check the host name")
         } else if let Some(cause) = tls_alert(reason, settings) {
             cause
         } else if let Some(cause) = rejected_login(reason, settings) {
             cause
-        } else if let Some(cause) = (hung_up && !proven).then(|| mismatch(state, settings)).flatten() {
+        } else if let Some(cause) = (hung_up && !proven)
+            .then(|| mismatch(state, settings))
+            .flatten()
+        {
             cause
         } else if hung_up {
-            Self::unreachable("the connection was closed", "check that the broker is running")
+            Self::unreachable(
+                "the connection was closed",
+                "check that the broker is running",
+            )
         } else if state == "CONNECT" {
-            Self::unreachable(reason, "check the address, and any firewall or VPN on the way")
+            Self::unreachable(
+                reason,
+                "check the address, and any firewall or VPN on the way",
+            )
         } else {
-            Self::unreachable(reason, "check that this is a broker's listener, and its security settings")
+            Self::unreachable(
+                reason,
+                "check that this is a broker's listener, and its security settings",
+            )
         }
     }
 }
@@ -68,11 +97,19 @@ fn mismatch(state: &str, settings: &Settings) -> Option<Cause> {
     Some(match (state, &settings.tls, &settings.login) {
         ("SSL_HANDSHAKE", _, login) => Cause::refusal(
             "it hung up, as a listener that does not speak TLS does",
-            set_protocol(if login.is_some() { "SASL_PLAINTEXT" } else { "PLAINTEXT" }),
+            set_protocol(if login.is_some() {
+                "SASL_PLAINTEXT"
+            } else {
+                "PLAINTEXT"
+            }),
         ),
         ("APIVERSION_QUERY", None, login) => Cause::refusal(
             "it hung up, as a listener that expects TLS does",
-            set_protocol(if login.is_some() { "SASL_SSL" } else { "SSL or SASL_SSL" }),
+            set_protocol(if login.is_some() {
+                "SASL_SSL"
+            } else {
+                "SSL or SASL_SSL"
+            }),
         ),
         // With TLS 1.3 the verdict on a client comes after the handshake, and a reset can swallow it.
         ("APIVERSION_QUERY", Some(tls), _) => client_certificate(tls.client_certificate.as_ref()),
@@ -114,9 +151,10 @@ fn client_certificate(own: Option<&ClientCertificate>) -> Cause {
             "it wants a client certificate",
             "set ssl.keystore.location to a store with your key",
         ),
-        Some(Some(date)) => {
-            Cause::refusal(format!("your client certificate has expired (on {date})"), "have it renewed")
-        }
+        Some(Some(date)) => Cause::refusal(
+            format!("your client certificate has expired (on {date})"),
+            "have it renewed",
+        ),
         Some(None) => Cause::refusal(
             "it rejected the client certificate",
             "check that the broker trusts its issuer, and that the key store holds the whole chain",
@@ -128,24 +166,37 @@ fn rejected_login(reason: &str, settings: &Settings) -> Option<Cause> {
     let login = settings.login.as_ref()?;
     if let Some((_, offered)) = reason.split_once("broker's supported mechanisms: ") {
         return Some(match reason.contains("Unsupported SASL mechanism") {
-            true => Cause::refusal(format!("it offers only {offered}"), "set sasl.mechanism to one of these"),
+            true => Cause::refusal(
+                format!("it offers only {offered}"),
+                "set sasl.mechanism to one of these",
+            ),
             false => Cause::refusal(
                 "this listener does not use SASL",
                 format!(
                     "set security.protocol={}, or use another port",
-                    if settings.tls.is_some() { "SSL" } else { "PLAINTEXT" }
+                    if settings.tls.is_some() {
+                        "SSL"
+                    } else {
+                        "PLAINTEXT"
+                    }
                 ),
             ),
         });
     }
-    let said = reason.split_once("SASL authentication error: ").map(|(_, said)| said);
+    let said = reason
+        .split_once("SASL authentication error: ")
+        .map(|(_, said)| said);
     Some(match login {
         // The broker's words add nothing here, and a custom login handler's could hold the password.
-        Login::Password { user, encoding_hint } => said.map(|_| {
+        Login::Password {
+            user,
+            encoding_hint,
+        } => said.map(|_| {
             let finding = format!("it rejected the user or password of {user:?}");
             Cause::refusal(
                 finding,
-                encoding_hint.unwrap_or("check both, and that the user exists for this sasl.mechanism"),
+                encoding_hint
+                    .unwrap_or("check both, and that the user exists for this sasl.mechanism"),
             )
         })?,
         Login::Token(tokens) => Cause::refusal(
@@ -153,8 +204,9 @@ fn rejected_login(reason: &str, settings: &Settings) -> Option<Cause> {
             "check its audience, scope and extensions, or the IAM policy",
         ),
         Login::Kerberos(_) => {
-            let detail =
-                reason.split_once("more information (").map(|(_, detail)| detail.trim_end_matches(')'));
+            let detail = reason
+                .split_once("more information (")
+                .map(|(_, detail)| detail.trim_end_matches(')'));
             Cause::refusal(
                 format!("the Kerberos login failed ({})", detail.or(said)?),
                 "check sasl.kerberos.service.name, the broker's host name and the clocks",

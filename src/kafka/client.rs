@@ -45,7 +45,11 @@ impl Client {
     /// The longest that one deadline may be. See [`Client::is_usable`].
     pub const LONGEST_DEADLINE: Duration = Duration::from_secs(LONGEST_TIMEOUT.as_secs() / 3);
 
-    pub fn connect(settings: &Settings, progress: Rc<dyn Progress>, deadline: Deadline) -> Result<Self> {
+    pub fn connect(
+        settings: &Settings,
+        progress: Rc<dyn Progress>,
+        deadline: Deadline,
+    ) -> Result<Self> {
         let mut client = Self {
             handle: Handle::for_admin(settings, &[])?,
             spares: Spares::new(settings),
@@ -71,7 +75,11 @@ impl Client {
         let mut backoff = Backoff::new();
         loop {
             let attempt = deadline.at_most(slice);
-            match self.handle.client().fetch_metadata(Some(Topic::OFFSETS), attempt.remaining()) {
+            match self
+                .handle
+                .client()
+                .fetch_metadata(Some(Topic::OFFSETS), attempt.remaining())
+            {
                 // A broker that is starting may know of no broker yet.
                 Ok(metadata) if !metadata.brokers().is_empty() => {
                     self.topology = Topology::of(&metadata);
@@ -119,8 +127,15 @@ impl Client {
 
     /// Sorted. The reply describes every partition of the cluster, so it may be large.
     pub fn topic_names(&self, deadline: Deadline) -> Result<Vec<String>> {
-        let metadata = self.handle.client().fetch_metadata(None, deadline.remaining())?;
-        let mut names: Vec<_> = metadata.topics().iter().map(|topic| topic.name().to_owned()).collect();
+        let metadata = self
+            .handle
+            .client()
+            .fetch_metadata(None, deadline.remaining())?;
+        let mut names: Vec<_> = metadata
+            .topics()
+            .iter()
+            .map(|topic| topic.name().to_owned())
+            .collect();
         names.sort();
         Ok(names)
     }
@@ -159,14 +174,21 @@ impl Client {
     /// Asks for the topology without waiting. Brokers take turns, since any one may be the silent one.
     pub(super) fn probe(&mut self) {
         self.last_probed = self.topology.broker_after(self.last_probed);
-        let envelope = |tag| Envelope::new(&self.handle, tag, self.last_probed, Duration::from_secs(3));
+        let envelope =
+            |tag| Envelope::new(&self.handle, tag, self.last_probed, Duration::from_secs(3));
         let _ = DescribeCluster.send(&envelope(BROKERS_TAG));
         let _ = OffsetsLeaders(None).send(&envelope(OFFSETS_LEADERS_TAG));
     }
 
     pub(super) fn refresh_topology(&mut self, deadline: Deadline) {
-        let (mut brokers, mut leaders) = (Call::new(DescribeCluster), Call::new(OffsetsLeaders(None)));
-        dispatch::run(self, "Finding coordinators", vec![&mut brokers, &mut leaders], deadline);
+        let (mut brokers, mut leaders) =
+            (Call::new(DescribeCluster), Call::new(OffsetsLeaders(None)));
+        dispatch::run(
+            self,
+            "Finding coordinators",
+            vec![&mut brokers, &mut leaders],
+            deadline,
+        );
         self.learn_brokers(brokers);
         self.learn_offsets_leaders(leaders);
     }

@@ -13,9 +13,18 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub const DESCRIBE: Self = Self { on_group: Operation::Describe, on_topic: Operation::Describe };
-    pub const READ: Self = Self { on_group: Operation::Read, on_topic: Operation::Read };
-    pub const DELETE: Self = Self { on_group: Operation::Delete, on_topic: Operation::Read };
+    pub const DESCRIBE: Self = Self {
+        on_group: Operation::Describe,
+        on_topic: Operation::Describe,
+    };
+    pub const READ: Self = Self {
+        on_group: Operation::Read,
+        on_topic: Operation::Read,
+    };
+    pub const DELETE: Self = Self {
+        on_group: Operation::Delete,
+        on_topic: Operation::Read,
+    };
 
     pub fn check(self, code: RDKafkaRespErr) -> Result<(), KafkaError> {
         // A broker newer than the library can send a code that the enum lacks.
@@ -52,7 +61,9 @@ impl Needs {
             // SAFETY: the descriptions of the codes that the library knows are static strings.
             _ => KafkaError::Other(
                 number,
-                unsafe { std::ffi::CStr::from_ptr(rd::rd_kafka_err2str(code)) }.to_str().unwrap_or(""),
+                unsafe { std::ffi::CStr::from_ptr(rd::rd_kafka_err2str(code)) }
+                    .to_str()
+                    .unwrap_or(""),
             ),
         })
     }

@@ -66,11 +66,19 @@ struct ConnectionFailure {
 
 impl ConnectionFailure {
     fn new(address: &str, cause: Cause) -> Self {
-        Self { address: address.into(), cause, dead_ips: BTreeSet::new(), ip_count: 0, since: Instant::now() }
+        Self {
+            address: address.into(),
+            cause,
+            dead_ips: BTreeSet::new(),
+            ip_count: 0,
+            since: Instant::now(),
+        }
     }
 
     fn update(&mut self, reason: &str, cause: Cause, count_ips: impl FnOnce(&str) -> usize) {
-        let dead_ip = reason.split_once("onnect to ").and_then(|(_, rest)| rest.split(' ').next());
+        let dead_ip = reason
+            .split_once("onnect to ")
+            .and_then(|(_, rest)| rest.split(' ').next());
         if let Some(ip) = dead_ip {
             if self.dead_ips.is_empty() {
                 self.ip_count = count_ips(&self.address);
@@ -102,7 +110,13 @@ impl<'a> Subject<'a> {
     fn split(text: &'a str) -> Option<(Self, &'a str)> {
         let (name, rest) = text.split_once(": ")?;
         let (address, role) = name.rsplit("://").next()?.split_once('/')?;
-        Some((Self { address, broker: role.parse().ok().map(BrokerId) }, rest))
+        Some((
+            Self {
+                address,
+                broker: role.parse().ok().map(BrokerId),
+            },
+            rest,
+        ))
     }
 }
 
@@ -121,7 +135,10 @@ impl Monitor {
 
     pub fn observe(&mut self, signal: Signal) {
         match signal {
-            Signal::Error { code: Code::AllBrokersDown, .. } => self.all_down = true,
+            Signal::Error {
+                code: Code::AllBrokersDown,
+                ..
+            } => self.all_down = true,
             Signal::Error { text, .. } => match tokens::failure_in(&text) {
                 Some(failure) => self.token_failure = Some(failure.into()),
                 None => self.record_failure(&text),
@@ -131,7 +148,8 @@ impl Monitor {
                 if let Some((subject, rest)) = Subject::split(&text)
                     && let Some(cause) = certificates::cause_in(rest)
                 {
-                    self.refused_certificates.insert(subject.address.into(), cause);
+                    self.refused_certificates
+                        .insert(subject.address.into(), cause);
                 }
             }
             Signal::Chatter => {}
@@ -139,7 +157,9 @@ impl Monitor {
     }
 
     fn record_failure(&mut self, text: &str) {
-        let Some((Subject { address, broker }, reason)) = Subject::split(text) else { return };
+        let Some((Subject { address, broker }, reason)) = Subject::split(text) else {
+            return;
+        };
         let cause = match self.refused_certificates.get(address) {
             Some(cause) if reason.contains("certificate verify failed") => cause.clone(),
             _ => Cause::of(reason, &self.settings, self.ever_answered),
@@ -147,12 +167,20 @@ impl Monitor {
         let first = || ConnectionFailure::new(address, cause.clone());
         let failure = match broker {
             Some(id) => self.failed_brokers.entry(id).or_insert_with(first),
-            None => self.failed_bootstrap.entry(address.into()).or_insert_with(first),
+            None => self
+                .failed_bootstrap
+                .entry(address.into())
+                .or_insert_with(first),
         };
         // A broker can come back under a new address.
         failure.address = address.into();
         failure.update(reason, cause, |address| {
-            address.to_socket_addrs().into_iter().flatten().collect::<BTreeSet<_>>().len()
+            address
+                .to_socket_addrs()
+                .into_iter()
+                .flatten()
+                .collect::<BTreeSet<_>>()
+                .len()
         });
     }
 
@@ -174,7 +202,9 @@ impl Monitor {
         if let Some(failure) = &self.token_failure {
             return Some(ConnectError(failure.clone()));
         }
-        if let Some((id, ConnectionFailure { address, cause, .. })) = self.failed_brokers.first_key_value() {
+        if let Some((id, ConnectionFailure { address, cause, .. })) =
+            self.failed_brokers.first_key_value()
+        {
             return (self.all_down && self.failed_brokers.values().all(ConnectionFailure::is_final)).then(|| {
                 let next_step = match cause.answered {
                     true => &cause.next_step,
@@ -187,12 +217,21 @@ impl Monitor {
             });
         }
         // The library also says "all down" when the first address fails before it has tried the next.
-        let failures = || self.failed_bootstrap.values().filter(|failure| failure.is_final());
-        let telling = failures().find(|failure| failure.cause.answered).or(failures().next())?;
+        let failures = || {
+            self.failed_bootstrap
+                .values()
+                .filter(|failure| failure.is_final())
+        };
+        let telling = failures()
+            .find(|failure| failure.cause.answered)
+            .or(failures().next())?;
         (failures().count() >= self.settings.bootstrap.len()).then(|| {
             let mut addresses_by_finding: BTreeMap<String, Vec<&str>> = BTreeMap::new();
             for failure in failures() {
-                addresses_by_finding.entry(failure.cause.to_string()).or_default().push(&failure.address);
+                addresses_by_finding
+                    .entry(failure.cause.to_string())
+                    .or_default()
+                    .push(&failure.address);
             }
             let each = addresses_by_finding
                 .iter()
@@ -206,17 +245,24 @@ impl Monitor {
     }
 
     pub fn silence(&self, waited: Duration) -> ConnectError {
-        let waited = show_duration(Duration::from_millis((waited.as_millis() as u64).next_multiple_of(100)));
+        let waited = show_duration(Duration::from_millis(
+            (waited.as_millis() as u64).next_multiple_of(100),
+        ));
         if matches!(&self.settings.login, Some(Login::Token(tokens)) if tokens.is_pending()) {
             return ConnectError(format!(
                 "no token to log in with came within {waited}; check the token endpoint or command, or raise --timeout"
             ));
         }
         // One address that says why outweighs others that say nothing.
-        if let Some(ConnectionFailure { address, cause, .. }) =
-            self.failed_bootstrap.values().find(|failure| failure.cause.answered)
+        if let Some(ConnectionFailure { address, cause, .. }) = self
+            .failed_bootstrap
+            .values()
+            .find(|failure| failure.cause.answered)
         {
-            return ConnectError(format!("cannot connect to {address}: {cause}; {}", cause.next_step));
+            return ConnectError(format!(
+                "cannot connect to {address}: {cause}; {}",
+                cause.next_step
+            ));
         }
         ConnectError(format!(
             "no answer from {} within {waited}; check that it is a broker's client listener and that the addresses \
@@ -231,12 +277,16 @@ mod tests {
     use super::*;
 
     fn refuse(failure: &mut ConnectionFailure, ip: &str) {
-        let reason = format!("Connect to {ip} failed: Connection refused (after 0ms in state CONNECT)");
+        let reason =
+            format!("Connect to {ip} failed: Connection refused (after 0ms in state CONNECT)");
         failure.update(&reason, Cause::unreachable("connection refused", ""), |_| 2);
     }
 
     fn failure() -> ConnectionFailure {
-        ConnectionFailure::new("localhost:9092", Cause::unreachable("connection refused", ""))
+        ConnectionFailure::new(
+            "localhost:9092",
+            Cause::unreachable("connection refused", ""),
+        )
     }
 
     #[test]
@@ -252,7 +302,11 @@ mod tests {
     #[test]
     fn a_dead_address_does_not_hide_what_the_live_one_said() {
         let mut failure = failure();
-        failure.update("SASL authentication error", Cause::refusal("wrong password", ""), |_| 2);
+        failure.update(
+            "SASL authentication error",
+            Cause::refusal("wrong password", ""),
+            |_| 2,
+        );
         refuse(&mut failure, "ipv6#[::1]:9092");
         assert!(failure.is_final());
         assert_eq!(failure.cause.to_string(), "wrong password");

@@ -37,7 +37,11 @@ pub fn run(client: &mut Client, task: &str, calls: Vec<&mut dyn AnyCall>, deadli
     let mut batch = Batch {
         client,
         writes,
-        pace: if writes { &Pace::WRITING } else { &Pace::READING },
+        pace: if writes {
+            &Pace::WRITING
+        } else {
+            &Pace::READING
+        },
         connected: Connected::default(),
         unfinished: jobs.len(),
         deferred: Vec::new(),
@@ -130,7 +134,10 @@ impl Batch<'_, '_> {
         let for_stragglers = self.deadline.leaving_room();
         let mut backoff = Backoff::new();
         let mut review = Deadline::after(backoff.next_pause());
-        while self.unfinished > 0 && !self.deadline.has_passed() && self.client.monitor.verdict().is_none() {
+        while self.unfinished > 0
+            && !self.deadline.has_passed()
+            && self.client.monitor.verdict().is_none()
+        {
             let mut spreading = false;
             if self.writes && self.client.interrupted.load(Ordering::Relaxed) {
                 self.deadline = self.deadline.at_most(INTERRUPT_GRACE);
@@ -144,8 +151,11 @@ impl Batch<'_, '_> {
             if !spreading && self.flights.len() >= Pace::READING.window {
                 std::thread::sleep(GATHERING);
             }
-            let mut patience =
-                if spreading { Duration::ZERO } else { review.remaining().min(self.deadline.remaining()) };
+            let mut patience = if spreading {
+                Duration::ZERO
+            } else {
+                review.remaining().min(self.deadline.remaining())
+            };
             while self.unfinished > 0
                 && let Some(arrival) = self.client.handle.poll(patience)
             {
@@ -155,12 +165,17 @@ impl Batch<'_, '_> {
                 patience = Duration::ZERO;
             }
             if review.has_passed() {
-                if for_stragglers.has_passed() && self.last_success.is_some_and(|tp| tp.elapsed() > STALL / 2)
+                if for_stragglers.has_passed()
+                    && self.last_success.is_some_and(|tp| tp.elapsed() > STALL / 2)
                 {
                     return;
                 }
                 self.review();
-                self.client.progress.working(task, self.jobs.len() - self.unfinished, self.jobs.len());
+                self.client.progress.working(
+                    task,
+                    self.jobs.len() - self.unfinished,
+                    self.jobs.len(),
+                );
                 review = Deadline::after(backoff.next_pause());
             }
         }
@@ -169,17 +184,25 @@ impl Batch<'_, '_> {
     /// Greets the brokers whose backlog is worth one more connection, if any. Spares come one at a
     /// time, since a TLS client takes milliseconds to make and calls should be under way meanwhile.
     fn add_spare(&mut self) -> bool {
-        let Client { spares, topology, .. } = &self.client;
-        let Some(backlog) = spares.backlog_worth_another(self.pace, &self.connected, topology.broker_count())
+        let Client {
+            spares, topology, ..
+        } = &self.client;
+        let Some(backlog) =
+            spares.backlog_worth_another(self.pace, &self.connected, topology.broker_count())
         else {
             return false;
         };
-        let behind = self.lanes.iter().filter(|(_, lane)| lane.waiting.len() >= backlog);
+        let behind = self
+            .lanes
+            .iter()
+            .filter(|(_, lane)| lane.waiting.len() >= backlog);
         let brokers: Vec<_> = behind.filter_map(|(route, _)| route.broker()).collect();
         if brokers.is_empty() {
             return false;
         }
-        let Some(spare) = self.client.spares.open_another(&mut self.connected) else { return false };
+        let Some(spare) = self.client.spares.open_another(&mut self.connected) else {
+            return false;
+        };
         for broker in brokers {
             let tag = self.client.next_tag();
             let sender = self.client.spares.get(spare);
@@ -193,16 +216,20 @@ impl Batch<'_, '_> {
     fn route(&self, job: &Job) -> Result<Route, KafkaError> {
         let topology = &self.client.topology;
         match job.call.target() {
-            Target::Broker(broker) => {
-                topology.broker(broker).map(|_| Route::Broker(broker)).ok_or(KafkaError::BrokerGone(broker))
-            }
+            Target::Broker(broker) => topology
+                .broker(broker)
+                .map(|_| Route::Broker(broker))
+                .ok_or(KafkaError::BrokerGone(broker)),
             Target::AnyBroker => {
                 let tried = job.route.and_then(Route::broker);
                 let responsive = self
                     .client
                     .last_heard
                     .filter(|&broker| tried.is_none() && topology.broker(broker).is_some());
-                responsive.or(topology.broker_after(tried)).map(Route::Broker).ok_or(KafkaError::Disconnected)
+                responsive
+                    .or(topology.broker_after(tried))
+                    .map(Route::Broker)
+                    .ok_or(KafkaError::Disconnected)
             }
             Target::Coordinator(_) if job.refusals >= WRONG_GUESS_REFUSALS => Ok(Route::Lookup),
             Target::Coordinator(group) => match topology.coordinator(group) {
@@ -229,7 +256,11 @@ impl Batch<'_, '_> {
                     silent_since: Instant::now(),
                     mentioned: false,
                 };
-                self.lanes.entry(route).or_insert(lane).waiting.push_back(index);
+                self.lanes
+                    .entry(route)
+                    .or_insert(lane)
+                    .waiting
+                    .push_back(index);
             }
         }
     }
@@ -250,9 +281,12 @@ impl Batch<'_, '_> {
                 let tag = self.client.next_tag();
                 let main = &self.client.handle;
                 let turn = lane.waiting.len() % (1 + spares.len());
-                let sender = spares.get(turn).map_or(main, |&spare| self.client.spares.get(spare));
-                if let Err(error) =
-                    job.call.send(&Envelope::new(sender, tag, route.broker(), timeout).answered_to(main))
+                let sender = spares
+                    .get(turn)
+                    .map_or(main, |&spare| self.client.spares.get(spare));
+                if let Err(error) = job
+                    .call
+                    .send(&Envelope::new(sender, tag, route.broker(), timeout).answered_to(main))
                 {
                     unsendable.push((index, error));
                     continue;
@@ -265,7 +299,9 @@ impl Batch<'_, '_> {
                 self.flights.insert(tag, Flight { job: index, route });
             }
         }
-        unsendable.into_iter().for_each(|(index, error)| self.finish(index, Err(error)));
+        unsendable
+            .into_iter()
+            .for_each(|(index, error)| self.finish(index, Err(error)));
     }
 
     fn receive(&mut self, tag: usize, event: &Event) {
@@ -283,7 +319,10 @@ impl Batch<'_, '_> {
         // SAFETY: the tag was given to one sending of this call, and to nothing else.
         let received = unsafe { job.call.receive(event) };
         let superseded = !job.in_flight || job.tag != Some(tag);
-        if !matches!(received, Err(KafkaError::Disconnected | KafkaError::NoAnswer(_))) {
+        if !matches!(
+            received,
+            Err(KafkaError::Disconnected | KafkaError::NoAnswer(_))
+        ) {
             self.client.heard_from(route.broker());
             self.lanes.entry(route).and_modify(|lane| {
                 // The library's own lookups only get slower when there are more of them.
@@ -311,7 +350,9 @@ impl Batch<'_, '_> {
                 | KafkaError::NoAnswer(_)),
             ) => {
                 job.last_fault = Some(error);
-                job.refusals = job.refusals.saturating_add((error == KafkaError::CoordinatorMoved).into());
+                job.refusals = job
+                    .refusals
+                    .saturating_add((error == KafkaError::CoordinatorMoved).into());
                 self.land(index);
                 self.deferred.push(index);
                 if self.deferred.len() == 1 {
@@ -348,7 +389,9 @@ impl Batch<'_, '_> {
 
     /// Retries what was deferred, and looks for another way around each silent broker.
     fn review(&mut self) {
-        std::mem::take(&mut self.deferred).into_iter().for_each(|job| self.enqueue(job));
+        std::mem::take(&mut self.deferred)
+            .into_iter()
+            .for_each(|job| self.enqueue(job));
         let mut stalled = Vec::new();
         for (&route, lane) in self.lanes.iter_mut().filter(|(_, lane)| lane.in_flight > 0) {
             let silence = lane.silent_since.elapsed();
@@ -356,7 +399,9 @@ impl Batch<'_, '_> {
                 stalled.push(route);
             }
             if silence > WORTH_MENTIONING
-                && let Some(broker) = route.broker().and_then(|broker| self.client.topology.broker(broker))
+                && let Some(broker) = route
+                    .broker()
+                    .and_then(|broker| self.client.topology.broker(broker))
                 && !std::mem::replace(&mut lane.mentioned, true)
             {
                 let cause = self
@@ -377,7 +422,10 @@ impl Batch<'_, '_> {
         self.client.probe();
         for index in 0..self.jobs.len() {
             let job = &mut self.jobs[index];
-            let Some(route) = job.route.filter(|route| !job.finished && stalled.contains(route)) else {
+            let Some(route) = job
+                .route
+                .filter(|route| !job.finished && stalled.contains(route))
+            else {
                 continue;
             };
             job.refusals = 0;

@@ -48,7 +48,11 @@ pub fn c_string(name: &str) -> Result<CString, KafkaError> {
 }
 
 pub fn milliseconds(duration: Duration) -> c_int {
-    duration.as_micros().div_ceil(1000).try_into().unwrap_or(c_int::MAX)
+    duration
+        .as_micros()
+        .div_ceil(1000)
+        .try_into()
+        .unwrap_or(c_int::MAX)
 }
 
 /// Null reads as empty.
@@ -57,7 +61,11 @@ pub fn milliseconds(duration: Duration) -> c_int {
 /// `pointer` is null, or a C string that outlives `'a`.
 pub unsafe fn text<'a>(pointer: *const c_char) -> Cow<'a, str> {
     // SAFETY: it is not null, so the caller vouches for it.
-    if pointer.is_null() { "".into() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy() }
+    if pointer.is_null() {
+        "".into()
+    } else {
+        unsafe { CStr::from_ptr(pointer) }.to_string_lossy()
+    }
 }
 
 /// # Safety
@@ -119,12 +127,20 @@ impl<'a> PartitionEntry<'a> {
         list: *const rd::rd_kafka_topic_partition_list_t,
     ) -> impl Iterator<Item = (TopicPartition, Self)> {
         // SAFETY: a live list has `cnt` elements.
-        let elements = unsafe { list.as_ref().map_or(&[][..], |list| slice(list.elems, list.cnt)) };
+        let elements = unsafe {
+            list.as_ref()
+                .map_or(&[][..], |list| slice(list.elems, list.cnt))
+        };
         let mut previous: Option<Topic> = None;
         elements.iter().map(Self).map(move |entry| {
             let name = entry.topic();
             previous.take_if(|topic| topic.as_str() != name);
-            (previous.get_or_insert_with(|| Topic::from(&*name)).partition(entry.0.partition), entry)
+            (
+                previous
+                    .get_or_insert_with(|| Topic::from(&*name))
+                    .partition(entry.0.partition),
+                entry,
+            )
         })
     }
 
@@ -150,7 +166,10 @@ impl<'a> PartitionEntry<'a> {
         // SAFETY: the entry is live and owns `metadata_size` bytes of metadata, which may hold NUL.
         let (metadata, epoch) = unsafe {
             let metadata = slice(self.0.metadata.cast::<u8>(), self.0.metadata_size);
-            (metadata, rd::rd_kafka_topic_partition_get_leader_epoch(self.0))
+            (
+                metadata,
+                rd::rd_kafka_topic_partition_get_leader_epoch(self.0),
+            )
         };
         (self.0.offset >= 0).then(|| CommittedOffset {
             offset: Offset(self.0.offset),
@@ -179,7 +198,10 @@ impl PartitionList {
         self.0.as_ptr()
     }
 
-    fn append(&mut self, tp: &TopicPartition) -> Result<&mut rd::rd_kafka_topic_partition_t, KafkaError> {
+    fn append(
+        &mut self,
+        tp: &TopicPartition,
+    ) -> Result<&mut rd::rd_kafka_topic_partition_t, KafkaError> {
         let topic = c_string(tp.topic.as_str())?;
         // SAFETY: the name is copied. The new element stays put until the list is next changed,
         // which the borrow of `self` rules out.
@@ -193,7 +215,11 @@ impl PartitionList {
         self.append(tp).map(|entry| entry.offset = raw_offset)
     }
 
-    pub fn push_commit(&mut self, tp: &TopicPartition, commit: &CommittedOffset) -> Result<(), KafkaError> {
+    pub fn push_commit(
+        &mut self,
+        tp: &TopicPartition,
+        commit: &CommittedOffset,
+    ) -> Result<(), KafkaError> {
         let entry = self.append(tp)?;
         entry.offset = commit.offset.0;
         let metadata = commit.metadata.as_bytes();
@@ -201,8 +227,12 @@ impl PartitionList {
         // with which the list frees it. The entry is live.
         unsafe {
             if !metadata.is_empty() {
-                entry.metadata = rd::rd_kafka_mem_calloc(std::ptr::null_mut(), metadata.len() + 1, 1);
-                entry.metadata.cast::<u8>().copy_from_nonoverlapping(metadata.as_ptr(), metadata.len());
+                entry.metadata =
+                    rd::rd_kafka_mem_calloc(std::ptr::null_mut(), metadata.len() + 1, 1);
+                entry
+                    .metadata
+                    .cast::<u8>()
+                    .copy_from_nonoverlapping(metadata.as_ptr(), metadata.len());
                 entry.metadata_size = metadata.len();
             }
             rd::rd_kafka_topic_partition_set_leader_epoch(entry, commit.leader_epoch.unwrap_or(-1));

@@ -31,16 +31,29 @@ impl Client {
         commits: &[&GroupId],
         deadline: Deadline,
     ) -> GroupReplies {
-        let mut descriptions: Vec<_> = describe.iter().map(|group| Call::new(DescribeGroup(group))).collect();
+        let mut descriptions: Vec<_> = describe
+            .iter()
+            .map(|group| Call::new(DescribeGroup(group)))
+            .collect();
         let look_ahead = describe.len() == 1 && commits.len() == 1;
-        let call = |group| CommitsCall { commits: Call::new(FetchCommits(group)), look_ahead, topics: None };
+        let call = |group| CommitsCall {
+            commits: Call::new(FetchCommits(group)),
+            look_ahead,
+            topics: None,
+        };
         let mut commits: Vec<_> = commits.iter().copied().map(call).collect();
-        let calls = erased(&mut descriptions).chain(commits.iter_mut().map(|call| call as &mut dyn AnyCall));
+        let calls = erased(&mut descriptions)
+            .chain(commits.iter_mut().map(|call| call as &mut dyn AnyCall));
         dispatch::run(self, "Reading groups", calls.collect(), deadline);
-        let topics = commits.first_mut().and_then(|call| call.topics.take()?.into_result().ok());
+        let topics = commits
+            .first_mut()
+            .and_then(|call| call.topics.take()?.into_result().ok());
         GroupReplies {
             descriptions: descriptions.into_iter().map(Call::into_result).collect(),
-            commits: commits.into_iter().map(|call| call.commits.into_result()).collect(),
+            commits: commits
+                .into_iter()
+                .map(|call| call.commits.into_result())
+                .collect(),
             topics: topics.unwrap_or_default(),
         }
     }
@@ -60,7 +73,10 @@ impl AnyCall for CommitsCall<'_> {
     }
 
     fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
-        self.topics.as_ref().map_or_else(|| self.commits.send(envelope), |topics| topics.send(envelope))
+        self.topics.as_ref().map_or_else(
+            || self.commits.send(envelope),
+            |topics| topics.send(envelope),
+        )
     }
 
     unsafe fn receive(&mut self, event: &Event) -> Result<(), KafkaError> {
@@ -70,8 +86,12 @@ impl AnyCall for CommitsCall<'_> {
         }
         // SAFETY: until then, `send` sends this one.
         unsafe { self.commits.receive(event) }?;
-        let committed =
-            self.commits.reply().filter(|_| self.look_ahead).into_iter().flat_map(CommittedOffsets::keys);
+        let committed = self
+            .commits
+            .reply()
+            .filter(|_| self.look_ahead)
+            .into_iter()
+            .flat_map(CommittedOffsets::keys);
         let mut names: Vec<_> = committed.map(|tp| tp.topic.clone()).collect();
         names.dedup();
         self.topics = (!names.is_empty()).then(|| Call::new(DescribeTopics(names)));
@@ -85,7 +105,9 @@ impl AnyCall for CommitsCall<'_> {
     }
 
     fn goes_on(&self) -> bool {
-        self.topics.as_ref().is_some_and(|topics| topics.reply().is_none())
+        self.topics
+            .as_ref()
+            .is_some_and(|topics| topics.reply().is_none())
     }
 }
 
@@ -112,7 +134,11 @@ pub(super) fn outline(
         _ if protocol == Some(GroupType::Consumer) => State::Reconciling,
         _ => State::Unknown,
     };
-    Group { protocol, simple, ..Group::new(id, state) }
+    Group {
+        protocol,
+        simple,
+        ..Group::new(id, state)
+    }
 }
 
 struct DescribeGroup<'a>(&'a GroupId);
@@ -153,7 +179,9 @@ impl Request for DescribeGroup<'_> {
                     return Err(KafkaError::UnreadableAssignment);
                 }
                 code => match Self::NEEDS.check(code) {
-                    Err(KafkaError::NoSuchGroup) => return Ok(Group::new(self.0.clone(), State::Dead)),
+                    Err(KafkaError::NoSuchGroup) => {
+                        return Ok(Group::new(self.0.clone(), State::Dead));
+                    }
                     checked => checked?,
                 },
             }
@@ -163,12 +191,18 @@ impl Request for DescribeGroup<'_> {
                 rd::rd_kafka_ConsumerGroupDescription_type(described),
                 rd::rd_kafka_ConsumerGroupDescription_is_simple_consumer_group(described) != 0,
             );
-            group.assignor =
-                unless_empty(&text(rd::rd_kafka_ConsumerGroupDescription_partition_assignor(described)));
-            group.coordinator = ffi::broker(rd::rd_kafka_ConsumerGroupDescription_coordinator(described));
+            group.assignor = unless_empty(&text(
+                rd::rd_kafka_ConsumerGroupDescription_partition_assignor(described),
+            ));
+            group.coordinator =
+                ffi::broker(rd::rd_kafka_ConsumerGroupDescription_coordinator(described));
             let members = 0..rd::rd_kafka_ConsumerGroupDescription_member_count(described);
             group.members = members
-                .map(|index| member(rd::rd_kafka_ConsumerGroupDescription_member(described, index)))
+                .map(|index| {
+                    member(rd::rd_kafka_ConsumerGroupDescription_member(
+                        described, index,
+                    ))
+                })
                 .collect();
             group.members.sort_by(|a, b| a.id.cmp(&b.id));
             Ok(group)
@@ -187,10 +221,13 @@ unsafe fn member(member: *const rd::rd_kafka_MemberDescription_t) -> Member {
     unsafe {
         Member {
             id: text(rd::rd_kafka_MemberDescription_consumer_id(member)).into(),
-            instance_id: unless_empty(&text(rd::rd_kafka_MemberDescription_group_instance_id(member))),
+            instance_id: unless_empty(&text(rd::rd_kafka_MemberDescription_group_instance_id(
+                member,
+            ))),
             client_id: text(rd::rd_kafka_MemberDescription_client_id(member)).into(),
             host: text(rd::rd_kafka_MemberDescription_host(member)).into(),
-            assignment: assignment(rd::rd_kafka_MemberDescription_assignment(member)).unwrap_or_default(),
+            assignment: assignment(rd::rd_kafka_MemberDescription_assignment(member))
+                .unwrap_or_default(),
             target_assignment: assignment(rd::rd_kafka_MemberDescription_target_assignment(member)),
         }
     }
@@ -198,12 +235,15 @@ unsafe fn member(member: *const rd::rd_kafka_MemberDescription_t) -> Member {
 
 /// # Safety
 /// `assignment` is null or live.
-unsafe fn assignment(assignment: *const rd::rd_kafka_MemberAssignment_t) -> Option<Vec<TopicPartition>> {
+unsafe fn assignment(
+    assignment: *const rd::rd_kafka_MemberAssignment_t,
+) -> Option<Vec<TopicPartition>> {
     if assignment.is_null() {
         return None;
     }
     // SAFETY: the list belongs to the live assignment, and is copied.
-    let entries = unsafe { PartitionEntry::all(rd::rd_kafka_MemberAssignment_partitions(assignment)) };
+    let entries =
+        unsafe { PartitionEntry::all(rd::rd_kafka_MemberAssignment_partitions(assignment)) };
     let mut partitions: Vec<_> = entries.map(|(tp, _)| tp).collect();
     partitions.sort();
     Some(partitions)
@@ -221,7 +261,9 @@ pub(super) unsafe fn group_partitions<'a>(
     // SAFETY: the error and the list belong to the group's result, for which the caller vouches.
     unsafe {
         needs.check_error(rd::rd_kafka_group_result_error(group))?;
-        Ok(PartitionEntry::all(rd::rd_kafka_group_result_partitions(group)))
+        Ok(PartitionEntry::all(rd::rd_kafka_group_result_partitions(
+            group,
+        )))
     }
 }
 
@@ -238,7 +280,8 @@ impl Request for FetchCommits<'_> {
         let name = c_string(self.0.as_str())?;
         // SAFETY: a null list asks for all partitions. The call copies the one request in the array.
         unsafe {
-            let request = rd::rd_kafka_ListConsumerGroupOffsets_new(name.as_ptr(), std::ptr::null());
+            let request =
+                rd::rd_kafka_ListConsumerGroupOffsets_new(name.as_ptr(), std::ptr::null());
             let request = Owned::new(request, rd::rd_kafka_ListConsumerGroupOffsets_destroy);
             rd::rd_kafka_ListConsumerGroupOffsets(
                 envelope.client(),
@@ -251,7 +294,10 @@ impl Request for FetchCommits<'_> {
         Ok(())
     }
 
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<CommittedOffsets, KafkaError> {
+    unsafe fn read(
+        &self,
+        result: *mut rd::rd_kafka_event_t,
+    ) -> Result<CommittedOffsets, KafkaError> {
         // SAFETY: the group's result and its list belong to the live event, and are copied.
         let entries = unsafe {
             let groups = ffi::items(rd::rd_kafka_ListConsumerGroupOffsets_result_groups, result);
@@ -259,7 +305,10 @@ impl Request for FetchCommits<'_> {
         };
         // One unreadable partition fails the group: leaving it out would show it as never committed.
         let commit = |(tp, entry): (_, PartitionEntry)| {
-            Self::NEEDS.check(entry.code()).map(|()| Some((tp, entry.commit()?))).transpose()
+            Self::NEEDS
+                .check(entry.code())
+                .map(|()| Some((tp, entry.commit()?)))
+                .transpose()
         };
         entries.filter_map(commit).collect()
     }

@@ -38,7 +38,10 @@ type PartitionResults = HashMap<TopicPartition, Result<(), KafkaError>>;
 impl Receipt {
     /// A partition that the reply left out counts as unanswered.
     pub fn for_partition(&self, tp: &TopicPartition) -> Result<(), KafkaError> {
-        self.partitions.get(tp).copied().unwrap_or(Err(KafkaError::NoAnswer(None)))
+        self.partitions
+            .get(tp)
+            .copied()
+            .unwrap_or(Err(KafkaError::NoAnswer(None)))
     }
 
     pub fn for_deletion(&self) -> Result<(), KafkaError> {
@@ -52,7 +55,9 @@ impl Receipt {
     ) {
         match reply {
             Ok(results) => self.partitions.extend(results),
-            Err(error) => self.partitions.extend(asked.map(|tp| (tp.clone(), Err(error)))),
+            Err(error) => self
+                .partitions
+                .extend(asked.map(|tp| (tp.clone(), Err(error)))),
         }
     }
 }
@@ -76,7 +81,10 @@ impl Client {
             );
             deletions.extend(write.delete_group.then(|| Call::new(DeleteGroup(group))));
         }
-        let calls = erased(&mut commits).chain(erased(&mut removals)).chain(erased(&mut deletions)).collect();
+        let calls = erased(&mut commits)
+            .chain(erased(&mut removals))
+            .chain(erased(&mut deletions))
+            .collect();
         dispatch::run(self, "Writing", calls, deadline);
 
         let mut commits = commits.into_iter().map(Call::into_result);
@@ -84,10 +92,18 @@ impl Client {
         let mut deletions = deletions.into_iter().map(Call::into_result);
         let receipt = |write: &Write| {
             let mut receipt = Receipt::default();
-            for (chunk, reply) in write.commits.chunks(PARTITIONS_PER_REQUEST).zip(&mut commits) {
+            for (chunk, reply) in write
+                .commits
+                .chunks(PARTITIONS_PER_REQUEST)
+                .zip(&mut commits)
+            {
                 receipt.record(chunk.iter().map(|&(tp, _)| tp), reply);
             }
-            for (chunk, reply) in write.removals.chunks(PARTITIONS_PER_REQUEST).zip(&mut removals) {
+            for (chunk, reply) in write
+                .removals
+                .chunks(PARTITIONS_PER_REQUEST)
+                .zip(&mut removals)
+            {
                 receipt.record(chunk.iter().copied(), reply);
             }
             receipt.deletion = write.delete_group.then(|| deletions.next()).flatten();
@@ -109,7 +125,9 @@ unsafe fn partition_results(
     let entries = unsafe { group_partitions(groups, needs) }?;
     let result = |(tp, entry): (_, PartitionEntry)| match needs.check(entry.code()) {
         Err(
-            error @ (KafkaError::CoordinatorMoved | KafkaError::CoordinatorLoading | KafkaError::NoAnswer(_)),
+            error @ (KafkaError::CoordinatorMoved
+            | KafkaError::CoordinatorLoading
+            | KafkaError::NoAnswer(_)),
         ) => Err(error),
         result => Ok((tp, result)),
     };
@@ -133,7 +151,9 @@ impl Request for AlterCommits<'_> {
     fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         let name = c_string(self.group.as_str())?;
         let mut list = PartitionList::with_capacity(self.commits.len());
-        self.commits.iter().try_for_each(|(tp, commit)| list.push_commit(tp, commit))?;
+        self.commits
+            .iter()
+            .try_for_each(|(tp, commit)| list.push_commit(tp, commit))?;
         // SAFETY: the request copies the live name and list, and the call copies the one request.
         unsafe {
             let request = rd::rd_kafka_AlterConsumerGroupOffsets_new(name.as_ptr(), list.as_ptr());
@@ -177,7 +197,9 @@ impl Request for DeleteCommits<'_> {
     fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         let name = c_string(self.group.as_str())?;
         let mut list = PartitionList::with_capacity(self.partitions.len());
-        self.partitions.iter().try_for_each(|tp| list.push(tp, rd::RD_KAFKA_OFFSET_INVALID.into()))?;
+        self.partitions
+            .iter()
+            .try_for_each(|tp| list.push(tp, rd::RD_KAFKA_OFFSET_INVALID.into()))?;
         // SAFETY: the request copies the live name and list, and the call copies the one request.
         unsafe {
             let request = rd::rd_kafka_DeleteConsumerGroupOffsets_new(name.as_ptr(), list.as_ptr());
@@ -197,7 +219,10 @@ impl Request for DeleteCommits<'_> {
         // SAFETY: the result is live, and of this call.
         unsafe {
             partition_results(
-                ffi::items(rd::rd_kafka_DeleteConsumerGroupOffsets_result_groups, result),
+                ffi::items(
+                    rd::rd_kafka_DeleteConsumerGroupOffsets_result_groups,
+                    result,
+                ),
                 Self::NEEDS,
             )
         }
@@ -219,8 +244,10 @@ impl Request for DeleteGroup<'_> {
         let name = c_string(self.0.as_str())?;
         // SAFETY: the request copies the live name, and the call copies the one request.
         unsafe {
-            let request =
-                Owned::new(rd::rd_kafka_DeleteGroup_new(name.as_ptr()), rd::rd_kafka_DeleteGroup_destroy);
+            let request = Owned::new(
+                rd::rd_kafka_DeleteGroup_new(name.as_ptr()),
+                rd::rd_kafka_DeleteGroup_destroy,
+            );
             rd::rd_kafka_DeleteGroups(
                 envelope.client(),
                 &mut request.as_ptr(),
@@ -234,7 +261,12 @@ impl Request for DeleteGroup<'_> {
 
     unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<(), KafkaError> {
         // SAFETY: the result is live, and of this call.
-        unsafe { partition_results(ffi::items(rd::rd_kafka_DeleteGroups_result_groups, result), Self::NEEDS) }
-            .map(drop)
+        unsafe {
+            partition_results(
+                ffi::items(rd::rd_kafka_DeleteGroups_result_groups, result),
+                Self::NEEDS,
+            )
+        }
+        .map(drop)
     }
 }

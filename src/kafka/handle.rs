@@ -79,29 +79,54 @@ impl Handle {
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", settings.bootstrap.join(","));
         // Some causes of a failed connection appear only in the log, at the info level.
-        config.set_log_level(if debugging { RDKafkaLogLevel::Debug } else { RDKafkaLogLevel::Info });
+        config.set_log_level(if debugging {
+            RDKafkaLogLevel::Debug
+        } else {
+            RDKafkaLogLevel::Info
+        });
         let fixed = SAFEGUARDS.iter().chain(extra).copied();
-        for (key, value) in TUNING.iter().copied().chain(settings.properties()).chain(fixed) {
+        for (key, value) in TUNING
+            .iter()
+            .copied()
+            .chain(settings.properties())
+            .chain(fixed)
+        {
             config.set(key, value);
         }
         let native = config.create_native_config().map_err(without_secrets)?;
         // SAFETY: the configuration is live and not yet given to a client.
         unsafe { rd::rd_kafka_conf_set_events(native.ptr(), rd::RD_KAFKA_EVENT_ERROR) };
-        if settings.tls.as_ref().is_some_and(|tls| tls.verifies_certificates) {
+        if settings
+            .tls
+            .as_ref()
+            .is_some_and(|tls| tls.verifies_certificates)
+        {
             certificates::explain_refusals(&native);
         }
         // `AdminClient` and `BaseConsumer` would add a polling thread or a slow drop.
-        let client = Client::new(&config, native, RDKafkaType::RD_KAFKA_CONSUMER, DefaultClientContext)
-            .map(Arc::new)
-            .map_err(without_secrets)?;
+        let client = Client::new(
+            &config,
+            native,
+            RDKafkaType::RD_KAFKA_CONSUMER,
+            DefaultClientContext,
+        )
+        .map(Arc::new)
+        .map_err(without_secrets)?;
         if let Some(Login::Token(source)) = &settings.login {
             tokens::keep_supplied(&client, source);
         }
         // SAFETY: the client is live. The call returns a reference of ours, released before the client.
         let queue = unsafe {
-            Owned::new(rd::rd_kafka_queue_get_main(client.native_ptr()), rd::rd_kafka_queue_destroy)
+            Owned::new(
+                rd::rd_kafka_queue_get_main(client.native_ptr()),
+                rd::rd_kafka_queue_destroy,
+            )
         };
-        Ok(Self { queue: ManuallyDrop::new(queue), client: ManuallyDrop::new(client), debugging })
+        Ok(Self {
+            queue: ManuallyDrop::new(queue),
+            client: ManuallyDrop::new(client),
+            debugging,
+        })
     }
 
     /// For admin calls alone. The placeholder group is closed at once: it still prevents the crash,
@@ -134,7 +159,12 @@ impl Handle {
     /// The queue must be dropped before this handle.
     pub unsafe fn new_queue(&self) -> Owned<rd::rd_kafka_queue_t> {
         // SAFETY: the client is live, the queue is new, and this is its destructor.
-        unsafe { Owned::new(rd::rd_kafka_queue_new(self.as_ptr()), rd::rd_kafka_queue_destroy) }
+        unsafe {
+            Owned::new(
+                rd::rd_kafka_queue_new(self.as_ptr()),
+                rd::rd_kafka_queue_destroy,
+            )
+        }
     }
 
     /// Whatever arrives next, unless that takes longer than `patience`.
@@ -147,10 +177,14 @@ impl Handle {
             Some(match rd::rd_kafka_event_type(polled) {
                 rd::RD_KAFKA_EVENT_ERROR => {
                     let text = text(rd::rd_kafka_event_error_string(polled)).into();
-                    Arrival::Signal(Signal::Error { code: event.code().into(), text })
+                    Arrival::Signal(Signal::Error {
+                        code: event.code().into(),
+                        text,
+                    })
                 }
                 rd::RD_KAFKA_EVENT_LOG => {
-                    let (mut facility, mut line, mut level) = (std::ptr::null(), std::ptr::null(), 0);
+                    let (mut facility, mut line, mut level) =
+                        (std::ptr::null(), std::ptr::null(), 0);
                     rd::rd_kafka_event_log(polled, &mut facility, &mut line, &mut level);
                     if self.debugging {
                         // The library's own writer, to stderr. It masks the secret settings.
@@ -158,7 +192,10 @@ impl Handle {
                     }
                     Arrival::Signal(match level {
                         libc::LOG_DEBUG => Signal::Chatter,
-                        _ => Signal::Log { facility: text(facility).into(), text: text(line).into() },
+                        _ => Signal::Log {
+                            facility: text(facility).into(),
+                            text: text(line).into(),
+                        },
                     })
                 }
                 _ => Arrival::Reply(rd::rd_kafka_event_opaque(polled).addr(), event),
@@ -186,9 +223,10 @@ impl Drop for Handle {
 /// rdkafka's own message quotes the rejected value, which may be a password.
 fn without_secrets(error: RdKafkaError) -> anyhow::Error {
     match error {
-        RdKafkaError::ClientConfig(_, _, key, _) => {
-            UsageError(format!("librdkafka does not accept the setting '{key}' or its value")).into()
-        }
+        RdKafkaError::ClientConfig(_, _, key, _) => UsageError(format!(
+            "librdkafka does not accept the setting '{key}' or its value"
+        ))
+        .into(),
         RdKafkaError::ClientCreation(reason) => anyhow!("cannot create a Kafka client: {reason}"),
         _ => anyhow!("a client setting holds a NUL character"),
     }

@@ -38,18 +38,30 @@ impl Client {
             let before = self.topology.clone();
             let mut faults = self.await_coordinators(&before, deadline);
             let is_silent = |broker: &BrokerId| {
-                matches!(faults.get(broker), Some(KafkaError::NoAnswer(_) | KafkaError::Disconnected))
+                matches!(
+                    faults.get(broker),
+                    Some(KafkaError::NoAnswer(_) | KafkaError::Disconnected)
+                )
             };
-            let asked: Vec<_> =
-                before.possible_coordinators().into_iter().filter(|broker| !is_silent(broker)).collect();
-            let replies = self.run("Listing groups", asked.iter().copied().map(ListGroups), deadline);
+            let asked: Vec<_> = before
+                .possible_coordinators()
+                .into_iter()
+                .filter(|broker| !is_silent(broker))
+                .collect();
+            let replies = self.run(
+                "Listing groups",
+                asked.iter().copied().map(ListGroups),
+                deadline,
+            );
 
-            let (mut listing, mut listed_by, mut answered) = (Listing::default(), HashMap::new(), Vec::new());
+            let (mut listing, mut listed_by, mut answered) =
+                (Listing::default(), HashMap::new(), Vec::new());
             for (broker, reply) in asked.into_iter().zip(replies) {
                 match reply {
                     Ok(groups) => {
                         answered.push(broker);
-                        let is_new = |group: &Group| listed_by.insert(group.id.clone(), broker).is_none();
+                        let is_new =
+                            |group: &Group| listed_by.insert(group.id.clone(), broker).is_none();
                         listing.groups.extend(groups.into_iter().filter(is_new));
                     }
                     Err(error) => _ = faults.insert(broker, error),
@@ -65,10 +77,18 @@ impl Client {
             }
 
             listing.groups.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-            listing.gaps.extend(faults.into_iter().map(|(broker, error)| ListingGap::Broker(broker, error)));
+            listing.gaps.extend(
+                faults
+                    .into_iter()
+                    .map(|(broker, error)| ListingGap::Broker(broker, error)),
+            );
             let leaderless = before.leaderless_offsets_partitions();
-            listing.gaps.extend((leaderless > 0).then_some(ListingGap::NoCoordinator(leaderless)));
-            listing.gaps.extend(moved.then_some(ListingGap::CoordinatorsMoving));
+            listing
+                .gaps
+                .extend((leaderless > 0).then_some(ListingGap::NoCoordinator(leaderless)));
+            listing
+                .gaps
+                .extend(moved.then_some(ListingGap::CoordinatorsMoving));
             self.topology.set_listed_by(listed_by);
             return listing;
         }
@@ -82,21 +102,34 @@ impl Client {
         deadline: Deadline,
     ) -> BTreeMap<BrokerId, KafkaError> {
         let probes = topology.probe_groups();
-        let replies = self.read_groups(&[], &probes.keys().collect::<Vec<_>>(), deadline).commits;
+        let replies = self
+            .read_groups(&[], &probes.keys().collect::<Vec<_>>(), deadline)
+            .commits;
         let unserved = |(leader, reply): (BrokerId, Result<_, KafkaError>)| {
             Some((leader, reply.err().filter(|error| !error.is_refusal())?))
         };
-        probes.into_values().zip(replies).filter_map(unserved).collect()
+        probes
+            .into_values()
+            .zip(replies)
+            .filter_map(unserved)
+            .collect()
     }
 
     /// Whether each broker, by its own account, leads the partitions that `topology` gives it.
-    fn still_lead(&mut self, topology: &Topology, brokers: &[BrokerId], deadline: Deadline) -> bool {
-        let views =
-            self.run("Listing groups", brokers.iter().map(|&broker| OffsetsLeaders(Some(broker))), deadline);
-        brokers
-            .iter()
-            .zip(views)
-            .all(|(&broker, view)| view.is_ok_and(|leaders| topology.agrees_about(broker, &leaders)))
+    fn still_lead(
+        &mut self,
+        topology: &Topology,
+        brokers: &[BrokerId],
+        deadline: Deadline,
+    ) -> bool {
+        let views = self.run(
+            "Listing groups",
+            brokers.iter().map(|&broker| OffsetsLeaders(Some(broker))),
+            deadline,
+        );
+        brokers.iter().zip(views).all(|(&broker, view)| {
+            view.is_ok_and(|leaders| topology.agrees_about(broker, &leaders))
+        })
     }
 
     /// Those of the names that belong to a group of any kind. Only the oldest form of listing
@@ -139,8 +172,13 @@ impl Client {
                 &mut list,
                 milliseconds(deadline.remaining()),
             );
-            let groups = list.as_ref().map_or(&[][..], |list| ffi::slice(list.groups, list.group_cnt));
-            let names = groups.iter().map(|group| GroupId::from(&*text(group.group))).collect();
+            let groups = list
+                .as_ref()
+                .map_or(&[][..], |list| ffi::slice(list.groups, list.group_cnt));
+            let names = groups
+                .iter()
+                .map(|group| GroupId::from(&*text(group.group)))
+                .collect();
             if !list.is_null() {
                 rd::rd_kafka_group_list_destroy(list);
             }
@@ -160,7 +198,9 @@ impl Request for ListGroups {
 
     fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         // SAFETY: the envelope's pointers are live.
-        unsafe { rd::rd_kafka_ListConsumerGroups(envelope.client(), envelope.options(), envelope.queue()) };
+        unsafe {
+            rd::rd_kafka_ListConsumerGroups(envelope.client(), envelope.options(), envelope.queue())
+        };
         Ok(())
     }
 
@@ -178,7 +218,12 @@ impl Request for ListGroups {
                     rd::rd_kafka_ConsumerGroupListing_is_simple_consumer_group(listed) != 0,
                 )
             };
-            Ok(ffi::items(rd::rd_kafka_ListConsumerGroups_result_valid, result).iter().map(group).collect())
+            Ok(
+                ffi::items(rd::rd_kafka_ListConsumerGroups_result_valid, result)
+                    .iter()
+                    .map(group)
+                    .collect(),
+            )
         }
     }
 }

@@ -34,7 +34,9 @@ impl Client {
         }
         let request = DescribeTopics(names.iter().cloned().collect());
         let described = self.run("Reading topics", [request], deadline).remove(0);
-        described.unwrap_or_else(|error| Topics(names.into_iter().map(|name| (name, Err(error))).collect()))
+        described.unwrap_or_else(|error| {
+            Topics(names.into_iter().map(|name| (name, Err(error))).collect())
+        })
     }
 
     pub fn log_ranges(
@@ -44,8 +46,19 @@ impl Client {
         deadline: Deadline,
     ) -> ByPartition<LogRange> {
         // The end is asked for last, so that it is never below the start.
-        let range = |[start, end]: [Option<Offset>; 2]| Some(LogRange { start: start?, end: end? });
-        self.offsets(topics, partitions, [Position::Start, Position::End], range, deadline)
+        let range = |[start, end]: [Option<Offset>; 2]| {
+            Some(LogRange {
+                start: start?,
+                end: end?,
+            })
+        };
+        self.offsets(
+            topics,
+            partitions,
+            [Position::Start, Position::End],
+            range,
+            deadline,
+        )
     }
 
     /// How far a `read_committed` consumer can read.
@@ -55,7 +68,13 @@ impl Client {
         partitions: Vec<TopicPartition>,
         deadline: Deadline,
     ) -> ByPartition<Offset> {
-        self.offsets(topics, partitions, [Position::StableEnd], |[offset]| offset, deadline)
+        self.offsets(
+            topics,
+            partitions,
+            [Position::StableEnd],
+            |[offset]| offset,
+            deadline,
+        )
     }
 
     /// The first offset at or after `time`, where there is one.
@@ -66,7 +85,13 @@ impl Client {
         partitions: Vec<TopicPartition>,
         deadline: Deadline,
     ) -> ByPartition<Option<Offset>> {
-        self.offsets(topics, partitions, [Position::FirstSince(time)], |[offset]| Some(offset), deadline)
+        self.offsets(
+            topics,
+            partitions,
+            [Position::FirstSince(time)],
+            |[offset]| Some(offset),
+            deadline,
+        )
     }
 
     /// Asks each partition's leader for all the positions, and follows leaders that move.
@@ -83,29 +108,45 @@ impl Client {
         loop {
             let mut by_leader = BTreeMap::<_, Vec<_>>::new();
             for tp in partitions.drain(..) {
-                match topics.leader(&tp).and_then(|leader| leader.ok_or(KafkaError::NoLeader)) {
+                match topics
+                    .leader(&tp)
+                    .and_then(|leader| leader.ok_or(KafkaError::NoLeader))
+                {
                     Ok(leader) => by_leader.entry(leader).or_default().push(tp),
                     Err(error) => _ = found.insert(tp, Err(error)),
                 }
             }
             let chunks = || {
                 by_leader.iter().flat_map(|(&leader, led)| {
-                    led.chunks(PARTITIONS_PER_REQUEST).map(move |chunk| (leader, chunk))
+                    led.chunks(PARTITIONS_PER_REQUEST)
+                        .map(move |chunk| (leader, chunk))
                 })
             };
             let requests = chunks().flat_map(|(leader, partitions)| {
-                positions.map(|position| ListOffsets { leader, partitions, position })
+                positions.map(|position| ListOffsets {
+                    leader,
+                    partitions,
+                    position,
+                })
             });
             let replies = self.run("Reading log offsets", requests, deadline);
 
             for ((_, chunk), replies) in chunks().zip(replies.chunks(N)) {
                 for (index, tp) in chunk.iter().enumerate() {
                     let mut offsets = [None; N];
-                    let read = replies.iter().zip(&mut offsets).try_for_each(|(reply, offset)| {
-                        reply.as_ref().map_err(|&error| error)?[index].map(|given| *offset = given)
-                    });
-                    let result = read.and_then(|()| combine(offsets).ok_or(KafkaError::LeaderMoved));
-                    if result.as_ref().is_err_and(|&error| fresh_metadata_may_cure(error)) {
+                    let read = replies
+                        .iter()
+                        .zip(&mut offsets)
+                        .try_for_each(|(reply, offset)| {
+                            reply.as_ref().map_err(|&error| error)?[index]
+                                .map(|given| *offset = given)
+                        });
+                    let result =
+                        read.and_then(|()| combine(offsets).ok_or(KafkaError::LeaderMoved));
+                    if result
+                        .as_ref()
+                        .is_err_and(|&error| fresh_metadata_may_cure(error))
+                    {
                         partitions.push(tp.clone());
                     }
                     found.insert(tp.clone(), result);
@@ -116,7 +157,10 @@ impl Client {
             }
             // A leader may also have come back since the topology was read.
             self.refresh_topology(deadline);
-            let refreshed = self.topics(partitions.iter().map(|tp| tp.topic.clone()).collect(), deadline);
+            let refreshed = self.topics(
+                partitions.iter().map(|tp| tp.topic.clone()).collect(),
+                deadline,
+            );
             // A topic keeps its partitions unless it is known to be gone.
             topics.0.extend(
                 refreshed
@@ -130,7 +174,10 @@ impl Client {
 
 fn fresh_metadata_may_cure(error: KafkaError) -> bool {
     error.is_absence()
-        || matches!(error, KafkaError::LeaderMoved | KafkaError::BrokerGone(_) | KafkaError::Disconnected)
+        || matches!(
+            error,
+            KafkaError::LeaderMoved | KafkaError::BrokerGone(_) | KafkaError::Disconnected
+        )
 }
 
 pub(super) struct DescribeTopics(pub Vec<Topic>);
@@ -143,7 +190,11 @@ impl Request for DescribeTopics {
     }
 
     fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
-        let names = self.0.iter().map(|topic| c_string(topic.as_str())).collect::<Result<Vec<_>, _>>()?;
+        let names = self
+            .0
+            .iter()
+            .map(|topic| c_string(topic.as_str()))
+            .collect::<Result<Vec<_>, _>>()?;
         let mut pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         // SAFETY: the collection copies the live names, and the call copies the collection.
         unsafe {
@@ -165,11 +216,21 @@ impl Request for DescribeTopics {
         unsafe {
             let topic = |&described| {
                 let name = Topic::from(&*text(rd::rd_kafka_TopicDescription_name(described)));
-                let checked = Self::NEEDS.check_error(rd::rd_kafka_TopicDescription_error(described));
-                (name, checked.map(|()| TopicMetadata { id: id(described), leaders: leaders(described) }))
+                let checked =
+                    Self::NEEDS.check_error(rd::rd_kafka_TopicDescription_error(described));
+                (
+                    name,
+                    checked.map(|()| TopicMetadata {
+                        id: id(described),
+                        leaders: leaders(described),
+                    }),
+                )
             };
             Ok(Topics(
-                ffi::items(rd::rd_kafka_DescribeTopics_result_topics, result).iter().map(topic).collect(),
+                ffi::items(rd::rd_kafka_DescribeTopics_result_topics, result)
+                    .iter()
+                    .map(topic)
+                    .collect(),
             ))
         }
     }
@@ -181,9 +242,18 @@ unsafe fn id(topic: *const rd::rd_kafka_TopicDescription_t) -> Option<TopicId> {
     // SAFETY: the id is a field of the live topic, so it is never null.
     let halves = unsafe {
         let id = rd::rd_kafka_TopicDescription_topic_id(topic);
-        [rd::rd_kafka_Uuid_most_significant_bits(id), rd::rd_kafka_Uuid_least_significant_bits(id)]
+        [
+            rd::rd_kafka_Uuid_most_significant_bits(id),
+            rd::rd_kafka_Uuid_least_significant_bits(id),
+        ]
     };
-    TopicId::new(halves.map(i64::to_be_bytes).as_flattened().try_into().ok()?)
+    TopicId::new(
+        halves
+            .map(i64::to_be_bytes)
+            .as_flattened()
+            .try_into()
+            .ok()?,
+    )
 }
 
 /// # Safety
@@ -195,7 +265,8 @@ unsafe fn leaders(topic: *const rd::rd_kafka_TopicDescription_t) -> Leaders {
         let mut leaders = vec![None; partitions.len()];
         for &partition in partitions {
             let leader = rd::rd_kafka_TopicPartitionInfo_leader(partition);
-            if let Some(slot) = leaders.get_mut(rd::rd_kafka_TopicPartitionInfo_partition(partition) as usize)
+            if let Some(slot) =
+                leaders.get_mut(rd::rd_kafka_TopicPartitionInfo_partition(partition) as usize)
                 && !leader.is_null()
             {
                 *slot = Some(BrokerId(rd::rd_kafka_Node_id(leader))).filter(|leader| leader.0 >= 0);
@@ -229,7 +300,9 @@ impl Request for ListOffsets<'_> {
             Position::FirstSince(time) => time.as_millisecond().max(0),
         };
         let mut list = PartitionList::with_capacity(self.partitions.len());
-        self.partitions.iter().try_for_each(|tp| list.push(tp, position))?;
+        self.partitions
+            .iter()
+            .try_for_each(|tp| list.push(tp, position))?;
         if let Position::StableEnd = self.position {
             let level = rd::rd_kafka_IsolationLevel_t::RD_KAFKA_ISOLATION_LEVEL_READ_COMMITTED;
             // SAFETY: the options are live, and a valid level returns no error to free.
@@ -237,7 +310,12 @@ impl Request for ListOffsets<'_> {
         }
         // SAFETY: the call copies the live list.
         unsafe {
-            rd::rd_kafka_ListOffsets(envelope.client(), list.as_ptr(), envelope.options(), envelope.queue())
+            rd::rd_kafka_ListOffsets(
+                envelope.client(),
+                list.as_ptr(),
+                envelope.options(),
+                envelope.queue(),
+            )
         };
         Ok(())
     }
@@ -247,22 +325,27 @@ impl Request for ListOffsets<'_> {
         // SAFETY: the infos and their partitions belong to the live result, and are copied.
         let entries = unsafe {
             let infos = ffi::items(rd::rd_kafka_ListOffsets_result_infos, result);
-            infos
-                .iter()
-                .map(|&info| PartitionEntry::new(rd::rd_kafka_ListOffsetsResultInfo_topic_partition(info)))
+            infos.iter().map(|&info| {
+                PartitionEntry::new(rd::rd_kafka_ListOffsetsResultInfo_topic_partition(info))
+            })
         };
         if entries.len() != self.partitions.len()
-            || !entries.clone().zip(self.partitions).all(|(entry, tp)| entry.is(tp))
+            || !entries
+                .clone()
+                .zip(self.partitions)
+                .all(|(entry, tp)| entry.is(tp))
         {
             return Err(KafkaError::Other(0, "the reply is for other partitions"));
         }
-        let offset =
-            |entry: PartitionEntry| match Self::NEEDS.check(entry.code()).map(|()| entry.raw_offset())? {
-                offset @ 0.. => Ok(Some(Offset(offset))),
-                NO_SUCH_RECORD => Ok(None),
-                // The library reports a request that failed as a whole with a marker and no error.
-                _ => Err(KafkaError::Disconnected),
-            };
+        let offset = |entry: PartitionEntry| match Self::NEEDS
+            .check(entry.code())
+            .map(|()| entry.raw_offset())?
+        {
+            offset @ 0.. => Ok(Some(Offset(offset))),
+            NO_SUCH_RECORD => Ok(None),
+            // The library reports a request that failed as a whole with a marker and no error.
+            _ => Err(KafkaError::Disconnected),
+        };
         Ok(entries.map(offset).collect())
     }
 }

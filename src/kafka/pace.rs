@@ -36,7 +36,11 @@ impl Pace {
 
     /// The window after a reply that came `pause` after the one before.
     pub fn adapted(&self, window: usize, pause: Duration) -> usize {
-        if pause > DISTANT { (window * 2).min(self.widest_window) } else { window }
+        if pause > DISTANT {
+            (window * 2).min(self.widest_window)
+        } else {
+            window
+        }
     }
 }
 
@@ -47,7 +51,9 @@ mod tests {
     #[test]
     fn only_a_distant_read_widens_its_window_and_only_so_far() {
         let settled = |pace: Pace, milliseconds| {
-            (0..10).fold(pace.window, |window, _| pace.adapted(window, Duration::from_millis(milliseconds)))
+            (0..10).fold(pace.window, |window, _| {
+                pace.adapted(window, Duration::from_millis(milliseconds))
+            })
         };
         assert_eq!(settled(Pace::READING, 1), Pace::READING.window);
         assert_eq!(settled(Pace::READING, 30), Pace::READING.widest_window);

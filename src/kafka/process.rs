@@ -37,7 +37,10 @@ pub(super) fn favour_throughput() {
 
 /// Zero if it cannot be read.
 pub(super) fn open_file_limit() -> usize {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
     // SAFETY: the call only fills in the live struct.
     unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) };
     limit.rlim_cur.try_into().unwrap_or(usize::MAX)
@@ -58,14 +61,19 @@ pub fn started_without_stdout() -> bool {
 static WITHOUT_STDOUT: AtomicBool = AtomicBool::new(false);
 
 // SAFETY: the loader calls each function in this section before `main`, and this one needs no runtime.
-#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(
+    target_vendor = "apple",
+    unsafe(link_section = "__DATA,__mod_init_func")
+)]
 #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
 #[used]
 static LOOK_BEFORE_MAIN: extern "C" fn() = {
     extern "C" fn look() {
         // SAFETY: F_GETFD only reads a descriptor's flags.
-        WITHOUT_STDOUT
-            .store(unsafe { libc::fcntl(libc::STDOUT_FILENO, libc::F_GETFD) } < 0, Ordering::Relaxed);
+        WITHOUT_STDOUT.store(
+            unsafe { libc::fcntl(libc::STDOUT_FILENO, libc::F_GETFD) } < 0,
+            Ordering::Relaxed,
+        );
     }
     look
 };

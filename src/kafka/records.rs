@@ -68,9 +68,16 @@ impl Reader {
     pub fn new(settings: &Settings, purpose: Purpose) -> Result<Self> {
         // Of the partitions whose next batch is larger than `bytes`, a fetch answers only one. So a glance
         // takes as much as most batches hold, and no more, since all that is fetched is also parsed.
-        let (bytes, queued) = if purpose == Purpose::Scan { ("1048576", "20000") } else { ("65536", "1") };
-        let level =
-            if purpose == Purpose::FirstUncommittedRecord { "read_uncommitted" } else { "read_committed" };
+        let (bytes, queued) = if purpose == Purpose::Scan {
+            ("1048576", "20000")
+        } else {
+            ("65536", "1")
+        };
+        let level = if purpose == Purpose::FirstUncommittedRecord {
+            "read_uncommitted"
+        } else {
+            "read_committed"
+        };
         let tuning = [
             ("max.partition.fetch.bytes", bytes),
             ("queued.min.messages", queued),
@@ -104,7 +111,8 @@ impl Reader {
             active: HashMap::new(),
             failed: Unfinished::new(),
         };
-        let (mut deadline, mut tick, mut moved, mut started) = (renewed(), Deadline::after(TICK), false, 0);
+        let (mut deadline, mut tick, mut moved, mut started) =
+            (renewed(), Deadline::after(TICK), false, 0);
         loop {
             for (tp, span) in waiting.by_ref().take(WINDOW - fetches.active.len()) {
                 started += 1;
@@ -119,7 +127,11 @@ impl Reader {
             if tick.has_passed() {
                 // The library recovers from what it reports there, or else the deadline passes.
                 while fetches.reader.handle.poll(Duration::ZERO).is_some() {}
-                progress.working("Reading records", started - fetches.active.len(), spans.len());
+                progress.working(
+                    "Reading records",
+                    started - fetches.active.len(),
+                    spans.len(),
+                );
                 if std::mem::take(&mut moved) {
                     deadline = renewed();
                 }
@@ -130,7 +142,11 @@ impl Reader {
             }
         }
         progress.idle();
-        let late = fetches.active.values().map(|fetch| fetch.tp).chain(waiting.map(|(tp, _)| tp));
+        let late = fetches
+            .active
+            .values()
+            .map(|fetch| fetch.tp)
+            .chain(waiting.map(|(tp, _)| tp));
         let mut unfinished = std::mem::take(&mut fetches.failed);
         unfinished.extend(late.map(|tp| (tp.clone(), KafkaError::NoAnswer(None))));
         unfinished
@@ -164,8 +180,11 @@ impl<'a> Fetches<'a> {
             // SAFETY: the client is live and copies the name. The reference that it returns is ours,
             // and is released while `reader` is still borrowed.
             let topic = unsafe {
-                let topic =
-                    rd::rd_kafka_topic_new(self.reader.handle.as_ptr(), text.as_ptr(), std::ptr::null_mut());
+                let topic = rd::rd_kafka_topic_new(
+                    self.reader.handle.as_ptr(),
+                    text.as_ptr(),
+                    std::ptr::null_mut(),
+                );
                 Owned::adopt(topic, rd::rd_kafka_topic_destroy)?
             };
             self.topics.insert(name, topic);
@@ -181,7 +200,13 @@ impl<'a> Fetches<'a> {
         });
         match started {
             Some(topic) => {
-                _ = self.active.insert(Source { topic, partition: tp.partition }, Fetch { tp, wanted })
+                _ = self.active.insert(
+                    Source {
+                        topic,
+                        partition: tp.partition,
+                    },
+                    Fetch { tp, wanted },
+                )
             }
             None => _ = self.failed.insert(tp.clone(), KafkaError::InvalidName),
         }
@@ -198,7 +223,8 @@ impl<'a> Fetches<'a> {
     fn poll(&self, patience: Duration) -> Option<Message> {
         // SAFETY: the queue is live, and a message from it is ours to destroy.
         unsafe {
-            let message = rd::rd_kafka_consume_queue(self.reader.fetched.as_ptr(), milliseconds(patience));
+            let message =
+                rd::rd_kafka_consume_queue(self.reader.fetched.as_ptr(), milliseconds(patience));
             Owned::adopt(message, rd::rd_kafka_message_destroy).map(Message)
         }
     }
@@ -210,16 +236,27 @@ impl<'a> Fetches<'a> {
         visit: &mut impl FnMut(&TopicPartition, &Record) -> Next,
     ) -> bool {
         let raw = message.raw();
-        let (source, offset) = (Source { topic: raw.rkt, partition: raw.partition }, Offset(raw.offset));
-        let Some(Fetch { tp, wanted }) = self.active.get_mut(&source) else { return false };
+        let (source, offset) = (
+            Source {
+                topic: raw.rkt,
+                partition: raw.partition,
+            },
+            Offset(raw.offset),
+        );
+        let Some(Fetch { tp, wanted }) = self.active.get_mut(&source) else {
+            return false;
+        };
         let (tp, end) = (*tp, wanted.end);
         let resume = match Needs::READ.check(raw.err) {
             _ if raw.err == RDKafkaRespErr::RD_KAFKA_RESP_ERR__PARTITION_EOF => offset,
             Err(error) => {
                 let out_of_range = raw.err == RDKafkaRespErr::RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET;
-                let gone =
-                    KafkaError::Other(raw.err as i32, "the records were deleted before kcg could read them");
-                self.failed.insert(tp.clone(), if out_of_range { gone } else { error });
+                let gone = KafkaError::Other(
+                    raw.err as i32,
+                    "the records were deleted before kcg could read them",
+                );
+                self.failed
+                    .insert(tp.clone(), if out_of_range { gone } else { error });
                 end
             }
             Ok(()) if !wanted.contains(&offset) => offset,
@@ -243,7 +280,12 @@ impl<'a> Fetches<'a> {
 
 impl Drop for Fetches<'_> {
     fn drop(&mut self) {
-        self.active.keys().copied().collect::<Vec<_>>().into_iter().for_each(|source| self.stop(source));
+        self.active
+            .keys()
+            .copied()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|source| self.stop(source));
         // Polling frees what was fetched in vain.
         while self.poll(Duration::ZERO).is_some() {}
     }
@@ -263,11 +305,20 @@ impl Message {
         // SAFETY: the message is live and owns its key and payload, which are null or of these lengths.
         let (milliseconds, key, value) = unsafe {
             let milliseconds = rd::rd_kafka_message_timestamp(raw, std::ptr::null_mut());
-            (milliseconds, bytes(raw.key, raw.key_len), bytes(raw.payload, raw.len))
+            (
+                milliseconds,
+                bytes(raw.key, raw.key_len),
+                bytes(raw.payload, raw.len),
+            )
         };
-        let time = Timestamp::from_millisecond(milliseconds).ok().filter(|_| milliseconds >= 0);
+        let time = Timestamp::from_millisecond(milliseconds)
+            .ok()
+            .filter(|_| milliseconds >= 0);
         to(&Record {
-            stamp: Stamp { offset: Offset(raw.offset), time },
+            stamp: Stamp {
+                offset: Offset(raw.offset),
+                time,
+            },
             key,
             value,
             headers: &|| self.headers(),
@@ -282,8 +333,13 @@ impl Message {
         unsafe {
             let has_list = rd::rd_kafka_message_headers(self.raw(), &mut list) == FOUND;
             while has_list
-                && rd::rd_kafka_header_get_all(list, headers.len(), &mut name, &mut value, &mut length)
-                    == FOUND
+                && rd::rd_kafka_header_get_all(
+                    list,
+                    headers.len(),
+                    &mut name,
+                    &mut value,
+                    &mut length,
+                ) == FOUND
             {
                 headers.push(Header {
                     name: text(name).into(),

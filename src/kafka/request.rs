@@ -45,7 +45,12 @@ pub struct Envelope<'a> {
 
 impl<'a> Envelope<'a> {
     /// Without a broker, the library looks the coordinator up.
-    pub fn new(handle: &'a Handle, tag: usize, broker: Option<BrokerId>, timeout: Duration) -> Self {
+    pub fn new(
+        handle: &'a Handle,
+        tag: usize,
+        broker: Option<BrokerId>,
+        timeout: Duration,
+    ) -> Self {
         let timeout = broker.map_or(LONGEST_TIMEOUT, |_| timeout.min(LONGEST_TIMEOUT));
         // SAFETY: the handle and the new options are live. The setters are given no room for an
         // error text, and values within their ranges. The tag is never read as a pointer.
@@ -60,7 +65,12 @@ impl<'a> Envelope<'a> {
                 options: Owned::new(options, rd::rd_kafka_AdminOptions_destroy),
             };
             rd::rd_kafka_AdminOptions_set_opaque(options, std::ptr::without_provenance_mut(tag));
-            rd::rd_kafka_AdminOptions_set_request_timeout(options, milliseconds(timeout), null_mut(), 0);
+            rd::rd_kafka_AdminOptions_set_request_timeout(
+                options,
+                milliseconds(timeout),
+                null_mut(),
+                0,
+            );
             if let Some(broker) = broker {
                 rd::rd_kafka_AdminOptions_set_broker(options, broker.0, null_mut(), 0);
             }
@@ -93,7 +103,10 @@ pub struct Call<R: Request> {
 
 impl<R: Request> Call<R> {
     pub fn new(request: R) -> Self {
-        Self { request, result: Err(KafkaError::NoAnswer(None)) }
+        Self {
+            request,
+            result: Err(KafkaError::NoAnswer(None)),
+        }
     }
 
     pub fn reply(&self) -> Option<&R::Reply> {

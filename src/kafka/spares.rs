@@ -24,13 +24,25 @@ pub struct SpareId(usize);
 
 impl Spares {
     pub fn new(settings: &Settings) -> Self {
-        Self { settings: settings.clone(), file_limit: process::open_file_limit(), handles: Vec::new() }
+        Self {
+            settings: settings.clone(),
+            file_limit: process::open_file_limit(),
+            handles: Vec::new(),
+        }
     }
 
     /// How many calls must be waiting for a broker, unless the batch has all the spares that it may.
-    pub fn backlog_worth_another(&self, pace: &Pace, connected: &Connected, brokers: usize) -> Option<usize> {
-        let calls =
-            if self.settings.is_secured() { pace.calls_per_secured_spare } else { pace.calls_per_spare };
+    pub fn backlog_worth_another(
+        &self,
+        pace: &Pace,
+        connected: &Connected,
+        brokers: usize,
+    ) -> Option<usize> {
+        let calls = if self.settings.is_secured() {
+            pace.calls_per_secured_spare
+        } else {
+            pace.calls_per_spare
+        };
         (connected.opened < pace.most_spares.min(affordable(self.file_limit, brokers)))
             .then_some((connected.opened + 1) * calls)
     }
@@ -41,7 +53,10 @@ impl Spares {
         connected.opened += 1;
         if index == self.handles.len() {
             process::favour_throughput();
-            self.handles.extend(Handle::for_admin(&self.settings, &[("enable.sparse.connections", "true")]));
+            self.handles.extend(Handle::for_admin(
+                &self.settings,
+                &[("enable.sparse.connections", "true")],
+            ));
         }
         let spare = self.handles.get(index)?;
         // The main client sees the same trouble, and reports it.
@@ -84,6 +99,8 @@ impl Connected {
     }
 
     pub fn to(&self, broker: Option<BrokerId>) -> &[SpareId] {
-        broker.and_then(|broker| self.answered.get(&broker)).map_or(&[], Vec::as_slice)
+        broker
+            .and_then(|broker| self.answered.get(&broker))
+            .map_or(&[], Vec::as_slice)
     }
 }

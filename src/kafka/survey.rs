@@ -25,7 +25,10 @@ pub struct Survey {
 impl Survey {
     /// The group, without commits, if its coordinator lists it as Empty.
     pub fn idle(&self, id: &GroupId) -> Option<&Group> {
-        self.listed.get(id)?.as_ref().filter(|group| group.state == State::Empty)
+        self.listed
+            .get(id)?
+            .as_ref()
+            .filter(|group| group.state == State::Empty)
     }
 
     /// No proof by itself, since a group that is changing coordinators is not listed either.
@@ -42,8 +45,15 @@ impl Client {
         }
         let brokers = self.topology.possible_coordinators();
         let briefly = Deadline::after(deadline.remaining() / PATIENCE_DIVISOR);
-        let replies = self.run("Listing groups", brokers.iter().copied().map(ListGroups), briefly);
-        let mut survey = Survey { listed: HashMap::new(), all_answered: replies.iter().all(Result::is_ok) };
+        let replies = self.run(
+            "Listing groups",
+            brokers.iter().copied().map(ListGroups),
+            briefly,
+        );
+        let mut survey = Survey {
+            listed: HashMap::new(),
+            all_answered: replies.iter().all(Result::is_ok),
+        };
         for (broker, groups) in brokers.into_iter().zip(replies) {
             for group in groups.into_iter().flatten() {
                 let word = survey.listed.entry(group.id.clone()).or_default();

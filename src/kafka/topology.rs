@@ -34,7 +34,11 @@ impl Topology {
             port: broker.port() as u16,
         });
         topology.set_brokers(brokers.collect());
-        let mut partitions: Vec<_> = metadata.topics().iter().flat_map(|topic| topic.partitions()).collect();
+        let mut partitions: Vec<_> = metadata
+            .topics()
+            .iter()
+            .flat_map(|topic| topic.partitions())
+            .collect();
         partitions.sort_by_key(|partition| partition.id());
         let leaders = partitions
             .iter()
@@ -92,7 +96,10 @@ impl Topology {
     /// Whether `leaders` gives this broker the same partitions of the offsets topic.
     pub fn agrees_about(&self, broker: BrokerId, leaders: &Leaders) -> bool {
         let leads = |leader: &Option<BrokerId>| *leader == Some(broker);
-        self.offsets_leaders.iter().map(leads).eq(leaders.iter().map(leads))
+        self.offsets_leaders
+            .iter()
+            .map(leads)
+            .eq(leaders.iter().map(leads))
     }
 
     /// A made-up group for each partition of the offsets topic that has a leader, with that leader.
@@ -100,15 +107,26 @@ impl Topology {
         let mut uncovered = self.offsets_leaders.clone();
         let (partitions, led) = (uncovered.len(), uncovered.iter().flatten().count());
         // Scattered numbers, since Java's hash keeps consecutive ones in a few partitions.
-        let name =
-            |number: u32| GroupId::from(format!("kcg-probe-{}", number.wrapping_mul(2_654_435_761)).as_str());
-        let cover =
-            |name: GroupId| uncovered[name.offsets_partition(partitions)].take().map(|leader| (name, leader));
-        (0..u32::MAX).map(name).filter_map(cover).take(led).collect()
+        let name = |number: u32| {
+            GroupId::from(format!("kcg-probe-{}", number.wrapping_mul(2_654_435_761)).as_str())
+        };
+        let cover = |name: GroupId| {
+            uncovered[name.offsets_partition(partitions)]
+                .take()
+                .map(|leader| (name, leader))
+        };
+        (0..u32::MAX)
+            .map(name)
+            .filter_map(cover)
+            .take(led)
+            .collect()
     }
 
     pub fn leaderless_offsets_partitions(&self) -> usize {
-        self.offsets_leaders.iter().filter(|leader| leader.is_none()).count()
+        self.offsets_leaders
+            .iter()
+            .filter(|leader| leader.is_none())
+            .count()
     }
 
     /// Saves the lookup that librdkafka would make before every single request.
@@ -131,14 +149,18 @@ mod tests {
     #[test]
     fn probe_groups_cover_each_led_partition_once() {
         for count in [0, 1, 31, 50, 62, 256, 961] {
-            let leaders: Leaders =
-                (0..count).map(|partition| (partition != 5).then_some(BrokerId(partition))).collect();
-            let topology = Topology { offsets_leaders: leaders.clone(), ..Topology::default() };
+            let leaders: Leaders = (0..count)
+                .map(|partition| (partition != 5).then_some(BrokerId(partition)))
+                .collect();
+            let topology = Topology {
+                offsets_leaders: leaders.clone(),
+                ..Topology::default()
+            };
             let probes = topology.probe_groups();
             assert!(
-                probes
-                    .iter()
-                    .all(|(name, leader)| name.offsets_partition(leaders.len()) == leader.0 as usize)
+                probes.iter().all(
+                    |(name, leader)| name.offsets_partition(leaders.len()) == leader.0 as usize
+                )
             );
             assert_eq!(
                 probes.into_values().collect::<BTreeSet<_>>(),

@@ -32,7 +32,13 @@ impl Request for OffsetsLeaders {
     unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Leaders, KafkaError> {
         // SAFETY: the result answers this same request.
         let topics = unsafe { Self::request().read(result) }?;
-        Ok(topics.0.into_values().flatten().next().unwrap_or_default().leaders)
+        Ok(topics
+            .0
+            .into_values()
+            .flatten()
+            .next()
+            .unwrap_or_default()
+            .leaders)
     }
 }
 
@@ -47,7 +53,9 @@ impl Request for DescribeCluster {
 
     fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
         // SAFETY: the envelope's pointers are live.
-        unsafe { rd::rd_kafka_DescribeCluster(envelope.client(), envelope.options(), envelope.queue()) };
+        unsafe {
+            rd::rd_kafka_DescribeCluster(envelope.client(), envelope.options(), envelope.queue())
+        };
         Ok(())
     }
 

@@ -28,7 +28,15 @@ impl fmt::Display for Condition {
             Self::MaxPartitionLag(limit) => write!(f, "max-partition-lag={limit}"),
             Self::MaxTimeLag(limit) => write!(f, "max-time-lag={}", show_duration(*limit)),
             Self::State(states) => {
-                write!(f, "state={}", states.iter().map(|state| state.name()).collect::<Vec<_>>().join(","))
+                write!(
+                    f,
+                    "state={}",
+                    states
+                        .iter()
+                        .map(|state| state.name())
+                        .collect::<Vec<_>>()
+                        .join(",")
+                )
             }
             Self::Inactive => f.write_str("inactive"),
             Self::MinMembers(least) => write!(f, "min-members={least}"),
@@ -60,7 +68,13 @@ pub struct Judgement {
 
 impl Judgement {
     pub fn unknown(group: Option<GroupId>, conditions: &[Condition], why: &str) -> Self {
-        Self { group, verdicts: conditions.iter().map(|condition| condition.unknown(why)).collect() }
+        Self {
+            group,
+            verdicts: conditions
+                .iter()
+                .map(|condition| condition.unknown(why))
+                .collect(),
+        }
     }
 
     pub fn is_met(&self) -> bool {
@@ -81,15 +95,24 @@ pub struct Evidence<'a> {
 
 impl Condition {
     pub fn is_about_lag(&self) -> bool {
-        matches!(self, Self::MaxLag(_) | Self::MaxPartitionLag(_) | Self::MaxTimeLag(_))
+        matches!(
+            self,
+            Self::MaxLag(_) | Self::MaxPartitionLag(_) | Self::MaxTimeLag(_)
+        )
     }
 
     pub fn judge(&self, evidence: &Evidence) -> Verdict {
-        self.try_judge(evidence).unwrap_or_else(|why| self.unknown(&why))
+        self.try_judge(evidence)
+            .unwrap_or_else(|why| self.unknown(&why))
     }
 
     fn unknown(&self, why: &str) -> Verdict {
-        Verdict { condition: self.clone(), met: false, value: None, seen: format!("unknown: {why}") }
+        Verdict {
+            condition: self.clone(),
+            met: false,
+            value: None,
+            seen: format!("unknown: {why}"),
+        }
     }
 
     fn try_judge(&self, evidence: &Evidence) -> Result<Verdict, String> {
@@ -97,16 +120,32 @@ impl Condition {
         if let Some(error) = group.undescribed {
             return Err(format!("the group cannot be described: {error}"));
         }
-        let verdict =
-            |met, value, seen| Ok(Verdict { condition: self.clone(), met, value: Some(value), seen });
+        let verdict = |met, value, seen| {
+            Ok(Verdict {
+                condition: self.clone(),
+                met,
+                value: Some(value),
+                seen,
+            })
+        };
         let members = group.members.len();
         match self {
             Self::MaxLag(limit) => {
-                let lag = evidence.rows()?.map(|row| evidence.lag_of(row)).fold(0, i64::saturating_add);
-                verdict(lag <= *limit, Value::Count(lag), format!("{lag}{}", evidence.caveat(lag > *limit)))
+                let lag = evidence
+                    .rows()?
+                    .map(|row| evidence.lag_of(row))
+                    .fold(0, i64::saturating_add);
+                verdict(
+                    lag <= *limit,
+                    Value::Count(lag),
+                    format!("{lag}{}", evidence.caveat(lag > *limit)),
+                )
             }
             Self::MaxPartitionLag(limit) => {
-                let worst = evidence.rows()?.map(|row| (evidence.lag_of(row), &row.tp)).max();
+                let worst = evidence
+                    .rows()?
+                    .map(|row| (evidence.lag_of(row), &row.tp))
+                    .max();
                 let (lag, place) = on_partition(worst);
                 verdict(
                     lag <= *limit,
@@ -115,29 +154,43 @@ impl Condition {
                 )
             }
             Self::MaxTimeLag(limit) => {
-                let age =
-                    |row: &LagRow| evidence.backlog.time_lag(row).map_err(|why| format!("{}: {why}", row.tp));
+                let age = |row: &LagRow| {
+                    evidence
+                        .backlog
+                        .time_lag(row)
+                        .map_err(|why| format!("{}: {why}", row.tp))
+                };
                 let ages = evidence
                     .rows()?
                     .map(|row| Ok((age(row)?, &row.tp)))
                     .collect::<Result<Vec<_>, String>>()?;
                 let (age, place) = on_partition(ages.into_iter().max());
-                verdict(age <= *limit, Value::Age(age), format!("{}{place}", show_age(age)))
+                verdict(
+                    age <= *limit,
+                    Value::Age(age),
+                    format!("{}{place}", show_age(age)),
+                )
             }
             Self::State(_) | Self::Inactive if group.state == State::Unknown => {
                 Err("the broker did not give the group's state".into())
             }
-            Self::State(states) => {
-                verdict(states.contains(&group.state), Value::State(group.state), group.state.to_string())
-            }
+            Self::State(states) => verdict(
+                states.contains(&group.state),
+                Value::State(group.state),
+                group.state.to_string(),
+            ),
             Self::Inactive => {
                 let activity = evidence.activity();
-                let seen = activity.clone().unwrap_or_else(|| format!("{}, no members", group.state));
+                let seen = activity
+                    .clone()
+                    .unwrap_or_else(|| format!("{}, no members", group.state));
                 verdict(activity.is_none(), Value::Count(members as i64), seen)
             }
-            Self::MinMembers(least) => {
-                verdict(members >= *least, Value::Count(members as i64), members.to_string())
-            }
+            Self::MinMembers(least) => verdict(
+                members >= *least,
+                Value::Count(members as i64),
+                members.to_string(),
+            ),
         }
     }
 }
@@ -145,7 +198,9 @@ impl Condition {
 /// The worst value, and where it is unless it is zero.
 fn on_partition<T: Default + PartialEq>(worst: Option<(T, impl fmt::Display)>) -> (T, String) {
     let nonzero = worst.filter(|(value, _)| *value != T::default());
-    nonzero.map(|(value, tp)| (value, format!(" on {tp}"))).unwrap_or_default()
+    nonzero
+        .map(|(value, tp)| (value, format!(" on {tp}")))
+        .unwrap_or_default()
 }
 
 impl Evidence<'_> {
@@ -155,9 +210,14 @@ impl Evidence<'_> {
         if rows.is_empty() {
             return Err("the group has no commits or assignments".into());
         }
-        if let Some(topic) = self.topics.iter().find(|&&topic| rows.iter().all(|row| row.tp.topic != *topic))
+        if let Some(topic) = self
+            .topics
+            .iter()
+            .find(|&&topic| rows.iter().all(|row| row.tp.topic != *topic))
         {
-            return Err(format!("the group has no commit or assignment on topic '{topic}'"));
+            return Err(format!(
+                "the group has no commit or assignment on topic '{topic}'"
+            ));
         }
         let doubt = |row: &LagRow| {
             Some(match row.status() {
@@ -170,36 +230,55 @@ impl Evidence<'_> {
             })
         };
         let doubts = first_few(rows.iter().filter_map(doubt));
-        if doubts.is_empty() { Ok(rows.iter().filter(|row| row.commit.is_some())) } else { Err(doubts) }
+        if doubts.is_empty() {
+            Ok(rows.iter().filter(|row| row.commit.is_some()))
+        } else {
+            Err(doubts)
+        }
     }
 
     fn lag_of(&self, row: &LagRow) -> i64 {
-        row.lag().filter(|_| self.backlog.of(row) != Unread::Nothing).unwrap_or(0)
+        row.lag()
+            .filter(|_| self.backlog.of(row) != Unread::Nothing)
+            .unwrap_or(0)
     }
 
     /// What a reader of too great a lag should know before blaming the consumers.
     fn caveat(&self, exceeded: bool) -> String {
         let caveat = |row: &LagRow| match self.backlog.of(row) {
             Unread::HeldBack(_) => Some(format!(" (a transaction is open on {})", row.tp)),
-            Unread::Unreadable(error) => {
-                Some(format!(" (counting any transaction markers on {}: {error})", row.tp))
-            }
+            Unread::Unreadable(error) => Some(format!(
+                " (counting any transaction markers on {}: {error})",
+                row.tp
+            )),
             _ => None,
         };
-        self.lag.rows.iter().filter(|_| exceeded).find_map(caveat).unwrap_or_default()
+        self.lag
+            .rows
+            .iter()
+            .filter(|_| exceeded)
+            .find_map(caveat)
+            .unwrap_or_default()
     }
 
     fn activity(&self) -> Option<String> {
         let group = self.lag.group;
-        let activity =
-            Activity::joined(group).or_else(|| Activity::committing(group, &self.earlier?.commits))?;
+        let activity = Activity::joined(group)
+            .or_else(|| Activity::committing(group, &self.earlier?.commits))?;
         Some(match activity {
             Activity::Joined { state, members } if members.is_empty() => state.to_string(),
             Activity::Joined { state, members } => {
-                format!("{state} with {}: {}", counted(members.len(), "member"), first_few(members))
+                format!(
+                    "{state} with {}: {}",
+                    counted(members.len(), "member"),
+                    first_few(members)
+                )
             }
             Activity::Committing(moved) => {
-                format!("a consumer that assigns partitions by hand is committing on {}", first_few(moved))
+                format!(
+                    "a consumer that assigns partitions by hand is committing on {}",
+                    first_few(moved)
+                )
             }
         })
     }
@@ -214,7 +293,10 @@ mod tests {
     use crate::model::testing::{backlog, filter, group, logs, member, record_aged};
 
     fn judge(condition: &Condition, group: &Group, unread: Unread) -> Verdict {
-        let lag = GroupLag { group, rows: rows(group, &logs(&[("t", &[2..10, 0..10, 4..4])]), &filter(&[])) };
+        let lag = GroupLag {
+            group,
+            rows: rows(group, &logs(&[("t", &[2..10, 0..10, 4..4])]), &filter(&[])),
+        };
         condition.judge(&Evidence {
             lag: &lag,
             backlog: &backlog(&lag.rows, unread),
@@ -234,7 +316,8 @@ mod tests {
             (MinMembers(0), MinMembers(1), "0"),
         ];
         for (met, unmet, seen) in cases {
-            let [met, unmet] = [met, unmet].map(|condition| judge(&condition, &group, record_aged(60)));
+            let [met, unmet] =
+                [met, unmet].map(|condition| judge(&condition, &group, record_aged(60)));
             assert_eq!((met.met, unmet.met, met.seen.as_str()), (true, false, seen));
         }
     }
@@ -254,9 +337,17 @@ mod tests {
             undescribed,
         ];
         for group in &groups {
-            for condition in [MaxLag(i64::MAX), MaxPartitionLag(i64::MAX), MaxTimeLag(Duration::MAX)] {
+            for condition in [
+                MaxLag(i64::MAX),
+                MaxPartitionLag(i64::MAX),
+                MaxTimeLag(Duration::MAX),
+            ] {
                 let verdict = judge(&condition, group, record_aged(1));
-                assert_eq!((verdict.met, verdict.value), (false, None), "{condition} {group:?}");
+                assert_eq!(
+                    (verdict.met, verdict.value),
+                    (false, None),
+                    "{condition} {group:?}"
+                );
             }
         }
     }
@@ -271,11 +362,22 @@ mod tests {
     #[test]
     fn inactive_needs_a_known_state_without_members() {
         use crate::model::group::State::*;
-        for (state, members, met) in
-            [(Empty, 0, true), (Stable, 1, false), (Reconciling, 0, false), (Unknown, 0, false)]
-        {
-            let group = Group { state, members: vec![member("m", &[]); members], ..group(&[]) };
-            assert_eq!(judge(&Inactive, &group, Unread::Nothing).met, met, "{state}");
+        for (state, members, met) in [
+            (Empty, 0, true),
+            (Stable, 1, false),
+            (Reconciling, 0, false),
+            (Unknown, 0, false),
+        ] {
+            let group = Group {
+                state,
+                members: vec![member("m", &[]); members],
+                ..group(&[])
+            };
+            assert_eq!(
+                judge(&Inactive, &group, Unread::Nothing).met,
+                met,
+                "{state}"
+            );
         }
     }
 }

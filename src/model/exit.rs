@@ -27,7 +27,10 @@ impl Exit {
 
     /// An error that ends the command with this code. Any other error ends it as [`Exit::Failed`].
     pub fn because(self, message: impl Into<String>) -> ExitError {
-        ExitError { exit: self, message: message.into() }
+        ExitError {
+            exit: self,
+            message: message.into(),
+        }
     }
 }
 
@@ -62,7 +65,11 @@ mod tests {
         ];
         for (parts, expected) in cases {
             assert_eq!(Exit::of_all(parts.iter().copied()), expected, "{parts:?}");
-            assert_eq!(Exit::of_all(parts.iter().rev().copied()), expected, "{parts:?}");
+            assert_eq!(
+                Exit::of_all(parts.iter().rev().copied()),
+                expected,
+                "{parts:?}"
+            );
         }
     }
 }

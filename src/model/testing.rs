@@ -15,7 +15,12 @@ use crate::model::lag::backlog::{Backlog, Position, Unread};
 use crate::model::record::Stamp;
 
 pub fn seeded() -> Config {
-    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, cases: 512, ..Config::default() }
+    Config {
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        cases: 512,
+        ..Config::default()
+    }
 }
 
 pub fn tp(topic: &str, partition: i32) -> TopicPartition {
@@ -23,13 +28,20 @@ pub fn tp(topic: &str, partition: i32) -> TopicPartition {
 }
 
 pub fn filter(choices: &[&str]) -> TopicFilter {
-    choices.iter().map(|choice| choice.parse().unwrap()).collect()
+    choices
+        .iter()
+        .map(|choice| choice.parse().unwrap())
+        .collect()
 }
 
 /// An Empty group `g`, from topic, partition and offset.
 pub fn group(commits: &[(&str, i32, i64)]) -> Group {
-    let commit = |&(topic, partition, offset)| (tp(topic, partition), CommittedOffset::bare(Offset(offset)));
-    Group { commits: commits.iter().map(commit).collect(), ..Group::new("g".into(), State::Empty) }
+    let commit =
+        |&(topic, partition, offset)| (tp(topic, partition), CommittedOffset::bare(Offset(offset)));
+    Group {
+        commits: commits.iter().map(commit).collect(),
+        ..Group::new("g".into(), State::Empty)
+    }
 }
 
 pub fn member(id: &str, assignment: &[TopicPartition]) -> Member {
@@ -48,9 +60,18 @@ pub fn logs(topics: &[(&str, &[Range<i64>])]) -> Logs {
     let mut logs = Logs::default();
     for &(topic, ranges) in topics {
         let leaders = vec![Some(BrokerId(0)); ranges.len()];
-        logs.topics.0.insert(topic.into(), Ok(TopicMetadata { id: TopicId::new([1; 16]), leaders }));
+        logs.topics.0.insert(
+            topic.into(),
+            Ok(TopicMetadata {
+                id: TopicId::new([1; 16]),
+                leaders,
+            }),
+        );
         for (partition, range) in (0..).zip(ranges) {
-            let range = LogRange { start: Offset(range.start), end: Offset(range.end) };
+            let range = LogRange {
+                start: Offset(range.start),
+                end: Offset(range.end),
+            };
             logs.ranges.insert(tp(topic, partition), Ok(range));
         }
     }
@@ -63,17 +84,38 @@ pub fn ago(seconds: i64) -> Timestamp {
 }
 
 pub fn record_aged(seconds: i64) -> Unread {
-    Unread::Record(Stamp { offset: Offset(0), time: Some(ago(seconds)) })
+    Unread::Record(Stamp {
+        offset: Offset(0),
+        time: Some(ago(seconds)),
+    })
 }
 
 /// The same thing lies before every row.
 pub fn backlog(rows: &[LagRow], unread: Unread) -> Backlog {
-    let first = rows.iter().filter_map(Position::of).map(|position| (position, unread));
-    Backlog { first: first.collect(), read_at: ago(0) }
+    let first = rows
+        .iter()
+        .filter_map(Position::of)
+        .map(|position| (position, unread));
+    Backlog {
+        first: first.collect(),
+        read_at: ago(0),
+    }
 }
 
 /// They all share one client id and host.
 pub fn participant(id: &str) -> Participant {
-    let Member { id, instance_id, client_id, host, .. } = member(id, &[]);
-    Participant { consumer_id: id, group_instance_id: instance_id, client_id, host, max_poll_interval: None }
+    let Member {
+        id,
+        instance_id,
+        client_id,
+        host,
+        ..
+    } = member(id, &[]);
+    Participant {
+        consumer_id: id,
+        group_instance_id: instance_id,
+        client_id,
+        host,
+        max_poll_interval: None,
+    }
 }

@@ -6,7 +6,8 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 
-const DURATION_FORMS: &str = "write a number with a unit, such as 500ms, 30s, 5m, 2h, 1d, 1h30m or PT5M";
+const DURATION_FORMS: &str =
+    "write a number with a unit, such as 500ms, 30s, 5m, 2h, 1d, 1h30m or PT5M";
 const INSTANT_FORMS: &str =
     "write 2027-01-31T09:30:00Z, '2027-01-31 09:30+05:30', 2027-01-31, or a time ago such as 2h";
 
@@ -15,12 +16,15 @@ pub fn parse_signed_duration(text: &str) -> Result<SignedDuration, String> {
     let text = text.trim();
     // jiff would read the word as a minus sign, but each of kcg's durations looks back already.
     let length = text.strip_suffix(" ago").unwrap_or(text);
-    let duration = span_length(length).or_else(|| sum_of_signed_components(&length.to_ascii_uppercase()));
+    let duration =
+        span_length(length).or_else(|| sum_of_signed_components(&length.to_ascii_uppercase()));
     duration.ok_or_else(|| format!("'{text}' is not a duration; {DURATION_FORMS}"))
 }
 
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    parse_signed_duration(text)?.try_into().map_err(|_| format!("'{text}' is negative"))
+    parse_signed_duration(text)?
+        .try_into()
+        .map_err(|_| format!("'{text}' is negative"))
 }
 
 pub fn parse_positive_duration(text: &str) -> Result<Duration, String> {
@@ -38,17 +42,24 @@ fn span_length(text: &str) -> Option<SignedDuration> {
 /// Java lets each component of an ISO duration have its own sign, as in `PT1H-30M`.
 fn sum_of_signed_components(text: &str) -> Option<SignedDuration> {
     let (sign, unsigned) = split_sign(text);
-    let body = unsigned.strip_prefix('P').filter(|body| body.contains(['+', '-']))?;
+    let body = unsigned
+        .strip_prefix('P')
+        .filter(|body| body.contains(['+', '-']))?;
     let (days, time) = body.split_once('T').unwrap_or((body, ""));
     let components = |prefix, part: &str| {
         let length = move |component| {
             let (sign, unsigned) = split_sign(component);
             span_length(&format!("{prefix}{unsigned}"))?.checked_mul(sign)
         };
-        part.split_inclusive(char::is_alphabetic).map(length).collect::<Option<Vec<_>>>()
+        part.split_inclusive(char::is_alphabetic)
+            .map(length)
+            .collect::<Option<Vec<_>>>()
     };
     let lengths = [components("P", days)?, components("PT", time)?].concat();
-    lengths.into_iter().try_fold(SignedDuration::ZERO, SignedDuration::checked_add)?.checked_mul(sign)
+    lengths
+        .into_iter()
+        .try_fold(SignedDuration::ZERO, SignedDuration::checked_add)?
+        .checked_mul(sign)
 }
 
 fn split_sign(text: &str) -> (i32, &str) {
@@ -60,7 +71,11 @@ fn split_sign(text: &str) -> (i32, &str) {
 
 /// A duration as kcg's flags take it.
 pub fn show_duration(duration: Duration) -> String {
-    format!("{:#}", SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX)).replace(' ', "")
+    format!(
+        "{:#}",
+        SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX)
+    )
+    .replace(' ', "")
 }
 
 /// A measured duration, to its two largest units.
@@ -71,8 +86,12 @@ pub fn show_age(age: Duration) -> String {
         return show_duration(Duration::from_millis(age.as_millis() as u64));
     };
     let (length, unit) = UNITS[largest];
-    let rest = UNITS.get(largest + 1).map(|&(smaller, unit)| (seconds % length / smaller, unit));
-    let rest = rest.filter(|&(count, _)| count > 0).map(|(count, unit)| format!("{count}{unit}"));
+    let rest = UNITS
+        .get(largest + 1)
+        .map(|&(smaller, unit)| (seconds % length / smaller, unit));
+    let rest = rest
+        .filter(|&(count, _)| count > 0)
+        .map(|(count, unit)| format!("{count}{unit}"));
     format!("{}{unit}{}", seconds / length, rest.unwrap_or_default())
 }
 
@@ -94,7 +113,9 @@ pub struct Clock {
 
 impl Clock {
     pub fn ago(&self, duration: SignedDuration) -> Result<Timestamp, String> {
-        self.now.checked_sub(duration).map_err(|_| format!("{duration:#} is too long"))
+        self.now
+            .checked_sub(duration)
+            .map_err(|_| format!("{duration:#} is too long"))
     }
 
     /// A date with an optional time and zone, `now`, or a duration that means so long ago.
@@ -104,32 +125,44 @@ impl Clock {
             return Ok(self.now);
         }
         if let Ok(number) = text.parse::<f64>() {
-            let as_seconds = Timestamp::from_second(number as i64).ok().filter(|_| text.len() == 10);
-            let guess =
-                as_seconds.or(Timestamp::from_millisecond(number as i64).ok().filter(|_| text.len() == 13));
-            let guess =
-                guess.map(|instant| format!(" (as an epoch it would be {instant})")).unwrap_or_default();
+            let as_seconds = Timestamp::from_second(number as i64)
+                .ok()
+                .filter(|_| text.len() == 10);
+            let guess = as_seconds.or(Timestamp::from_millisecond(number as i64)
+                .ok()
+                .filter(|_| text.len() == 13));
+            let guess = guess
+                .map(|instant| format!(" (as an epoch it would be {instant})"))
+                .unwrap_or_default();
             return Err(format!("'{text}' is a bare number{guess}; {INSTANT_FORMS}"));
         }
         match parse_signed_duration(text) {
-            Ok(duration) if duration.is_negative() => {
-                Err(format!("'{text}' could be past or future; write a time ago without a sign, such as 2h"))
-            }
+            Ok(duration) if duration.is_negative() => Err(format!(
+                "'{text}' could be past or future; write a time ago without a sign, such as 2h"
+            )),
             Ok(duration) => self.ago(duration),
             Err(_) => self.parse_date_and_time(text),
         }
     }
 
     fn parse_date_and_time(&self, text: &str) -> Result<Timestamp, String> {
-        let unreadable = |_| format!("'{text}' is not a time that kcg can be sure of; {INSTANT_FORMS}");
-        let joined = text.replace(" UTC", "Z").replace(" +", "+").replace(" -", "-").replace(" Z", "Z");
+        let unreadable =
+            |_| format!("'{text}' is not a time that kcg can be sure of; {INSTANT_FORMS}");
+        let joined = text
+            .replace(" UTC", "Z")
+            .replace(" +", "+")
+            .replace(" -", "-")
+            .replace(" Z", "Z");
         let pieces = Pieces::parse(&joined).map_err(unreadable)?;
         let civil = pieces.date().to_datetime(pieces.time().unwrap_or_default());
         if let Some(offset) = pieces.to_numeric_offset() {
             return offset.to_timestamp(civil).map_err(unreadable);
         }
         if let Some(zone) = pieces.to_time_zone().map_err(unreadable)? {
-            return zone.to_ambiguous_timestamp(civil).unambiguous().map_err(unreadable);
+            return zone
+                .to_ambiguous_timestamp(civil)
+                .unambiguous()
+                .map_err(unreadable);
         }
         let utc = TimeZone::UTC.to_timestamp(civil).map_err(unreadable)?;
         let local = self.local_zone.to_timestamp(civil).map_err(unreadable)?;
@@ -137,7 +170,9 @@ impl Clock {
             return Ok(utc);
         }
         let local = local.display_with_offset(self.local_zone.to_offset(local));
-        Err(format!("'{text}' names no time zone and this machine is not on UTC; write {utc} or {local}"))
+        Err(format!(
+            "'{text}' names no time zone and this machine is not on UTC; write {utc} or {local}"
+        ))
     }
 }
 
@@ -147,7 +182,10 @@ mod tests {
 
     fn clock(hours_east: i8) -> Clock {
         let local_zone = TimeZone::fixed(jiff::tz::offset(hours_east));
-        Clock { now: "2027-01-02T12:00:00Z".parse().unwrap(), local_zone }
+        Clock {
+            now: "2027-01-02T12:00:00Z".parse().unwrap(),
+            local_zone,
+        }
     }
 
     #[test]
@@ -172,7 +210,9 @@ mod tests {
                 "{text}"
             );
         }
-        for text in ["", "5", "P", "PT", "P1M", "P1Y", "1mo", "PT-", "09:30:00", "soon"] {
+        for text in [
+            "", "5", "P", "PT", "P1M", "P1Y", "1mo", "PT-", "09:30:00", "soon",
+        ] {
             assert!(parse_signed_duration(text).is_err(), "{text}");
         }
         assert!(parse_duration("-5s").is_err());
@@ -210,7 +250,10 @@ mod tests {
         ];
         for (text, expected) in cases {
             assert_eq!(
-                clock(0).parse_instant(text).map(|tp| tp.to_string()).as_deref(),
+                clock(0)
+                    .parse_instant(text)
+                    .map(|tp| tp.to_string())
+                    .as_deref(),
                 Ok(expected),
                 "{text}"
             );
@@ -229,16 +272,30 @@ mod tests {
             "2027-01-01T10:00:00Zjunk",
         ];
         for text in texts {
-            assert!(clock(0).parse_instant(text).unwrap_err().contains(INSTANT_FORMS), "{text}");
+            assert!(
+                clock(0)
+                    .parse_instant(text)
+                    .unwrap_err()
+                    .contains(INSTANT_FORMS),
+                "{text}"
+            );
         }
-        assert!(clock(0).parse_instant("1798761600").unwrap_err().contains("2027-01-01T00:00:00Z"));
+        assert!(
+            clock(0)
+                .parse_instant("1798761600")
+                .unwrap_err()
+                .contains("2027-01-01T00:00:00Z")
+        );
         assert!(clock(0).parse_instant("-2h").is_err());
     }
 
     #[test]
     fn a_zoneless_time_away_from_utc_shows_both_readings() {
         let error = clock(2).parse_instant("2027-01-01 10:00").unwrap_err();
-        assert!(error.ends_with("write 2027-01-01T10:00:00Z or 2027-01-01T10:00:00+02:00"), "{error}");
+        assert!(
+            error.ends_with("write 2027-01-01T10:00:00Z or 2027-01-01T10:00:00+02:00"),
+            "{error}"
+        );
         assert!(clock(2).parse_instant("2027-01-01 10:00Z").is_ok());
     }
 }

@@ -28,7 +28,13 @@ impl Report for CheckReport<'_> {
     fn table(&self) -> Table {
         let mut table = Table::new(&["GROUP", "CONDITION", "RESULT", "SEEN"]);
         for Judgement { group, verdicts } in self.judgements {
-            for Verdict { condition, met, seen, .. } in verdicts {
+            for Verdict {
+                condition,
+                met,
+                seen,
+                ..
+            } in verdicts
+            {
                 let result = if *met {
                     Cell::from("ok").toned(Tone::Good)
                 } else {
@@ -57,7 +63,10 @@ impl Report for CheckReport<'_> {
             met: judgement.is_met(),
             conditions: judgement.verdicts.iter().map(VerdictJson::of).collect(),
         });
-        CheckJson { met: self.is_met(), groups: groups.collect() }
+        CheckJson {
+            met: self.is_met(),
+            groups: groups.collect(),
+        }
     }
 
     fn notes(&self) -> Vec<Note> {
@@ -92,7 +101,12 @@ impl<'a> VerdictJson<'a> {
             Value::Age(age) => ValueJson::Age(Seconds(age)),
             Value::State(state) => ValueJson::State(state),
         });
-        Self { condition: verdict.condition.to_string(), met: verdict.met, value, seen: &verdict.seen }
+        Self {
+            condition: verdict.condition.to_string(),
+            met: verdict.met,
+            value,
+            seen: &verdict.seen,
+        }
     }
 }
 
@@ -107,14 +121,23 @@ impl Waiting {
 
     pub fn note(&mut self, judgements: &[Judgement]) -> Option<Note> {
         let unmet = judgements.iter().flat_map(|Judgement { group, verdicts }| {
-            verdicts.iter().filter(|verdict| !verdict.met).map(move |Verdict { condition, seen, .. }| {
-                let subject = group.as_ref().map(|group| format!("'{group}' to meet ")).unwrap_or_default();
-                format!("{subject}{condition} (now {seen})")
-            })
+            verdicts.iter().filter(|verdict| !verdict.met).map(
+                move |Verdict {
+                          condition, seen, ..
+                      }| {
+                    let subject = group
+                        .as_ref()
+                        .map(|group| format!("'{group}' to meet "))
+                        .unwrap_or_default();
+                    format!("{subject}{condition} (now {seen})")
+                },
+            )
         });
         let line = format!("Waiting for {}.", first_few(unmet));
-        let is_news =
-            self.last_said.as_ref().is_none_or(|(when, said)| *said != line && when.elapsed() >= Self::PAUSE);
+        let is_news = self
+            .last_said
+            .as_ref()
+            .is_none_or(|(when, said)| *said != line && when.elapsed() >= Self::PAUSE);
         is_news.then(|| Note::Info(self.last_said.insert((Instant::now(), line)).1.clone()))
     }
 }

@@ -63,8 +63,10 @@ impl DiagnosisReport<'_> {
                 advice: &finding.advice,
                 command: match finding.partition.as_ref().filter(|_| sample.is_some()) {
                     // The finding suggests --keys, which has been done.
-                    Some(tp) => self
-                        .command(&diagnosis.lag.group.id, &["peek".into(), "--topic".into(), tp.to_string()]),
+                    Some(tp) => self.command(
+                        &diagnosis.lag.group.id,
+                        &["peek".into(), "--topic".into(), tp.to_string()],
+                    ),
                     None => self.command(&diagnosis.lag.group.id, &finding.command),
                 },
                 keys: sample.and_then(|sample| sample.as_ref().ok()).map(top_keys),
@@ -74,34 +76,58 @@ impl DiagnosisReport<'_> {
 
     fn command(&self, group: &GroupId, words: &[String]) -> Option<String> {
         let (subcommand, flags) = words.split_first()?;
-        let group =
-            if group.as_str().starts_with('-') { format!("--group={group}") } else { group.to_string() };
-        Some(command_line([&["kcg".into()], &*self.connection, &[subcommand.clone(), group], flags].concat()))
+        let group = if group.as_str().starts_with('-') {
+            format!("--group={group}")
+        } else {
+            group.to_string()
+        };
+        Some(command_line(
+            [
+                &["kcg".into()],
+                &*self.connection,
+                &[subcommand.clone(), group],
+                flags,
+            ]
+            .concat(),
+        ))
     }
 }
 
 fn top_keys(counts: &KeyCounts) -> Vec<KeyJson<'_>> {
-    let top = counts.ranked().into_iter().take(TOP_KEYS).map(|count| KeyJson {
-        key: count.key.map(String::from_utf8_lossy),
-        records: count.records,
-        share: count.records as f64 / counts.records() as f64,
-    });
+    let top = counts
+        .ranked()
+        .into_iter()
+        .take(TOP_KEYS)
+        .map(|count| KeyJson {
+            key: count.key.map(String::from_utf8_lossy),
+            records: count.records,
+            share: count.records as f64 / counts.records() as f64,
+        });
     top.collect()
 }
 
 fn key_sentence(counts: &KeyCounts) -> String {
-    let each = top_keys(counts).into_iter().map(|KeyJson { key, share, .. }| {
-        let key = key.map_or("no key".into(), |key| format!("'{}'", shortened(&key, 60)));
-        format!("{key} {:.1}%", share * 100.0)
-    });
+    let each = top_keys(counts)
+        .into_iter()
+        .map(|KeyJson { key, share, .. }| {
+            let key = key.map_or("no key".into(), |key| format!("'{}'", shortened(&key, 60)));
+            format!("{key} {:.1}%", share * 100.0)
+        });
     match counts.records() {
         0 => "It has no recent record to take keys from.".into(),
-        records => format!("Top keys of its newest {}: {}.", counted(records, "record"), first_few(each)),
+        records => format!(
+            "Top keys of its newest {}: {}.",
+            counted(records, "record"),
+            first_few(each)
+        ),
     }
 }
 
 fn headline(Diagnosis { lag, window, .. }: &Diagnosis) -> String {
-    let members = lag.group.member_count().map_or("unknown members".into(), |count| counted(count, "member"));
+    let members = lag
+        .group
+        .member_count()
+        .map_or("unknown members".into(), |count| counted(count, "member"));
     let total = match lag.total().lag {
         None => "unknown".into(),
         Some(total) if lag.is_complete() => total.to_string(),
@@ -123,7 +149,15 @@ impl Report for DiagnosisReport<'_> {
             if diagnosis.findings.is_empty() {
                 prose.heading("No findings.".into(), Tone::Good);
             }
-            for Shown { code, severity, evidence, advice, command, .. } in self.shown(diagnosis) {
+            for Shown {
+                code,
+                severity,
+                evidence,
+                advice,
+                command,
+                ..
+            } in self.shown(diagnosis)
+            {
                 let tone = match severity {
                     Severity::Info => Tone::Plain,
                     Severity::Warning => Tone::Warning,
@@ -132,7 +166,9 @@ impl Report for DiagnosisReport<'_> {
                 prose.heading(format!("[{}] {code}", severity.name()), tone);
                 prose.paragraph("Seen:", evidence);
                 prose.paragraph("Next:", advice.into());
-                command.into_iter().for_each(|command| prose.verbatim("Run:", command));
+                command
+                    .into_iter()
+                    .for_each(|command| prose.verbatim("Run:", command));
             }
         }
         Some(prose)
@@ -141,7 +177,15 @@ impl Report for DiagnosisReport<'_> {
     fn table(&self) -> Table {
         let mut table = Table::new(&["GROUP", "SEVERITY", "CODE", "EVIDENCE", "ADVICE", "COMMAND"]);
         for diagnosis in self.diagnoses {
-            for Shown { code, severity, evidence, advice, command, .. } in self.shown(diagnosis) {
+            for Shown {
+                code,
+                severity,
+                evidence,
+                advice,
+                command,
+                ..
+            } in self.shown(diagnosis)
+            {
                 push!(table; &diagnosis.lag.group.id, severity.name(), code, evidence, advice, command);
             }
         }
@@ -175,7 +219,10 @@ impl Report for DiagnosisReport<'_> {
         });
         no_history
             .into_iter()
-            .chain(notes::of_failures(&self.snapshot.failures, &self.snapshot.gaps))
+            .chain(notes::of_failures(
+                &self.snapshot.failures,
+                &self.snapshot.gaps,
+            ))
             .collect()
     }
 }

@@ -19,21 +19,31 @@ impl Ui {
         let mut remarks = Vec::new();
         for plan in &view.report.plans {
             for step in &plan.steps {
-                remarks
-                    .extend(step.remark.map(|remark| format!("{} of '{}' ({remark})", step.tp, plan.group)));
+                remarks.extend(
+                    step.remark
+                        .map(|remark| format!("{} of '{}' ({remark})", step.tp, plan.group)),
+                );
                 if let (Some(offset), Outcome::Planned | Outcome::Unchanged | Outcome::Done) =
                     (step.new_offset(), step.outcome)
                 {
-                    push_row(&mut csv, with_groups.then_some(&plan.group), &step.tp, offset);
+                    push_row(
+                        &mut csv,
+                        with_groups.then_some(&plan.group),
+                        &step.tp,
+                        offset,
+                    );
                 }
             }
         }
         let printed = self.try_print(|out| match self.to_terminal() {
-            true => csv.lines().try_for_each(|line| writeln!(out, "{}", printable(line))),
+            true => csv
+                .lines()
+                .try_for_each(|line| writeln!(out, "{}", printable(line))),
             false => writeln!(out, "{csv}"),
         });
         self.notes(
-            (!remarks.is_empty()).then(|| Note::Info(format!("Take note of {}.", first_few(remarks)))),
+            (!remarks.is_empty())
+                .then(|| Note::Info(format!("Take note of {}.", first_few(remarks)))),
         );
         self.notes(view.notes());
         printed.context("the export is incomplete: cannot write to standard output")

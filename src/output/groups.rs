@@ -23,7 +23,13 @@ struct OutlineJson<'a, T> {
 
 impl<'a, T> OutlineJson<'a, T> {
     fn of(group: &'a Group, more: T) -> Self {
-        Self { group: &group.id, r#type: group.group_type, state: group.state, simple: group.simple, more }
+        Self {
+            group: &group.id,
+            r#type: group.group_type,
+            state: group.state,
+            simple: group.simple,
+            more,
+        }
     }
 }
 
@@ -37,15 +43,20 @@ impl ListReport<'_> {
     fn rows(&self) -> Vec<(&Group, Option<&GroupLag<'_>>)> {
         match self.lag {
             Some(groups) => groups.iter().map(|lag| (lag.group, Some(lag))).collect(),
-            None => self.snapshot.groups.iter().map(|group| (group, None)).collect(),
+            None => self
+                .snapshot
+                .groups
+                .iter()
+                .map(|group| (group, None))
+                .collect(),
         }
     }
 }
 
 impl Report for ListReport<'_> {
     fn table(&self) -> Table {
-        let mut table =
-            Table::new(&["GROUP", "TYPE", "STATE"]).and_if(self.lag.is_some(), &["#MEMBERS", "LAG"]);
+        let mut table = Table::new(&["GROUP", "TYPE", "STATE"])
+            .and_if(self.lag.is_some(), &["#MEMBERS", "LAG"]);
         for (group, lag) in self.rows() {
             push!(table; &group.id, group.group_type.map(GroupType::name), group.state);
             if let Some(lag) = lag {
@@ -74,8 +85,16 @@ impl Report for ListReport<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
-        let none = self.snapshot.is_empty().then(|| Note::Info("No consumer groups found.".into()));
-        none.into_iter().chain(notes::of_snapshot(self.snapshot, self.lag.unwrap_or_default())).collect()
+        let none = self
+            .snapshot
+            .is_empty()
+            .then(|| Note::Info("No consumer groups found.".into()));
+        none.into_iter()
+            .chain(notes::of_snapshot(
+                self.snapshot,
+                self.lag.unwrap_or_default(),
+            ))
+            .collect()
     }
 
     fn total(&self) -> Option<String> {
@@ -87,8 +106,15 @@ pub struct StateReport<'a>(pub &'a Snapshot);
 
 impl Report for StateReport<'_> {
     fn table(&self) -> Table {
-        let mut table =
-            Table::new(&["GROUP", "COORDINATOR", "COORDINATOR-ID", "TYPE", "ASSIGNOR", "STATE", "#MEMBERS"]);
+        let mut table = Table::new(&[
+            "GROUP",
+            "COORDINATOR",
+            "COORDINATOR-ID",
+            "TYPE",
+            "ASSIGNOR",
+            "STATE",
+            "#MEMBERS",
+        ]);
         for group in &self.0.groups {
             let coordinator = group.coordinator.as_ref();
             push!(table; &group.id, coordinator.map(Broker::address), coordinator.map(|broker| broker.id.0));
@@ -105,8 +131,19 @@ impl Report for StateReport<'_> {
             member_count: Option<usize>,
         }
         let groups = self.0.groups.iter().map(|group| {
-            let Group { coordinator, assignor, .. } = group;
-            OutlineJson::of(group, StateJson { coordinator, assignor, member_count: group.member_count() })
+            let Group {
+                coordinator,
+                assignor,
+                ..
+            } = group;
+            OutlineJson::of(
+                group,
+                StateJson {
+                    coordinator,
+                    assignor,
+                    member_count: group.member_count(),
+                },
+            )
         });
         json::groups(groups, &self.0.failures, &self.0.gaps)
     }

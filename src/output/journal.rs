@@ -17,7 +17,11 @@ pub struct JournalReport<'a> {
 }
 
 fn partition_count(entry: &Entry) -> usize {
-    entry.groups.iter().map(|record| record.partitions.len()).sum()
+    entry
+        .groups
+        .iter()
+        .map(|record| record.partitions.len())
+        .sum()
 }
 
 impl Report for JournalReport<'_> {
@@ -54,25 +58,32 @@ impl Report for JournalReport<'_> {
                 error: &'a str,
             },
         }
-        let entries = self.entries.iter().map(|ListedEntry { id, entry }| match entry {
-            Ok(entry) => EntryJson::Whole {
-                id,
-                time: entry.time,
-                cluster: &entry.cluster,
-                action: &entry.action,
-                groups: entry.groups.iter().map(|record| &record.group).collect(),
-                partition_count: partition_count(entry),
-            },
-            Err(error) => EntryJson::Damaged { id, error },
-        });
-        JournalJson { entries: entries.collect() }
+        let entries = self
+            .entries
+            .iter()
+            .map(|ListedEntry { id, entry }| match entry {
+                Ok(entry) => EntryJson::Whole {
+                    id,
+                    time: entry.time,
+                    cluster: &entry.cluster,
+                    action: &entry.action,
+                    groups: entry.groups.iter().map(|record| &record.group).collect(),
+                    partition_count: partition_count(entry),
+                },
+                Err(error) => EntryJson::Damaged { id, error },
+            });
+        JournalJson {
+            entries: entries.collect(),
+        }
     }
 
     fn notes(&self) -> Vec<Note> {
-        let empty = self
-            .entries
-            .is_empty()
-            .then(|| Note::Info(format!("The journal in {} is empty.", self.directory.display())));
+        let empty = self.entries.is_empty().then(|| {
+            Note::Info(format!(
+                "The journal in {} is empty.",
+                self.directory.display()
+            ))
+        });
         self.entries
             .iter()
             .filter_map(|listed| listed.entry.as_ref().err().cloned())

@@ -17,7 +17,11 @@ pub fn write(out: &mut impl Write, value: &impl Serialize, to_terminal: bool) ->
     }
     // JSON escapes only the ASCII controls, and a terminal acts on others too.
     for c in serde_json::to_string_pretty(value)?.chars() {
-        if c != '\n' && is_unsafe(c) { write!(out, "\\u{:04x}", u32::from(c)) } else { write!(out, "{c}") }?;
+        if c != '\n' && is_unsafe(c) {
+            write!(out, "\\u{:04x}", u32::from(c))
+        } else {
+            write!(out, "{c}")
+        }?;
     }
     writeln!(out)
 }
@@ -61,11 +65,16 @@ pub fn groups<'a, T>(
     failures: impl IntoIterator<Item = &'a GroupError>,
     gaps: &[ListingGap],
 ) -> Groups<'a, T> {
-    let failed = failures
-        .into_iter()
-        .map(|failure| Entry::Failed { group: &failure.group, error: failure.to_string() });
+    let failed = failures.into_iter().map(|failure| Entry::Failed {
+        group: &failure.group,
+        error: failure.to_string(),
+    });
     Groups {
-        groups: answered.into_iter().map(Entry::Answered).chain(failed).collect(),
+        groups: answered
+            .into_iter()
+            .map(Entry::Answered)
+            .chain(failed)
+            .collect(),
         errors: gaps.iter().map(ToString::to_string).collect(),
     }
 }

@@ -31,9 +31,15 @@ impl Report for LagReport<'_> {
         let mut table = Table::new(&["GROUP", "TOPIC", "PARTITION"])
             .and_if(true, POSITION_HEADERS)
             .and_if(self.backlog.is_some(), &["TIME-LAG"])
-            .and_if(self.verbose, &["LOG-START-OFFSET", "LEADER-EPOCH", "STATUS"]);
-        let mut rows: Vec<_> =
-            self.groups.iter().flat_map(|lag| lag.rows.iter().map(|row| (&lag.group.id, row))).collect();
+            .and_if(
+                self.verbose,
+                &["LOG-START-OFFSET", "LEADER-EPOCH", "STATUS"],
+            );
+        let mut rows: Vec<_> = self
+            .groups
+            .iter()
+            .flat_map(|lag| lag.rows.iter().map(|row| (&lag.group.id, row)))
+            .collect();
         if self.by_lag {
             rows.sort_by_key(|(_, row)| Reverse(row.lag()));
         }
@@ -65,15 +71,25 @@ impl Report for LagReport<'_> {
         }
         let groups = self.groups.iter().map(|lag| GroupJson {
             summary: SummaryJson::of(lag).timed(self.backlog, lag),
-            partitions: Streamed(|| lag.rows.iter().map(|row| PartitionJson::of(row, self.backlog))),
+            partitions: Streamed(|| {
+                lag.rows
+                    .iter()
+                    .map(|row| PartitionJson::of(row, self.backlog))
+            }),
         });
         json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
     }
 
     fn notes(&self) -> Vec<Note> {
-        let rowless = self.groups.iter().filter(|lag| lag.rows.is_empty() && self.groups.len() == 1);
+        let rowless = self
+            .groups
+            .iter()
+            .filter(|lag| lag.rows.is_empty() && self.groups.len() == 1);
         let rowless = rowless.map(|lag| {
-            Note::Info(format!("Consumer group '{}' has no commits or assignments.", lag.group.id))
+            Note::Info(format!(
+                "Consumer group '{}' has no commits or assignments.",
+                lag.group.id
+            ))
         });
         [
             notes::of_states(self.snapshot),
@@ -89,8 +105,14 @@ impl Report for LagReport<'_> {
     }
 }
 
-pub(super) const POSITION_HEADERS: &[&str] =
-    &["CURRENT-OFFSET", "LOG-END-OFFSET", "LAG", "CONSUMER-ID", "HOST", "CLIENT-ID"];
+pub(super) const POSITION_HEADERS: &[&str] = &[
+    "CURRENT-OFFSET",
+    "LOG-END-OFFSET",
+    "LAG",
+    "CONSUMER-ID",
+    "HOST",
+    "CLIENT-ID",
+];
 
 pub(super) fn push_position(table: &mut Table, row: &LagRow) {
     let owner = row.owner;
@@ -100,14 +122,22 @@ pub(super) fn push_position(table: &mut Table, row: &LagRow) {
 
 /// Why ages are unknown, where the row's status does not already say.
 pub(super) fn ageless(backlog: Option<&Backlog>, groups: &[GroupLag]) -> Vec<Note> {
-    let Some(backlog) = backlog else { return Vec::new() };
+    let Some(backlog) = backlog else {
+        return Vec::new();
+    };
     let mut by_reason = BTreeMap::<_, BTreeSet<_>>::new();
     for row in groups.iter().flat_map(|lag| &lag.rows) {
-        let reason = backlog.age(backlog.of(row)).err().filter(|_| row.log.is_ok());
+        let reason = backlog
+            .age(backlog.of(row))
+            .err()
+            .filter(|_| row.log.is_ok());
         reason.inspect(|&reason| _ = by_reason.entry(reason).or_default().insert(&row.tp));
     }
     let note = |(reason, places)| {
-        Note::Warning(format!("the time lag is unknown ({reason}): {}", first_few(places)))
+        Note::Warning(format!(
+            "the time lag is unknown ({reason}): {}",
+            first_few(places)
+        ))
     };
     by_reason.into_iter().map(note).collect()
 }
@@ -119,7 +149,10 @@ pub(super) fn total_line(groups: &[GroupLag]) -> String {
         (None, _) => format!("Total lag: unknown on {partitions}"),
         (Some(lag), 0) => format!("Total lag: {} on {partitions}", counted(lag, "offset")),
         (Some(lag), uncounted) => {
-            format!("Total lag: at least {} on {partitions}, {uncounted} not counted", counted(lag, "offset"))
+            format!(
+                "Total lag: at least {} on {partitions}, {uncounted} not counted",
+                counted(lag, "offset")
+            )
         }
     }
 }
@@ -150,7 +183,10 @@ impl<'a> SummaryJson<'a> {
     }
 
     pub fn timed(self, backlog: Option<&Backlog>, lag: &GroupLag) -> Self {
-        Self { time_lag_seconds: backlog.map(|backlog| backlog.greatest(&lag.rows).map(Seconds)), ..self }
+        Self {
+            time_lag_seconds: backlog.map(|backlog| backlog.greatest(&lag.rows).map(Seconds)),
+            ..self
+        }
     }
 }
 
@@ -190,7 +226,9 @@ impl<'a> PartitionJson<'a> {
             client_id: row.owner.map(|owner| owner.client_id.as_str()),
             error: row.log.err(),
             time_lag_seconds: time_lag.map(|age| age.ok().map(Seconds)),
-            time_lag_error: time_lag.and_then(Result::err).map(|reason| reason.to_string()),
+            time_lag_error: time_lag
+                .and_then(Result::err)
+                .map(|reason| reason.to_string()),
         }
     }
 }

@@ -37,44 +37,67 @@ struct MemberRow<'a> {
 impl MembersReport<'_> {
     fn groups(&self) -> impl Iterator<Item = (&Group, Vec<MemberRow<'_>>)> {
         let narrowed = |all: &Vec<TopicPartition>| -> Vec<_> {
-            all.iter().filter(|tp| self.snapshot.filter.admits(tp)).cloned().collect()
+            all.iter()
+                .filter(|tp| self.snapshot.filter.admits(tp))
+                .cloned()
+                .collect()
         };
-        self.snapshot.groups.iter().enumerate().map(move |(index, group)| {
-            let totals = self.lag.get(index).map_or_else(HashMap::new, |lag| totals_by_owner(&lag.rows));
-            let rows = group.members.iter().map(|member| {
-                let assignment = narrowed(&member.assignment);
-                MemberRow {
-                    consumer_id: &member.id,
-                    host: &member.host,
-                    client_id: &member.client_id,
-                    group_instance_id: member.instance_id.as_deref(),
-                    partition_count: assignment.len(),
-                    assignment,
-                    target_assignment: member.target_assignment.as_ref().map(narrowed),
-                    lag: self
-                        .verbose
-                        .then(|| totals.get(&Some(member.id.as_str())).and_then(|total| total.lag)),
-                }
-            });
-            (group, rows.collect())
-        })
+        self.snapshot
+            .groups
+            .iter()
+            .enumerate()
+            .map(move |(index, group)| {
+                let totals = self
+                    .lag
+                    .get(index)
+                    .map_or_else(HashMap::new, |lag| totals_by_owner(&lag.rows));
+                let rows = group.members.iter().map(|member| {
+                    let assignment = narrowed(&member.assignment);
+                    MemberRow {
+                        consumer_id: &member.id,
+                        host: &member.host,
+                        client_id: &member.client_id,
+                        group_instance_id: member.instance_id.as_deref(),
+                        partition_count: assignment.len(),
+                        assignment,
+                        target_assignment: member.target_assignment.as_ref().map(narrowed),
+                        lag: self.verbose.then(|| {
+                            totals
+                                .get(&Some(member.id.as_str()))
+                                .and_then(|total| total.lag)
+                        }),
+                    }
+                });
+                (group, rows.collect())
+            })
     }
 }
 
 pub(super) fn assignment_cell(partitions: Option<&Vec<TopicPartition>>) -> Cell<'static> {
-    partitions.filter(|partitions| !partitions.is_empty()).map(|partitions| partition_list(partitions)).into()
+    partitions
+        .filter(|partitions| !partitions.is_empty())
+        .map(|partitions| partition_list(partitions))
+        .into()
 }
 
 impl Report for MembersReport<'_> {
     fn table(&self) -> Table {
         let mut table = Table::new(&["GROUP", "CONSUMER-ID", "HOST", "CLIENT-ID", "#PARTITIONS"])
-            .and_if(self.verbose, &["GROUP-INSTANCE-ID", "ASSIGNMENT", "TARGET-ASSIGNMENT", "LAG"]);
+            .and_if(
+                self.verbose,
+                &[
+                    "GROUP-INSTANCE-ID",
+                    "ASSIGNMENT",
+                    "TARGET-ASSIGNMENT",
+                    "LAG",
+                ],
+            );
         for (group, rows) in self.groups() {
             for row in rows {
                 push!(table; &group.id, row.consumer_id, row.host, row.client_id, row.partition_count);
                 if let Some(lag) = row.lag {
-                    let [current, target] =
-                        [Some(&row.assignment), row.target_assignment.as_ref()].map(assignment_cell);
+                    let [current, target] = [Some(&row.assignment), row.target_assignment.as_ref()]
+                        .map(assignment_cell);
                     push!(table; row.group_instance_id, current, target, Cell::lag(lag));
                 }
             }
@@ -100,6 +123,10 @@ impl Report for MembersReport<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
-        [notes::of_states(self.snapshot), notes::of_snapshot(self.snapshot, self.lag)].concat()
+        [
+            notes::of_states(self.snapshot),
+            notes::of_snapshot(self.snapshot, self.lag),
+        ]
+        .concat()
     }
 }

@@ -32,50 +32,91 @@ impl fmt::Display for Note {
 }
 
 pub fn of_failures(failures: &[GroupError], gaps: &[ListingGap]) -> Vec<Note> {
-    let mut errors: Vec<_> = failures.iter().take(FAILURES_SHOWN).map(ToString::to_string).collect();
+    let mut errors: Vec<_> = failures
+        .iter()
+        .take(FAILURES_SHOWN)
+        .map(ToString::to_string)
+        .collect();
     if failures.len() > FAILURES_SHOWN {
         errors.push(format!(
             "{} failed in all; -o json has each one's error",
             counted(failures.len(), "group")
         ));
     }
-    errors.into_iter().chain(gaps.iter().map(ToString::to_string)).map(Note::Error).collect()
+    errors
+        .into_iter()
+        .chain(gaps.iter().map(ToString::to_string))
+        .map(Note::Error)
+        .collect()
 }
 
 /// Everything that qualifies these rows of the snapshot.
 pub fn of_snapshot(snapshot: &Snapshot, shown: &[GroupLag]) -> Vec<Note> {
-    [of_statuses(shown, |_| true), of_undescribed(snapshot), of_failures(&snapshot.failures, &snapshot.gaps)]
-        .concat()
+    [
+        of_statuses(shown, |_| true),
+        of_undescribed(snapshot),
+        of_failures(&snapshot.failures, &snapshot.gaps),
+    ]
+    .concat()
 }
 
 pub fn of_undescribed(snapshot: &Snapshot) -> Vec<Note> {
     let undescribed = snapshot.groups.iter().filter_map(|group| {
-        Some(GroupError { group: group.id.clone(), problem: GroupErrorKind::Unreadable(group.undescribed?) })
+        Some(GroupError {
+            group: group.id.clone(),
+            problem: GroupErrorKind::Unreadable(group.undescribed?),
+        })
     });
-    undescribed.map(|failure| Note::Warning(format!("{failure}; its members are not shown"))).collect()
+    undescribed
+        .map(|failure| Note::Warning(format!("{failure}; its members are not shown")))
+        .collect()
 }
 
 /// Explains why partitions have no owner.
 pub fn of_states(snapshot: &Snapshot) -> Vec<Note> {
     let about = |one: &str, many: &str, wanted: fn(&&Group) -> bool| {
-        let names: Vec<_> = snapshot.groups.iter().filter(wanted).map(|group| &group.id).collect();
+        let names: Vec<_> = snapshot
+            .groups
+            .iter()
+            .filter(wanted)
+            .map(|group| &group.id)
+            .collect();
         match names[..] {
             [] => None,
             [name] => Some(format!("Consumer group '{name}' {one}.")),
-            _ => Some(format!("{} consumer groups {many}: {}.", names.len(), first_few(names))),
+            _ => Some(format!(
+                "{} consumer groups {many}: {}.",
+                names.len(),
+                first_few(names)
+            )),
         }
     };
-    let empty = about("has no active members", "have no active members", |group| group.state.is_memberless());
-    let rebalancing = about("is rebalancing", "are rebalancing", |group| group.state.is_rebalancing());
-    empty.map(Note::Info).into_iter().chain(rebalancing.map(Note::Warning)).collect()
+    let empty = about("has no active members", "have no active members", |group| {
+        group.state.is_memberless()
+    });
+    let rebalancing = about("is rebalancing", "are rebalancing", |group| {
+        group.state.is_rebalancing()
+    });
+    empty
+        .map(Note::Info)
+        .into_iter()
+        .chain(rebalancing.map(Note::Warning))
+        .collect()
 }
 
 /// One note for each wanted kind of row that is not `ok`.
 pub fn of_statuses(shown: &[GroupLag], wanted: fn(Status) -> bool) -> Vec<Note> {
     let mut by_status = BTreeMap::<_, Vec<_>>::new();
     for lag in shown {
-        for row in lag.rows.iter().filter(|row| row.status() != Status::Ok && wanted(row.status())) {
-            by_status.entry(row.status()).or_default().push((lag.group, row));
+        for row in lag
+            .rows
+            .iter()
+            .filter(|row| row.status() != Status::Ok && wanted(row.status()))
+        {
+            by_status
+                .entry(row.status())
+                .or_default()
+                .push((lag.group, row));
         }
     }
     let note = |(status, rows): (Status, Vec<(&Group, &LagRow)>)| {
@@ -90,9 +131,9 @@ pub fn of_statuses(shown: &[GroupLag], wanted: fn(Status) -> bool) -> Vec<Note> 
             })
         }));
         match status {
-            Status::Ok | Status::NoCommit => {
-                Note::Info(format!("No commit on {count}, so the lag there is unknown: {places}."))
-            }
+            Status::Ok | Status::NoCommit => Note::Info(format!(
+                "No commit on {count}, so the lag there is unknown: {places}."
+            )),
             Status::Expired => {
                 let lost: i64 = rows.iter().filter_map(|(_, row)| row.lost()).sum();
                 let readable = rows.iter().filter_map(|(_, row)| row.lag()).sum::<i64>() - lost;

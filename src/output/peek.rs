@@ -31,7 +31,9 @@ pub struct PeekReport<'a> {
 }
 
 fn records(peek: &Peek) -> impl Iterator<Item = (&TopicPartition, &RecordCopy)> {
-    peek.records.iter().flat_map(|(tp, records)| records.iter().map(move |record| (tp, record)))
+    peek.records
+        .iter()
+        .flat_map(|(tp, records)| records.iter().map(move |record| (tp, record)))
 }
 
 fn text(bytes: &Option<Vec<u8>>) -> Option<Cow<'_, str>> {
@@ -44,16 +46,39 @@ fn base64(bytes: &Option<Vec<u8>>) -> Option<String> {
 
 impl Report for PeekReport<'_> {
     fn table(&self) -> Table {
-        let mut table =
-            Table::new(&["GROUP", "TOPIC", "PARTITION", "OFFSET", "TIMESTAMP", "KEY", "HEADERS", "VALUE"]);
+        let mut table = Table::new(&[
+            "GROUP",
+            "TOPIC",
+            "PARTITION",
+            "OFFSET",
+            "TIMESTAMP",
+            "KEY",
+            "HEADERS",
+            "VALUE",
+        ]);
         let fit = |text: Cow<str>| shortened(&text, if self.shorten { SHOWN } else { usize::MAX });
         let pair = |Header { name, value }: &Header| {
             text(value).map_or(name.clone(), |value| format!("{name}={value}"))
         };
         for (lag, peek) in self.groups.iter().zip(self.peeks) {
-            for (tp, RecordCopy { stamp, key, value, headers }) in records(peek) {
-                let headers = (!headers.is_empty())
-                    .then(|| headers.iter().map(pair).collect::<Vec<_>>().join(",").into());
+            for (
+                tp,
+                RecordCopy {
+                    stamp,
+                    key,
+                    value,
+                    headers,
+                },
+            ) in records(peek)
+            {
+                let headers = (!headers.is_empty()).then(|| {
+                    headers
+                        .iter()
+                        .map(pair)
+                        .collect::<Vec<_>>()
+                        .join(",")
+                        .into()
+                });
                 push!(table; &lag.group.id, &tp.topic, tp.partition, stamp.offset);
                 push!(table; stamp.time.map(|time| format!("{time:.3}")));
                 push!(table; text(key).map(fit), headers.map(fit), text(value).map(fit));
@@ -76,7 +101,10 @@ impl Report for PeekReport<'_> {
             error: KafkaError,
         }
         let groups = self.groups.iter().zip(self.peeks).map(|(lag, peek)| {
-            let unavailable = lag.rows.iter().filter_map(|row| Some((&row.tp, row.log.as_ref().err()?)));
+            let unavailable = lag
+                .rows
+                .iter()
+                .filter_map(|row| Some((&row.tp, row.log.as_ref().err()?)));
             GroupJson {
                 group: &lag.group.id,
                 records: records(peek).map(RecordJson::of).collect(),
@@ -93,9 +121,15 @@ impl Report for PeekReport<'_> {
         let mut notes = Vec::new();
         for (lag, peek) in self.groups.iter().zip(self.peeks) {
             let group = &lag.group.id;
-            let guessed =
-                lag.rows.iter().filter(|row| matches!(row.status(), Status::NoCommit | Status::Expired));
-            let guessed = first_few(guessed.map(|row| &row.tp).filter(|tp| peek.records.contains_key(tp)));
+            let guessed = lag
+                .rows
+                .iter()
+                .filter(|row| matches!(row.status(), Status::NoCommit | Status::Expired));
+            let guessed = first_few(
+                guessed
+                    .map(|row| &row.tp)
+                    .filter(|tp| peek.records.contains_key(tp)),
+            );
             if !guessed.is_empty() {
                 notes.push(Note::Info(format!(
                     "Group '{group}' has no usable commit on {guessed}. These are the earliest records there; \
@@ -109,18 +143,29 @@ impl Report for PeekReport<'_> {
                 )));
             }
             if !peek.unreadable.is_empty() {
-                let places = first_few(peek.unreadable.iter().map(|(tp, error)| format!("{tp} ({error})")));
+                let places = first_few(
+                    peek.unreadable
+                        .iter()
+                        .map(|(tp, error)| format!("{tp} ({error})")),
+                );
                 notes.push(Note::Error(format!("cannot read {places}")));
             } else if peek.records.is_empty()
                 && peek.held_back.is_empty()
                 && lag.rows.iter().all(|row| row.log.is_ok())
             {
-                notes.push(Note::Info(format!("Group '{group}' has no record left to read.")));
+                notes.push(Note::Info(format!(
+                    "Group '{group}' has no record left to read."
+                )));
             }
         }
-        notes.extend(notes::of_statuses(self.groups, |status| status != Status::NoCommit));
+        notes.extend(notes::of_statuses(self.groups, |status| {
+            status != Status::NoCommit
+        }));
         notes.extend(notes::of_undescribed(self.snapshot));
-        notes.extend(notes::of_failures(&self.snapshot.failures, &self.snapshot.gaps));
+        notes.extend(notes::of_failures(
+            &self.snapshot.failures,
+            &self.snapshot.gaps,
+        ));
         notes
     }
 }
@@ -146,7 +191,17 @@ struct HeaderJson<'a> {
 }
 
 impl<'a> RecordJson<'a> {
-    fn of((tp, RecordCopy { stamp, key, value, headers }): (&'a TopicPartition, &'a RecordCopy)) -> Self {
+    fn of(
+        (
+            tp,
+            RecordCopy {
+                stamp,
+                key,
+                value,
+                headers,
+            },
+        ): (&'a TopicPartition, &'a RecordCopy),
+    ) -> Self {
         let header = |Header { name, value }: &'a Header| HeaderJson {
             name,
             value: text(value),

@@ -38,9 +38,15 @@ impl Progress for Stderr {
         }
         let mut bar = self.bar.borrow_mut();
         let bar = bar.get_or_insert_with(|| {
-            let template = if total > 2 { "{spinner} {msg} {bar:20} {pos}/{len}" } else { "{spinner} {msg}" };
+            let template = if total > 2 {
+                "{spinner} {msg} {bar:20} {pos}/{len}"
+            } else {
+                "{spinner} {msg}"
+            };
             let style = ProgressStyle::with_template(template).expect("the template is valid");
-            ProgressBar::new(total as u64).with_style(style).with_message(task.to_owned())
+            ProgressBar::new(total as u64)
+                .with_style(style)
+                .with_message(task.to_owned())
         });
         bar.set_position(done as u64);
         bar.tick();

@@ -11,19 +11,39 @@ use crate::model::cluster::names::GroupId;
 use crate::model::lag::{LagRow, Total};
 
 pub(super) fn write(out: &mut impl Write, report: &LagReport, to_terminal: bool) -> io::Result<()> {
-    let mut page = Page { out, report, to_terminal };
-    page.by_partition("kafka_consumergroup_current_offset", "The committed offset.", |row| row.offset())?;
-    page.by_partition("kafka_consumergroup_lag", "The log end offset minus the committed offset.", |row| {
-        row.lag()
-    })?;
+    let mut page = Page {
+        out,
+        report,
+        to_terminal,
+    };
+    page.by_partition(
+        "kafka_consumergroup_current_offset",
+        "The committed offset.",
+        |row| row.offset(),
+    )?;
+    page.by_partition(
+        "kafka_consumergroup_lag",
+        "The log end offset minus the committed offset.",
+        |row| row.lag(),
+    )?;
     // A sum that fell because a broker did would look like good news.
-    page.by_topic("kafka_consumergroup_lag_sum", "The lag on a topic's committed partitions.", |rows| {
-        Total::of(rows).lag.filter(|_| rows.iter().all(|row| row.log.is_ok()))
-    })?;
+    page.by_topic(
+        "kafka_consumergroup_lag_sum",
+        "The lag on a topic's committed partitions.",
+        |rows| {
+            Total::of(rows)
+                .lag
+                .filter(|_| rows.iter().all(|row| row.log.is_ok()))
+        },
+    )?;
     let name = page.declare("kafka_consumergroup_members", "The members of the group.")?;
     for lag in report.groups {
         if let Some(count) = lag.group.member_count() {
-            writeln!(page.out, "{name}{{{}}} {count}", page.group_label(&lag.group.id))?;
+            writeln!(
+                page.out,
+                "{name}{{{}}} {count}",
+                page.group_label(&lag.group.id)
+            )?;
         }
     }
     page.by_topic(
@@ -38,9 +58,15 @@ pub(super) fn write(out: &mut impl Write, report: &LagReport, to_terminal: bool)
             |row| backlog.time_lag(row).ok().map(|age| age.as_secs_f64()),
         )?;
     }
-    let name = page
-        .declare("kcg_describe_errors", "Groups that could not be read, and gaps in the list of groups.")?;
-    writeln!(page.out, "{name} {}", report.snapshot.failures.len() + report.snapshot.gaps.len())
+    let name = page.declare(
+        "kcg_describe_errors",
+        "Groups that could not be read, and gaps in the list of groups.",
+    )?;
+    writeln!(
+        page.out,
+        "{name} {}",
+        report.snapshot.failures.len() + report.snapshot.gaps.len()
+    )
 }
 
 struct Page<'a, W> {
@@ -59,8 +85,14 @@ impl<W: Write> Page<'_, W> {
     }
 
     fn escaped(&self, text: &str) -> String {
-        let text = if self.to_terminal { printable(text) } else { text.into() };
-        text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n")
+        let text = if self.to_terminal {
+            printable(text)
+        } else {
+            text.into()
+        };
+        text.replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('\n', r"\n")
     }
 
     fn by_partition<T: Display>(
@@ -72,7 +104,11 @@ impl<W: Write> Page<'_, W> {
         self.declare(name, help)?;
         for lag in self.report.groups {
             let group = self.group_label(&lag.group.id);
-            for (tp, value) in lag.rows.iter().filter_map(|row| Some((&row.tp, value(row)?))) {
+            for (tp, value) in lag
+                .rows
+                .iter()
+                .filter_map(|row| Some((&row.tp, value(row)?)))
+            {
                 let topic = self.escaped(tp.topic.as_str());
                 writeln!(
                     self.out,

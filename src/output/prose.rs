@@ -38,12 +38,18 @@ impl Prose {
         for (index, block) in self.0.iter().enumerate() {
             match (block, width) {
                 (Block::Heading(text, tone), _) => {
-                    let heading = tone.paint(Cell::new(printable(text))).add_attribute(Attribute::Bold);
+                    let heading = tone
+                        .paint(Cell::new(printable(text)))
+                        .add_attribute(Attribute::Bold);
                     let gap = if index == 0 { "" } else { "\n" };
                     writeln!(out, "{gap}{}", one_row([heading], colour).trim_fmt())?;
                 }
                 (Block::Paragraph(label, text), Some(width)) => {
-                    writeln!(out, "{}", wrapped(label, text, width.min(WIDEST)).trim_fmt())?;
+                    writeln!(
+                        out,
+                        "{}",
+                        wrapped(label, text, width.min(WIDEST)).trim_fmt()
+                    )?;
                 }
                 (Block::Paragraph(label, text) | Block::Verbatim(label, text), _) => {
                     writeln!(out, "  {label:5} {}", printable(text))?;
@@ -55,14 +61,22 @@ impl Prose {
 }
 
 fn wrapped(label: &str, text: &str, width: u16) -> Table {
-    let mut table = one_row([format!("  {label:5} "), printable(text).into()].map(Cell::new), false);
-    table.set_width(width).set_content_arrangement(ContentArrangement::Dynamic);
+    let mut table = one_row(
+        [format!("  {label:5} "), printable(text).into()].map(Cell::new),
+        false,
+    );
+    table
+        .set_width(width)
+        .set_content_arrangement(ContentArrangement::Dynamic);
     table.set_constraints([ColumnConstraint::ContentWidth]);
     table
 }
 
 fn one_row<const N: usize>(cells: [Cell; N], colour: bool) -> Table {
     let mut table = borderless(colour);
-    table.add_row(cells).column_iter_mut().for_each(|column| _ = column.set_padding((0, 0)));
+    table
+        .add_row(cells)
+        .column_iter_mut()
+        .for_each(|column| _ = column.set_padding((0, 0)));
     table
 }

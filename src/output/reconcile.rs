@@ -36,18 +36,28 @@ impl Numbers {
         Self {
             records,
             passed,
-            pending: records.zip(passed).map(|(records, passed)| records - passed),
+            pending: records
+                .zip(passed)
+                .map(|(records, passed)| records - passed),
             complete,
         }
     }
 
     fn of_partition(tally: &Tally) -> Self {
         let known = |count| tally.is_known().then_some(count);
-        Self::new(known(tally.records), known(tally.passed), tally.doubt.is_none())
+        Self::new(
+            known(tally.records),
+            known(tally.passed),
+            tally.doubt.is_none(),
+        )
     }
 
     fn of_group(count: &Reconciliation) -> Self {
-        Self::new(count.sum(|tally| tally.records), count.sum(|tally| tally.passed), count.is_complete())
+        Self::new(
+            count.sum(|tally| tally.records),
+            count.sum(|tally| tally.passed),
+            count.is_complete(),
+        )
     }
 }
 
@@ -62,7 +72,12 @@ impl ReconcileReport<'_> {
                 "group '{group}' has no commits or assignments, so no topic to count"
             ))];
         }
-        let Numbers { records: Some(records), passed: Some(passed), complete, .. } = Numbers::of_group(count)
+        let Numbers {
+            records: Some(records),
+            passed: Some(passed),
+            complete,
+            ..
+        } = Numbers::of_group(count)
         else {
             return Vec::new();
         };
@@ -93,10 +108,15 @@ impl ReconcileReport<'_> {
 fn doubts(count: &Reconciliation) -> impl Iterator<Item = Note> {
     let mut by_doubt = BTreeMap::<_, Vec<_>>::new();
     for tally in &count.tallies {
-        tally.doubt.inspect(|&doubt| by_doubt.entry(doubt).or_default().push(&tally.tp));
+        tally
+            .doubt
+            .inspect(|&doubt| by_doubt.entry(doubt).or_default().push(&tally.tp));
     }
     by_doubt.into_iter().map(|(doubt, places)| {
-        Note::Warning(format!("the count is incomplete on {}: {doubt}", first_few(places)))
+        Note::Warning(format!(
+            "the count is incomplete on {}: {doubt}",
+            first_few(places)
+        ))
     })
 }
 
@@ -114,8 +134,17 @@ impl Report for ReconcileReport<'_> {
         ]);
         for (group, count) in self.each() {
             for tally in &count.tallies {
-                let Numbers { records, passed, pending, complete } = Numbers::of_partition(tally);
-                let complete = if complete { Cell::from("yes") } else { Cell::from("no").toned(Tone::Bad) };
+                let Numbers {
+                    records,
+                    passed,
+                    pending,
+                    complete,
+                } = Numbers::of_partition(tally);
+                let complete = if complete {
+                    Cell::from("yes")
+                } else {
+                    Cell::from("no").toned(Tone::Bad)
+                };
                 push!(table; group, &tally.tp.topic, tally.tp.partition, tally.commit);
                 push!(table; records, passed, pending, complete);
             }
@@ -166,8 +195,9 @@ impl Report for ReconcileReport<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
-        let of_counts =
-            self.each().flat_map(|(group, count)| doubts(count).chain(self.verdict(group, count)));
+        let of_counts = self
+            .each()
+            .flat_map(|(group, count)| doubts(count).chain(self.verdict(group, count)));
         [
             notes::of_statuses(self.groups, |status| status == Status::Ahead),
             notes::of_undescribed(self.snapshot),

@@ -62,25 +62,41 @@ impl RollupReport<'_> {
         let sum = |key, rows: Vec<&LagRow>| Sum {
             key,
             total: Total::of(rows.iter().copied()),
-            time_lag_seconds: self.backlog.map(|backlog| backlog.greatest(rows).map(Seconds)),
+            time_lag_seconds: self
+                .backlog
+                .map(|backlog| backlog.greatest(rows).map(Seconds)),
         };
         let mut sums: Vec<_> = match self.unit {
             Unit::Group => vec![sum(Key::Group {}, lag.rows.iter().collect())],
             Unit::Topic => {
                 let mut by_topic = BTreeMap::<_, Vec<_>>::new();
-                lag.rows.iter().for_each(|row| by_topic.entry(&row.tp.topic).or_default().push(row));
-                by_topic.into_iter().map(|(topic, rows)| sum(Key::Topic { topic }, rows)).collect()
+                lag.rows
+                    .iter()
+                    .for_each(|row| by_topic.entry(&row.tp.topic).or_default().push(row));
+                by_topic
+                    .into_iter()
+                    .map(|(topic, rows)| sum(Key::Topic { topic }, rows))
+                    .collect()
             }
             Unit::Member => {
                 let mut owned = by_owner(&lag.rows);
-                let owners =
-                    lag.group.members.iter().map(Some).chain(owned.contains_key(&None).then_some(None));
+                let owners = lag
+                    .group
+                    .members
+                    .iter()
+                    .map(Some)
+                    .chain(owned.contains_key(&None).then_some(None));
                 let of_owner = |owner: Option<&'a Member>| {
                     let consumer_id = owner.map(|owner| owner.id.as_str());
-                    let (host, client_id) =
-                        owner.map(|owner| (owner.host.as_str(), owner.client_id.as_str())).unzip();
+                    let (host, client_id) = owner
+                        .map(|owner| (owner.host.as_str(), owner.client_id.as_str()))
+                        .unzip();
                     sum(
-                        Key::Member { consumer_id, host, client_id },
+                        Key::Member {
+                            consumer_id,
+                            host,
+                            client_id,
+                        },
                         owned.remove(&consumer_id).unwrap_or_default(),
                     )
                 };
@@ -98,7 +114,10 @@ impl Report for RollupReport<'_> {
     fn table(&self) -> Table {
         let mut table = Table::new(&["GROUP"])
             .and_if(self.unit == Unit::Topic, &["TOPIC"])
-            .and_if(self.unit == Unit::Member, &["CONSUMER-ID", "HOST", "CLIENT-ID"])
+            .and_if(
+                self.unit == Unit::Member,
+                &["CONSUMER-ID", "HOST", "CLIENT-ID"],
+            )
             .and_if(true, &["#PARTITIONS", "#UNCOUNTED", "MAX-LAG", "LAG"])
             .and_if(self.backlog.is_some(), &["TIME-LAG"]);
         let mut rows: Vec<_> = self
@@ -109,12 +128,24 @@ impl Report for RollupReport<'_> {
         if self.by_lag {
             rows.sort_by_key(|(_, sum)| Reverse(sum.total.lag));
         }
-        for (group, Sum { key, total, time_lag_seconds }) in rows {
+        for (
+            group,
+            Sum {
+                key,
+                total,
+                time_lag_seconds,
+            },
+        ) in rows
+        {
             push!(table; group);
             match key {
                 Key::Group {} => {}
                 Key::Topic { topic } => push!(table; topic),
-                Key::Member { consumer_id, host, client_id } => push!(table; consumer_id, host, client_id),
+                Key::Member {
+                    consumer_id,
+                    host,
+                    client_id,
+                } => push!(table; consumer_id, host, client_id),
             }
             push!(table; total.partition_count, total.uncounted, total.max_lag, Cell::lag(total.lag));
             if let Some(age) = time_lag_seconds {
@@ -135,18 +166,42 @@ impl Report for RollupReport<'_> {
         #[derive(Serialize)]
         #[serde(untagged)]
         enum Parts<'a> {
-            Whole { partition_count: usize, max_lag: Option<i64>, uncounted: usize },
-            Topics { topics: Vec<Sum<'a>> },
-            Members { members: Vec<Sum<'a>> },
+            Whole {
+                partition_count: usize,
+                max_lag: Option<i64>,
+                uncounted: usize,
+            },
+            Topics {
+                topics: Vec<Sum<'a>>,
+            },
+            Members {
+                members: Vec<Sum<'a>>,
+            },
         }
         let groups = self.groups.iter().map(|lag| {
-            let Total { partition_count, max_lag, uncounted, .. } = lag.total();
+            let Total {
+                partition_count,
+                max_lag,
+                uncounted,
+                ..
+            } = lag.total();
             let parts = match self.unit {
-                Unit::Group => Parts::Whole { partition_count, max_lag, uncounted },
-                Unit::Topic => Parts::Topics { topics: self.sums(lag) },
-                Unit::Member => Parts::Members { members: self.sums(lag) },
+                Unit::Group => Parts::Whole {
+                    partition_count,
+                    max_lag,
+                    uncounted,
+                },
+                Unit::Topic => Parts::Topics {
+                    topics: self.sums(lag),
+                },
+                Unit::Member => Parts::Members {
+                    members: self.sums(lag),
+                },
             };
-            GroupJson { summary: SummaryJson::of(lag).timed(self.backlog, lag), parts }
+            GroupJson {
+                summary: SummaryJson::of(lag).timed(self.backlog, lag),
+                parts,
+            }
         });
         json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
     }

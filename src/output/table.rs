@@ -33,7 +33,10 @@ impl Tone {
 
 pub fn borderless(colour: bool) -> comfy_table::Table {
     let mut table = comfy_table::Table::new();
-    table.load_style(comfy_table::presets::NOTHING).force_no_tty().style_text_only();
+    table
+        .load_style(comfy_table::presets::NOTHING)
+        .force_no_tty()
+        .style_text_only();
     if colour {
         table.enforce_styling();
     }
@@ -52,7 +55,10 @@ enum Value<'a> {
 }
 
 impl Cell<'_> {
-    pub const UNKNOWN: Self = Self { value: Value::Unknown, tone: Tone::Plain };
+    pub const UNKNOWN: Self = Self {
+        value: Value::Unknown,
+        tone: Tone::Plain,
+    };
 
     pub fn toned(self, tone: Tone) -> Self {
         Self { tone, ..self }
@@ -139,7 +145,11 @@ enum Kind {
 
 impl Table {
     pub fn new(headers: &[&'static str]) -> Self {
-        Self { headers: headers.to_vec(), text: String::new(), slots: Vec::new() }
+        Self {
+            headers: headers.to_vec(),
+            text: String::new(),
+            slots: Vec::new(),
+        }
     }
 
     /// Adds columns on the right, before any cell is pushed.
@@ -156,7 +166,11 @@ impl Table {
             Value::Unknown => ("-", Kind::Unknown),
         };
         self.text.push_str(text);
-        self.slots.push(Slot { length: text.len() as u32, kind, tone: cell.tone });
+        self.slots.push(Slot {
+            length: text.len() as u32,
+            kind,
+            tone: cell.tone,
+        });
     }
 
     pub fn is_empty(&self) -> bool {
@@ -165,9 +179,21 @@ impl Table {
 
     /// The header, if wanted, and then every cell, each with its column.
     fn cells(&self, header: bool) -> impl Iterator<Item = (usize, (&str, Slot))> {
-        debug_assert_eq!(self.slots.len() % self.headers.len(), 0, "the last row is whole");
-        let title = Slot { length: 0, kind: Kind::Text, tone: Tone::Plain };
-        let titles = self.headers.iter().filter(move |_| header).map(move |&text| (text, title));
+        debug_assert_eq!(
+            self.slots.len() % self.headers.len(),
+            0,
+            "the last row is whole"
+        );
+        let title = Slot {
+            length: 0,
+            kind: Kind::Text,
+            tone: Tone::Plain,
+        };
+        let titles = self
+            .headers
+            .iter()
+            .filter(move |_| header)
+            .map(move |&text| (text, title));
         let mut rest = self.text.as_str();
         let body = self.slots.iter().map(move |&slot| {
             let text;
@@ -226,7 +252,11 @@ impl Table {
         let mut row = Vec::new();
         for (column, (text, slot)) in self.cells(false) {
             numeric[column] |= slot.kind == Kind::Number;
-            let cell = comfy_table::Cell::new(if text.is_empty() { "\"\"".into() } else { printable(text) });
+            let cell = comfy_table::Cell::new(if text.is_empty() {
+                "\"\"".into()
+            } else {
+                printable(text)
+            });
             row.push(slot.tone.paint(cell));
             if row.len() == self.headers.len() {
                 table.add_row(std::mem::take(&mut row));
@@ -234,27 +264,46 @@ impl Table {
         }
         if header {
             table.set_header(
-                self.headers.iter().map(|title| comfy_table::Cell::new(title).add_attribute(Attribute::Bold)),
+                self.headers
+                    .iter()
+                    .map(|title| comfy_table::Cell::new(title).add_attribute(Attribute::Bold)),
             );
         }
         for (column, numeric) in table.column_iter_mut().zip(numeric) {
             column.set_padding((0, 2));
-            column.set_cell_alignment(if numeric { CellAlignment::Right } else { CellAlignment::Left });
+            column.set_cell_alignment(if numeric {
+                CellAlignment::Right
+            } else {
+                CellAlignment::Left
+            });
         }
-        table.lines().try_for_each(|line| writeln!(out, "{}", line.trim_end()))
+        table
+            .lines()
+            .try_for_each(|line| writeln!(out, "{}", line.trim_end()))
     }
 
     /// An unknown value is an empty field.
-    pub fn write_csv(&self, out: &mut impl Write, header: bool, to_terminal: bool) -> io::Result<()> {
+    pub fn write_csv(
+        &self,
+        out: &mut impl Write,
+        header: bool,
+        to_terminal: bool,
+    ) -> io::Result<()> {
         let mut writer = csv::Writer::from_writer(out);
         let mut record = csv::ByteRecord::new();
         for (column, (text, slot)) in self.cells(header) {
-            let mut field = if to_terminal { printable(text) } else { text.into() };
+            let mut field = if to_terminal {
+                printable(text)
+            } else {
+                text.into()
+            };
             match slot.kind {
                 Kind::Unknown => field = "".into(),
                 // A spreadsheet would run it as a formula.
                 Kind::Text
-                    if text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r', '\n']) =>
+                    if text
+                        .trim_start_matches(' ')
+                        .starts_with(['=', '+', '-', '@', '\t', '\r', '\n']) =>
                 {
                     field = format!("'{field}").into();
                 }
@@ -262,10 +311,12 @@ impl Table {
             }
             record.push_field(field.as_bytes());
             if column + 1 == self.headers.len() {
-                writer.write_byte_record(&record).map_err(|error| match error.into_kind() {
-                    csv::ErrorKind::Io(error) => error,
-                    other => io::Error::other(format!("{other:?}")),
-                })?;
+                writer
+                    .write_byte_record(&record)
+                    .map_err(|error| match error.into_kind() {
+                        csv::ErrorKind::Io(error) => error,
+                        other => io::Error::other(format!("{other:?}")),
+                    })?;
                 record.clear();
             }
         }
@@ -298,11 +349,17 @@ mod tests {
     #[test]
     fn a_terminal_gets_numbers_on_the_right() {
         let expected = "NAME   LAG\n订单   -40\n\"\"       -\n=a,\\n    7\n";
-        assert_eq!(written(|out| awkward().write_styled(out, true, false)), expected);
+        assert_eq!(
+            written(|out| awkward().write_styled(out, true, false)),
+            expected
+        );
     }
 
     #[test]
     fn csv_defuses_text_but_not_numbers() {
-        assert_eq!(written(|out| awkward().write_csv(out, false, false)), "订单,-40\n,\n\"'=a,\n\",7\n");
+        assert_eq!(
+            written(|out| awkward().write_csv(out, false, false)),
+            "订单,-40\n,\n\"'=a,\n\",7\n"
+        );
     }
 }

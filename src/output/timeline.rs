@@ -13,7 +13,9 @@ use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Topic, counted, first_few, partition_list};
 use crate::model::group::GroupType;
 use crate::model::group::snapshot::Snapshot;
-use crate::model::history::{Coverage, Event, EventKind, Histories, History, Move, Participant, Rebalance};
+use crate::model::history::{
+    Coverage, Event, EventKind, Histories, History, Move, Participant, Rebalance,
+};
 use crate::model::time::{elapsed, show_age, show_instant};
 
 pub struct TimelineReport<'a> {
@@ -34,7 +36,11 @@ impl Line {
         let (event, tone, detail) = match kind {
             EventKind::Rebalance(rebalance) => (
                 "rebalance",
-                if rebalance.left.is_empty() { Tone::Plain } else { Tone::Warning },
+                if rebalance.left.is_empty() {
+                    Tone::Plain
+                } else {
+                    Tone::Warning
+                },
                 rebalanced(rebalance),
             ),
             EventKind::Rewind(moved) => ("rewind", Tone::Warning, moved_by(moved, "back")),
@@ -47,12 +53,30 @@ impl Line {
                 ("protocol-changed", Tone::Plain, format!("to {}", to.name()))
             }
         };
-        Self { time: *time, event, tone, detail }
+        Self {
+            time: *time,
+            event,
+            tone,
+            detail,
+        }
     }
 }
 
-fn rebalanced(Rebalance { r#type, generation, member_count, joined, left, compared }: &Rebalance) -> String {
-    let unit = if *r#type == GroupType::Classic { "generation" } else { "epoch" };
+fn rebalanced(
+    Rebalance {
+        r#type,
+        generation,
+        member_count,
+        joined,
+        left,
+        compared,
+    }: &Rebalance,
+) -> String {
+    let unit = if *r#type == GroupType::Classic {
+        "generation"
+    } else {
+        "epoch"
+    };
     let who = |verb, members: &[Participant]| {
         (!members.is_empty()).then(|| format!("{verb}: {}", first_few(members)))
     };
@@ -66,7 +90,15 @@ fn rebalanced(Rebalance { r#type, generation, member_count, joined, left, compar
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
-fn moved_by(Move { tp, from, to, while_empty }: &Move, direction: &str) -> String {
+fn moved_by(
+    Move {
+        tp,
+        from,
+        to,
+        while_empty,
+    }: &Move,
+    direction: &str,
+) -> String {
     let distance = counted(from.distance_to(*to).unsigned_abs(), "offset");
     format!(
         "{tp} from {from} to {to}, {distance} {direction}{}",
@@ -75,11 +107,18 @@ fn moved_by(Move { tp, from, to, while_empty }: &Move, direction: &str) -> Strin
 }
 
 fn unreadable(group: &GroupId, error: KafkaError) -> String {
-    format!("cannot read the history of group '{group}' from {}: {error}", Topic::OFFSETS)
+    format!(
+        "cannot read the history of group '{group}' from {}: {error}",
+        Topic::OFFSETS
+    )
 }
 
 fn caveats(history: &History) -> Vec<String> {
-    let Coverage { lacks_baseline, thinned_until, hidden_after } = history.coverage;
+    let Coverage {
+        lacks_baseline,
+        thinned_until,
+        hidden_after,
+    } = history.coverage;
     let caveats = [
         thinned_until.map(|until| {
             format!(
@@ -116,11 +155,27 @@ impl Report for TimelineReport<'_> {
             let Ok(history) = history else { continue };
             let last_commit = history.last_commit.map(|time| {
                 let detail = format!("{} ago", show_age(elapsed(time, self.now)));
-                Line { time, event: "last-commit", tone: Tone::Plain, detail }
+                Line {
+                    time,
+                    event: "last-commit",
+                    tone: Tone::Plain,
+                    detail,
+                }
             });
-            let mut lines: Vec<_> = history.events.iter().map(Line::of).chain(last_commit).collect();
+            let mut lines: Vec<_> = history
+                .events
+                .iter()
+                .map(Line::of)
+                .chain(last_commit)
+                .collect();
             lines.sort_by_key(|line| line.time);
-            for Line { time, event, tone, detail } in lines {
+            for Line {
+                time,
+                event,
+                tone,
+                detail,
+            } in lines
+            {
                 push!(table; group, show_instant(time), Cell::from(event).toned(tone), detail);
             }
         }
@@ -153,7 +208,10 @@ impl Report for TimelineReport<'_> {
                 caveats: caveats(history),
                 events: &history.events,
             },
-            Err(error) => GroupJson::Unread { group, error: unreadable(group, *error) },
+            Err(error) => GroupJson::Unread {
+                group,
+                error: unreadable(group, *error),
+            },
         });
         json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
     }
@@ -169,12 +227,24 @@ impl Report for TimelineReport<'_> {
                         show_instant(history.since)
                     ))
                 });
-                let warning =
-                    |caveat| Note::Warning(if alone { caveat } else { format!("group '{group}': {caveat}") });
-                calm.into_iter().chain(caveats(history).into_iter().map(warning)).collect()
+                let warning = |caveat| {
+                    Note::Warning(if alone {
+                        caveat
+                    } else {
+                        format!("group '{group}': {caveat}")
+                    })
+                };
+                calm.into_iter()
+                    .chain(caveats(history).into_iter().map(warning))
+                    .collect()
             }
         };
         let of_groups = self.histories.iter().flat_map(of_group);
-        of_groups.chain(notes::of_failures(&self.snapshot.failures, &self.snapshot.gaps)).collect()
+        of_groups
+            .chain(notes::of_failures(
+                &self.snapshot.failures,
+                &self.snapshot.gaps,
+            ))
+            .collect()
     }
 }

@@ -20,7 +20,14 @@ use crate::model::progress::Progress;
 #[command(next_help_heading = "Output")]
 pub struct OutputFlags {
     /// How to print the result; prometheus is for describe
-    #[arg(short = 'o', long = "output", global = true, value_enum, default_value_t, value_name = "FORMAT")]
+    #[arg(
+        short = 'o',
+        long = "output",
+        global = true,
+        value_enum,
+        default_value_t,
+        value_name = "FORMAT"
+    )]
     format: Format,
 
     /// Leave out the header of a table or CSV
@@ -82,7 +89,12 @@ pub struct Ui {
 
 impl Ui {
     pub fn new(flags: OutputFlags, style: CliStyle) -> Self {
-        Self { flags, style, stderr: Rc::default(), to_terminal: io::stdout().is_terminal() }
+        Self {
+            flags,
+            style,
+            stderr: Rc::default(),
+            to_terminal: io::stdout().is_terminal(),
+        }
     }
 
     pub fn progress(&self) -> Rc<dyn Progress> {
@@ -118,7 +130,9 @@ impl Ui {
         let set = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         match self.flags.color {
             ColorChoice::Auto => {
-                self.to_terminal && set("NO_COLOR").is_none() && set("TERM").is_none_or(|term| term != "dumb")
+                self.to_terminal
+                    && set("NO_COLOR").is_none()
+                    && set("TERM").is_none_or(|term| term != "dumb")
             }
             choice => choice == ColorChoice::Always,
         }
@@ -127,7 +141,9 @@ impl Ui {
     pub fn show(&self, report: &impl Report) -> Result<()> {
         let printed = self.print(|out| match self.flags.format {
             Format::Json => json::write(out, &report.json(), self.to_terminal),
-            Format::Csv => report.table().write_csv(out, self.header(), self.to_terminal),
+            Format::Csv => report
+                .table()
+                .write_csv(out, self.header(), self.to_terminal),
             Format::Table | Format::Prometheus => self.write_table(out, report),
         });
         self.notes(report.notes());
@@ -141,7 +157,11 @@ impl Ui {
     }
 
     /// Shows the page instead of the report where a script expects the Java tool's output.
-    pub fn show_either(&self, report: &impl Report, page: impl FnOnce() -> java::Page) -> Result<()> {
+    pub fn show_either(
+        &self,
+        report: &impl Report,
+        page: impl FnOnce() -> java::Page,
+    ) -> Result<()> {
         if !self.prints_java() {
             return self.show(report);
         }
@@ -153,10 +173,14 @@ impl Ui {
 
     fn write_table(&self, out: &mut Stdout, report: &impl Report) -> io::Result<()> {
         if let Some(prose) = report.prose() {
-            let size = self.to_terminal.then(ratatui::crossterm::terminal::size).and_then(Result::ok);
+            let size = self
+                .to_terminal
+                .then(ratatui::crossterm::terminal::size)
+                .and_then(Result::ok);
             return prose.write(
                 out,
-                size.map(|(columns, _)| columns).filter(|&columns| columns > 0),
+                size.map(|(columns, _)| columns)
+                    .filter(|&columns| columns > 0),
                 self.colour(),
             );
         }
@@ -182,21 +206,31 @@ impl Ui {
         }
     }
 
-    pub(super) fn try_print(&self, write: impl FnOnce(&mut Stdout) -> io::Result<()>) -> io::Result<()> {
+    pub(super) fn try_print(
+        &self,
+        write: impl FnOnce(&mut Stdout) -> io::Result<()>,
+    ) -> io::Result<()> {
         self.stderr.idle();
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         write(&mut out).and_then(|()| out.flush())
     }
 
     pub fn notes(&self, notes: impl IntoIterator<Item = Note>) {
-        notes.into_iter().for_each(|note| self.stderr.line(&note.to_string()));
+        notes
+            .into_iter()
+            .for_each(|note| self.stderr.line(&note.to_string()));
     }
 
     /// The error that ended the command.
     pub fn failure(&self, message: String, exit: Exit) {
-        let on_stdout =
-            self.prints_java() && self.style != CliStyle::Java { export: true } && exit != Exit::Usage;
-        if !on_stdout || self.try_print(|out| java::Page::failed(&message).write(out, true)).is_err() {
+        let on_stdout = self.prints_java()
+            && self.style != CliStyle::Java { export: true }
+            && exit != Exit::Usage;
+        if !on_stdout
+            || self
+                .try_print(|out| java::Page::failed(&message).write(out, true))
+                .is_err()
+        {
             self.notes([Note::Error(message)]);
         }
     }

@@ -8,10 +8,16 @@ const GROUPS: usize = 210;
 
 /// Empty groups at offset 1 of `@orders:0`.
 fn stage(case: &Case) -> Vec<String> {
-    let names: Vec<_> = (0..GROUPS).map(|number| format!("@bulk-{number}")).collect();
+    let names: Vec<_> = (0..GROUPS)
+        .map(|number| format!("@bulk-{number}"))
+        .collect();
     std::thread::scope(|threads| {
         for share in names.chunks(GROUPS / 10) {
-            threads.spawn(|| share.iter().for_each(|name| case.idle_group(name, "@orders", &[1])));
+            threads.spawn(|| {
+                share
+                    .iter()
+                    .for_each(|name| case.idle_group(name, "@orders", &[1]))
+            });
         }
     });
     names
@@ -21,17 +27,32 @@ fn stage(case: &Case) -> Vec<String> {
 fn the_guard_still_sees_each_odd_group_among_many() {
     let case = Case::shared().with_orders();
     let (many, topic) = (stage(&case).join(" "), case.name("@orders"));
-    let reset =
-        |odd: &str| case.run(&format!("reset-offsets {many} {odd} -t @orders:0 --to-earliest --settle 1ms"));
+    let reset = |odd: &str| {
+        case.run(&format!(
+            "reset-offsets {many} {odd} -t @orders:0 --to-earliest --settle 1ms"
+        ))
+    };
 
     for &protocol in case.kafka.protocols() {
         let live = format!("@live-{protocol:?}");
-        let _consumer = case.kafka.consumer(protocol, &case.name(&live), &[&topic], &[]).owning(3);
-        reset(&live).exits(3).says(&format!("group '{live}' is active")).says("1 member");
+        let _consumer = case
+            .kafka
+            .consumer(protocol, &case.name(&live), &[&topic], &[])
+            .owning(3);
+        reset(&live)
+            .exits(3)
+            .says(&format!("group '{live}' is active"))
+            .says("1 member");
     }
-    reset("@missing").exits(6).says("group '@missing' not found");
-    case.kafka.join_as("connect", &case.name("@connect"), &topic, &[]).leave();
-    reset("@connect").exits(6).says("group '@connect' is not a consumer group");
+    reset("@missing")
+        .exits(6)
+        .says("group '@missing' not found");
+    case.kafka
+        .join_as("connect", &case.name("@connect"), &topic, &[])
+        .leave();
+    reset("@connect")
+        .exits(6)
+        .says("group '@connect' is not a consumer group");
 
     let watched = "cannot prove that no consumer is running";
     assert!(!reset("").exits(0).stderr.contains(watched));
@@ -45,14 +66,31 @@ fn many_groups_are_deleted_and_restored_without_describing_any() {
     let names = stage(&case);
     let flags = "--execute --timeout 10m -X debug=protocol -o json";
     for selection in [names.join(" "), "--match '@bulk-*'".into()] {
-        let run = case.run(&format!("delete {selection} {flags} --settle 0s")).exits(0);
-        assert!(run.stderr.contains("Sent ListGroupsRequest") && !run.stderr.contains("Describe"), "{run:?}");
+        let run = case
+            .run(&format!("delete {selection} {flags} --settle 0s"))
+            .exits(0);
+        assert!(
+            run.stderr.contains("Sent ListGroupsRequest") && !run.stderr.contains("Describe"),
+            "{run:?}"
+        );
         let report = run.says(&format!("{GROUPS} groups deleted")).json();
-        assert!(names.iter().all(|name| case.offsets(name, "@orders").is_empty()));
+        assert!(
+            names
+                .iter()
+                .all(|name| case.offsets(name, "@orders").is_empty())
+        );
         assert!(!case.has_group(&names[0]) && case.has_group("@worker"));
 
-        case.run(&format!("undo {} --execute", report["undo_id"].as_str().unwrap())).exits(0);
-        assert!(names.iter().all(|name| case.offsets(name, "@orders") == [1]));
+        case.run(&format!(
+            "undo {} --execute",
+            report["undo_id"].as_str().unwrap()
+        ))
+        .exits(0);
+        assert!(
+            names
+                .iter()
+                .all(|name| case.offsets(name, "@orders") == [1])
+        );
     }
 }
 
@@ -61,15 +99,27 @@ fn a_group_that_a_consumer_joins_meanwhile_is_not_reported_deleted() {
     let case = Case::shared().with_orders();
     let many = stage(&case).join(" ");
     // It has no commits, so only its state can show that it is still there. It is written last.
-    let join = || case.kafka.join(&case.name("@last"), &case.name("@orders"), &[0]);
+    let join = || {
+        case.kafka
+            .join(&case.name("@last"), &case.name("@orders"), &[0])
+    };
     join().leave();
-    let delete = format!("-b {} delete {many} @last --timeout 10m", case.kafka.address(GLACIAL));
+    let delete = format!(
+        "-b {} delete {many} @last --timeout 10m",
+        case.kafka.address(GLACIAL)
+    );
     let run = case.run_during(&delete, |_| {
         wait_until("the journal", || case.journal().exists());
         join();
     });
-    let run = run.exits(6).says("a consumer has joined the group").says(&format!("{GROUPS} groups deleted"));
-    assert_eq!(run.rows().last().unwrap(), "@last 0 failed a consumer has joined the group");
+    let run = run
+        .exits(6)
+        .says("a consumer has joined the group")
+        .says(&format!("{GROUPS} groups deleted"));
+    assert_eq!(
+        run.rows().last().unwrap(),
+        "@last 0 failed a consumer has joined the group"
+    );
     assert!(case.has_group("@last"));
 }
 
@@ -80,8 +130,15 @@ fn spare_connections_stay_within_the_limit_on_open_files() {
     let close_inherited = r#"for file in {3..20}; do eval "exec $file>&-"; done"#;
     // Each is enough for one client and the journal, but a second client could take the journal's share.
     for limit in 16..20 {
-        let reset = format!("kcg reset-offsets --match '@bulk-*' -t @orders:0 --to-offset {limit} --execute");
-        case.shell(&format!("{close_inherited}; ulimit -n {limit}; {reset}")).exits(0);
+        let reset = format!(
+            "kcg reset-offsets --match '@bulk-*' -t @orders:0 --to-offset {limit} --execute"
+        );
+        case.shell(&format!("{close_inherited}; ulimit -n {limit}; {reset}"))
+            .exits(0);
     }
-    assert!(names.iter().all(|name| case.offsets(name, "@orders") == [19]));
+    assert!(
+        names
+            .iter()
+            .all(|name| case.offsets(name, "@orders") == [19])
+    );
 }

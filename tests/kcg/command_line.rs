@@ -10,10 +10,16 @@ fn a_mistake_gets_one_line_before_anything_connects() {
     let case = Case::shared();
     let mistakes = [
         ("descibe g", "a similar subcommand exists: 'describe'"),
-        ("describe", "<GROUP|--group <GROUP>|--match <GLOB>|--all-groups>; see `kcg describe --help`"),
+        (
+            "describe",
+            "<GROUP|--group <GROUP>|--match <GLOB>|--all-groups>; see `kcg describe --help`",
+        ),
         ("describe g --nope", "unexpected argument '--nope'"),
         ("describe g --all-groups", "cannot be used with"),
-        ("describe g --topic t:0-2", "'0-2' is not a partition number"),
+        (
+            "describe g --topic t:0-2",
+            "'0-2' is not a partition number",
+        ),
         ("describe --match '['", "unclosed character class"),
         ("describe g --timeout 0", "more than zero"),
         ("list --state busy", "the states are Stable, Empty"),
@@ -21,10 +27,22 @@ fn a_mistake_gets_one_line_before_anything_connects() {
         ("delete g --topic t", "unexpected argument '--topic'"),
         ("delete-offsets g", "--topic"),
         ("reset-offsets g --all-topics", "--to-earliest"),
-        ("reset-offsets g --to-latest", "add --topic TOPIC or --all-topics"),
-        ("reset-offsets g --all-topics --to-latest --to-earliest", "cannot be used with"),
-        ("reset-offsets g --all-topics --topic t --to-latest", "cannot be used with"),
-        ("reset-offsets g --all-topics --to-latest --dry-run --execute", "cannot be used with"),
+        (
+            "reset-offsets g --to-latest",
+            "add --topic TOPIC or --all-topics",
+        ),
+        (
+            "reset-offsets g --all-topics --to-latest --to-earliest",
+            "cannot be used with",
+        ),
+        (
+            "reset-offsets g --all-topics --topic t --to-latest",
+            "cannot be used with",
+        ),
+        (
+            "reset-offsets g --all-topics --to-latest --dry-run --execute",
+            "cannot be used with",
+        ),
         ("undo --execute", "<ID>"),
         ("--list --group g", "cannot be used with"),
         ("--list --describe --group g", "cannot be used with"),
@@ -34,25 +52,50 @@ fn a_mistake_gets_one_line_before_anything_connects() {
         ("--describe", "--group"),
         ("--describe --group g --all-groups", "cannot be used with"),
         ("--describe --group g --topic t", "cannot be used with"),
-        ("--describe --group g --members --state", "cannot be used with"),
-        ("--describe --group g --state stable", "--state takes no value"),
+        (
+            "--describe --group g --members --state",
+            "cannot be used with",
+        ),
+        (
+            "--describe --group g --state stable",
+            "--state takes no value",
+        ),
         ("--describe --group g --type", "--type needs --list"),
         ("--delete --group g --topic t", "cannot be used with"),
         ("--delete --group g --state", "--state needs"),
         ("--delete-offsets --group g", "--topic"),
-        ("--delete-offsets --group g --group h --topic t", "exactly one --group"),
+        (
+            "--delete-offsets --group g --group h --topic t",
+            "exactly one --group",
+        ),
         ("--reset-offsets --group g --all-topics", "--to-earliest"),
-        ("--reset-offsets --group g --to-latest --execute", "--all-topics"),
-        ("--reset-offsets --group g --topic t --all-topics --to-latest", "cannot be used with"),
+        (
+            "--reset-offsets --group g --to-latest --execute",
+            "--all-topics",
+        ),
+        (
+            "--reset-offsets --group g --topic t --all-topics --to-latest",
+            "cannot be used with",
+        ),
     ];
-    let actions = ["--list", "--describe", "--delete", "--delete-offsets", "--reset-offsets"];
+    let actions = [
+        "--list",
+        "--describe",
+        "--delete",
+        "--delete-offsets",
+        "--reset-offsets",
+    ];
     let unknown_flags = actions.map(|action| format!("{action} --nope"));
-    let unknown_flags = unknown_flags.iter().map(|line| (line.as_str(), "unexpected argument '--nope'"));
+    let unknown_flags = unknown_flags
+        .iter()
+        .map(|line| (line.as_str(), "unexpected argument '--nope'"));
     let closed = format!("127.0.0.1:{}", lab::free_port());
     for (line, reason) in mistakes.into_iter().chain(unknown_flags) {
-        case.run(&format!("-b {closed} {line}")).fails_with(2, reason);
+        case.run(&format!("-b {closed} {line}"))
+            .fails_with(2, reason);
     }
-    case.finish(case.command("list").env_remove("KCG_BOOTSTRAP_SERVER")).fails_with(2, "-b HOST:PORT");
+    case.finish(case.command("list").env_remove("KCG_BOOTSTRAP_SERVER"))
+        .fails_with(2, "-b HOST:PORT");
     case.run("").exits(2).says("Usage:");
     case.run("--help").exits(0).prints("Usage:");
 }
@@ -82,7 +125,12 @@ fn a_closed_port_fails_at_once_unless_another_address_works() {
             .says("connection refused")
             .within(10);
     }
-    case.run(&format!("-b {closed},{} describe @worker", case.kafka.bootstrap())).exits(0).within(10);
+    case.run(&format!(
+        "-b {closed},{} describe @worker",
+        case.kafka.bootstrap()
+    ))
+    .exits(0)
+    .within(10);
 }
 
 #[test]
@@ -93,24 +141,37 @@ fn a_silent_port_costs_the_timeout_and_no_more() {
     case.run(&format!("-b {silent} --timeout 1s list"))
         .fails_with(1, &format!("no answer from {silent} within 1s"))
         .within(4);
-    let java = case.run(&format!("--bootstrap-server {silent} --timeout 500 --describe --group g"));
-    java.exits(1).prints("\nError: Executing consumer group command failed due to no answer").within(4);
+    let java = case.run(&format!(
+        "--bootstrap-server {silent} --timeout 500 --describe --group g"
+    ));
+    java.exits(1)
+        .prints("\nError: Executing consumer group command failed due to no answer")
+        .within(4);
 }
 
 #[test]
 fn a_closed_pipe_ends_a_read_quietly_keeps_a_verdict_and_fails_an_export() {
     let case = Case::shared().with_orders();
     let into_closed_pipe = |line: &str| {
-        let (_, unread) = std::io::pipe().map(|(reader, writer)| (drop(reader), writer)).unwrap();
+        let (_, unread) = std::io::pipe()
+            .map(|(reader, writer)| (drop(reader), writer))
+            .unwrap();
         case.finish(case.command(line).stdout(unread))
     };
     for format in ["table", "json", "csv"] {
-        assert_eq!(into_closed_pipe(&format!("state @worker -o {format}")).exits(0).stderr, "");
+        assert_eq!(
+            into_closed_pipe(&format!("state @worker -o {format}"))
+                .exits(0)
+                .stderr,
+            ""
+        );
     }
     into_closed_pipe("reset-offsets @worker --all-topics --to-current --export")
         .exits(1)
         .says("the export is incomplete");
-    into_closed_pipe("reset-offsets @worker --all-topics --to-earliest --execute").exits(0).says("To undo:");
+    into_closed_pipe("reset-offsets @worker --all-topics --to-earliest --execute")
+        .exits(0)
+        .says("To undo:");
     into_closed_pipe("delete @worker @missing --dry-run").exits(6);
     assert_eq!(case.offsets("@worker", "@orders"), [0, 0, 0]);
 }
@@ -118,15 +179,25 @@ fn a_closed_pipe_ends_a_read_quietly_keeps_a_verdict_and_fails_an_export() {
 #[test]
 fn a_full_or_missing_stdout_is_never_a_success() {
     let case = Case::shared().with_orders();
-    let into_full_disk = |line: &str| case.shell(&format!("trap '' XFSZ; ulimit -f 0; kcg {line} > out"));
+    let into_full_disk =
+        |line: &str| case.shell(&format!("trap '' XFSZ; ulimit -f 0; kcg {line} > out"));
     let export = "reset-offsets @worker --all-topics --to-current --export";
-    into_full_disk("describe @worker").exits(1).says("Error: cannot write to standard output");
-    into_full_disk(export).exits(1).says("the export is incomplete");
-    case.shell(&format!("kcg {export} >&-")).fails_with(1, "standard output is closed");
+    into_full_disk("describe @worker")
+        .exits(1)
+        .says("Error: cannot write to standard output");
+    into_full_disk(export)
+        .exits(1)
+        .says("the export is incomplete");
+    case.shell(&format!("kcg {export} >&-"))
+        .fails_with(1, "standard output is closed");
     into_full_disk("delete-offsets @worker --topic @orders:0 --no-backup")
         .exits(6)
         .says("Written and verified");
 
-    let (_, unread) = std::io::pipe().map(|(reader, writer)| (drop(reader), writer)).unwrap();
-    case.finish(case.command("describe @worker").stderr(Stdio::from(unread))).exits(0).prints("800");
+    let (_, unread) = std::io::pipe()
+        .map(|(reader, writer)| (drop(reader), writer))
+        .unwrap();
+    case.finish(case.command("describe @worker").stderr(Stdio::from(unread)))
+        .exits(0)
+        .prints("800");
 }

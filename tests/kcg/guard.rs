@@ -22,7 +22,12 @@ fn a_member_of_either_protocol_refuses_every_change_until_it_leaves() {
         let topic = case.name("@orders");
         let consumer = case
             .kafka
-            .consumer(protocol, &case.name("@worker"), &[&topic], &[("client.id", "pod-7")])
+            .consumer(
+                protocol,
+                &case.name("@worker"),
+                &[&topic],
+                &[("client.id", "pod-7")],
+            )
             .owning(3);
         let id = case.run("members @worker").column("CONSUMER-ID").remove(0);
         for change in CHANGES {
@@ -40,12 +45,15 @@ fn a_member_of_either_protocol_refuses_every_change_until_it_leaves() {
         assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
 
         drop(consumer);
-        wait_until("the group to be Empty", || case.run("state @worker").stdout.contains("Empty"));
+        wait_until("the group to be Empty", || {
+            case.run("state @worker").stdout.contains("Empty")
+        });
         case.run("reset-offsets @worker --topic @orders:0,2 --to-earliest")
             .exits(0)
             .says("Nothing was written");
         assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
-        case.run("reset-offsets @worker --topic @orders:0,2 --to-earliest --execute").exits(0);
+        case.run("reset-offsets @worker --topic @orders:0,2 --to-earliest --execute")
+            .exits(0);
         assert_eq!(case.offsets("@worker", "@orders"), [0, 200, 0]);
     }
 }
@@ -67,12 +75,16 @@ fn a_consumer_that_assigns_by_hand_refuses_every_change_while_it_commits() {
         });
         wait_until("a commit", || case.offsets("@worker", "@orders")[0] > 10);
         let case = &case;
-        let runs = CHANGES.map(|change| threads.spawn(move || case.run(change))).map(|run| run.join());
+        let runs = CHANGES
+            .map(|change| threads.spawn(move || case.run(change)))
+            .map(|run| run.join());
         stop.store(true, Ordering::Relaxed);
         runs
     });
     for run in runs {
-        run.unwrap().exits(3).says("a consumer that assigns partitions by hand is committing on @orders:0");
+        run.unwrap()
+            .exits(3)
+            .says("a consumer that assigns partitions by hand is committing on @orders:0");
     }
     assert_eq!(case.offsets("@worker", "@orders")[1], 5);
 
@@ -86,28 +98,50 @@ fn a_consumer_that_assigns_by_hand_refuses_every_change_while_it_commits() {
 #[test]
 fn a_consumer_that_joins_between_guard_and_write_stops_the_write() {
     let case = Case::shared().with_orders();
-    let run =
-        case.run_during(&format!("-b {} --timeout 60s {}", case.kafka.address(GLACIAL), CHANGES[0]), |_| {
+    let run = case.run_during(
+        &format!(
+            "-b {} --timeout 60s {}",
+            case.kafka.address(GLACIAL),
+            CHANGES[0]
+        ),
+        |_| {
             wait_until("the journal", || case.journal().exists());
-            case.kafka.join(&case.name("@worker"), &case.name("@orders"), &[0]);
-        });
-    let run = run.exits(3).says("Error: a consumer has joined the group").says("Nothing was written.");
+            case.kafka
+                .join(&case.name("@worker"), &case.name("@orders"), &[0]);
+        },
+    );
+    let run = run
+        .exits(3)
+        .says("Error: a consumer has joined the group")
+        .says("Nothing was written.");
     assert_eq!(run.column("RESULT"), ["failed"; 3]);
     assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
 }
 
 #[test]
 fn commits_are_read_only_once_the_group_is_known_to_be_empty() {
-    let log = Case::shared().with_orders().run("delete @worker --dry-run -X debug=protocol").exits(0).stderr;
-    let place = |event| log.find(event).unwrap_or_else(|| panic!("no {event} in {log}"));
-    assert!(place("Received DescribeGroupsResponse") < place("Sent OffsetFetchRequest"), "{log}");
+    let log = Case::shared()
+        .with_orders()
+        .run("delete @worker --dry-run -X debug=protocol")
+        .exits(0)
+        .stderr;
+    let place = |event| {
+        log.find(event)
+            .unwrap_or_else(|| panic!("no {event} in {log}"))
+    };
+    assert!(
+        place("Received DescribeGroupsResponse") < place("Sent OffsetFetchRequest"),
+        "{log}"
+    );
 }
 
 #[test]
 fn one_active_group_refuses_all_unless_it_is_skipped() {
     let case = Case::shared().with_orders();
     case.idle_group("@live", "@orders", &[1, 1, 1]);
-    let _member = case.kafka.join(&case.name("@live"), &case.name("@orders"), &[0]);
+    let _member = case
+        .kafka
+        .join(&case.name("@live"), &case.name("@orders"), &[0]);
     let reset = "reset-offsets --match '@*' --topic @orders --to-latest --execute";
 
     case.run(reset)
@@ -116,9 +150,20 @@ fn one_active_group_refuses_all_unless_it_is_skipped() {
         .says("--skip-active would go on with 1 idle group");
     assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
 
-    let groups = &case.run(&format!("{reset} --skip-active -o json")).exits(6).json()["groups"];
-    assert_eq!((&groups[0]["group"], &groups[0]["result"]), (&"@worker".into(), &"done".into()));
-    assert!(groups[1]["error"].as_str().unwrap().starts_with("group '@live' is active"));
+    let groups = &case
+        .run(&format!("{reset} --skip-active -o json"))
+        .exits(6)
+        .json()["groups"];
+    assert_eq!(
+        (&groups[0]["group"], &groups[0]["result"]),
+        (&"@worker".into(), &"done".into())
+    );
+    assert!(
+        groups[1]["error"]
+            .as_str()
+            .unwrap()
+            .starts_with("group '@live' is active")
+    );
     assert_eq!(case.offsets("@worker", "@orders"), [100, 1000, 100]);
     assert_eq!(case.offsets("@live", "@orders"), [1, 1, 1]);
     case.run("delete @live --skip-active").exits(3);
@@ -128,15 +173,23 @@ fn one_active_group_refuses_all_unless_it_is_skipped() {
 fn other_kinds_of_group_are_named_and_never_changed() {
     let case = Case::shared().with_orders();
     let (topic, mut kinds) = (case.name("@orders"), vec!["@connect"]);
-    case.kafka.join_as("connect", &case.name("@connect"), &topic, &[]).leave();
+    case.kafka
+        .join_as("connect", &case.name("@connect"), &topic, &[])
+        .leave();
     if !case.kafka.release().is_3x() {
         case.kafka.idle_share_group(&case.name("@share"), &topic);
-        case.kafka.idle_streams_group(&case.name("@streams"), &topic);
+        case.kafka
+            .idle_streams_group(&case.name("@streams"), &topic);
         kinds.extend(["@share", "@streams"]);
     }
     for group in &kinds {
         let reset = "--topic @orders --to-earliest --execute";
-        for command in ["describe", "state", "delete", &format!("reset-offsets {reset} --create")] {
+        for command in [
+            "describe",
+            "state",
+            "delete",
+            &format!("reset-offsets {reset} --create"),
+        ] {
             case.run(&format!("{command} {group}"))
                 .fails_with(1, &format!("group '{group}' is not a consumer group"));
         }
@@ -146,6 +199,11 @@ fn other_kinds_of_group_are_named_and_never_changed() {
         assert!(case.has_group(group));
         assert_eq!(case.offsets(group, "@orders"), [0; 0]);
     }
-    case.run(&format!("delete @missing {}", kinds.join(" "))).exits(1).says("group '@missing' not found");
-    assert_eq!(case.run("list --match '@*'").exits(0).column("GROUP"), ["@worker"]);
+    case.run(&format!("delete @missing {}", kinds.join(" ")))
+        .exits(1)
+        .says("group '@missing' not found");
+    assert_eq!(
+        case.run("list --match '@*'").exits(0).column("GROUP"),
+        ["@worker"]
+    );
 }

@@ -31,12 +31,20 @@ impl Case<'_> {
         let (java, left_by_java) = (self.java(line), state());
         arrange();
         let (kcg, left_by_kcg) = (self.run(&self.java_line(line)).exits(code), state());
-        assert_eq!(comparable(&kcg), comparable(&java), "{line}\n{java:#?}\n{kcg:#?}");
+        assert_eq!(
+            comparable(&kcg),
+            comparable(&java),
+            "{line}\n{java:#?}\n{kcg:#?}"
+        );
         assert_eq!(left_by_kcg, left_by_java, "{line}");
-        let is_notice =
-            |line: &&str| line.starts_with("Consumer group") || line.starts_with("Warning: Consumer group");
+        let is_notice = |line: &&str| {
+            line.starts_with("Consumer group") || line.starts_with("Warning: Consumer group")
+        };
         for notice in java.stderr.lines().filter(is_notice) {
-            assert!(kcg.stderr.contains(&format!("\n{notice}\n")), "{line}: {notice:?} in {kcg:#?}");
+            assert!(
+                kcg.stderr.contains(&format!("\n{notice}\n")),
+                "{line}: {notice:?} in {kcg:#?}"
+            );
         }
         left_by_kcg
     }
@@ -50,15 +58,23 @@ impl Case<'_> {
 /// Each paragraph of stdout, without what kcg drops: padding, the order of rows and names, and epochs.
 fn comparable(run: &Run) -> Vec<Vec<Vec<String>>> {
     let paragraph = |text: &str| {
-        let words = |line: &str| line.split_whitespace().map(String::from).collect::<Vec<_>>();
+        let words = |line: &str| {
+            line.split_whitespace()
+                .map(String::from)
+                .collect::<Vec<_>>()
+        };
         let mut rows: Vec<_> = text.lines().map(words).collect();
         for (column, title) in rows.first().cloned().unwrap_or_default().iter().enumerate() {
             if title.ends_with("EPOCH") && title != "LEADER-EPOCH" {
                 rows[1..].iter_mut().for_each(|row| row[column].clear());
             }
         }
-        for row in rows.iter_mut().filter(|row| row.iter().any(|word| word.ends_with("',"))) {
-            row.iter_mut().for_each(|word| word.retain(|c| !"(),".contains(c)));
+        for row in rows
+            .iter_mut()
+            .filter(|row| row.iter().any(|word| word.ends_with("',")))
+        {
+            row.iter_mut()
+                .for_each(|word| word.retain(|c| !"(),".contains(c)));
             row.sort();
         }
         rows.sort();
@@ -78,13 +94,18 @@ fn describe_agrees_on_live_groups() {
         let group = case.name(&format!("@{}", protocol.name()));
         groups += &format!(" --group={group}");
         case.kafka.commit(&group, &orders, &[90, 200]);
-        case.kafka.commit_annotated(&group, &case.name("@retired"), 0, 50, b"");
+        case.kafka
+            .commit_annotated(&group, &case.name("@retired"), 0, 50, b"");
         let assignor = match protocol {
             Protocol::Classic => ("partition.assignment.strategy", "roundrobin"),
             Protocol::Consumer => ("group.remote.assignor", "range"),
         };
         for pod in ["a", "b", "c", "d", "e"] {
-            let identity = if protocol == Protocol::Classic { "group.instance.id" } else { "client.id" };
+            let identity = if protocol == Protocol::Classic {
+                "group.instance.id"
+            } else {
+                "client.id"
+            };
             consumers.push(case.kafka.consumer(
                 protocol,
                 &group,
@@ -92,11 +113,18 @@ fn describe_agrees_on_live_groups() {
                 &[assignor, (identity, pod)],
             ));
         }
-        wait_until("five members", || case.run(&format!("state {group}")).rows()[1].ends_with("Stable 5"));
+        wait_until("five members", || {
+            case.run(&format!("state {group}")).rows()[1].ends_with("Stable 5")
+        });
     }
-    for view in
-        ["", "--offsets --verbose", "--members", "--members --verbose", "--state", "--state --verbose"]
-    {
+    for view in [
+        "",
+        "--offsets --verbose",
+        "--members",
+        "--members --verbose",
+        "--state",
+        "--state --verbose",
+    ] {
         case.compare_read(&format!("--describe {groups} {view}"), 0);
     }
 }
@@ -105,13 +133,19 @@ fn describe_agrees_on_live_groups() {
 fn describe_agrees_on_idle_and_missing_groups() {
     let case = Case::shared().with_orders();
     case.commit("@simple", "@orders", &[1]);
-    case.kafka.join(&case.name("@bare"), &case.name("@orders"), &[]).leave();
+    case.kafka
+        .join(&case.name("@bare"), &case.name("@orders"), &[])
+        .leave();
     for view in ["", "--members", "--state"] {
         case.compare_read(
-            &format!("--describe --group @worker --group @simple --group @bare {view} --timeout 20000"),
+            &format!(
+                "--describe --group @worker --group @simple --group @bare {view} --timeout 20000"
+            ),
             0,
         );
-        case.run(&format!("--describe --group @missing {view}")).exits(4).prints("Group @missing not found.");
+        case.run(&format!("--describe --group @missing {view}"))
+            .exits(4)
+            .prints("Group @missing not found.");
     }
     // An older broker makes the Java tool choose an older phrase.
     if !case.kafka.release().is_3x() {
@@ -131,14 +165,19 @@ fn resets_agree() {
     case.topic("@t", &[0, 0]);
     case.topic("@u", &[200]);
     case.topic("@empty", &[0]);
-    case.kafka.produce_timed(&case.name("@t"), &vec![[vec![ago(120); 50], vec![ago(60); 150]].concat(); 2]);
+    case.kafka.produce_timed(
+        &case.name("@t"),
+        &vec![[vec![ago(120); 50], vec![ago(60); 150]].concat(); 2],
+    );
     let arrange = || {
         for group in ["@a", "@b"] {
             case.idle_group(group, "@t", &[100, 100]);
             case.commit(group, "@u", &[100]);
         }
     };
-    let state = || ["@a", "@b"].map(|group| [case.offsets(group, "@t"), case.offsets(group, "@u")].concat());
+    let state = || {
+        ["@a", "@b"].map(|group| [case.offsets(group, "@t"), case.offsets(group, "@u")].concat())
+    };
     let in_india = (now - SignedDuration::from_mins(90))
         .display_with_offset(jiff::tz::Offset::from_seconds(19_800).unwrap());
     let yesterday = (now - SignedDuration::from_hours(24)).strftime("%Y-%m-%dT%H:%M:%S.000");
@@ -147,7 +186,10 @@ fn resets_agree() {
         ("--all-topics --to-offset 50", untouched),
         ("--all-topics --to-offset 50 --dry-run", untouched),
         ("--all-topics --to-offset=50 --execute", [50, 50, 50]),
-        ("--topic @t:1 --topic @u --to-earliest --execute", [100, 0, 0]),
+        (
+            "--topic @t:1 --topic @u --to-earliest --execute",
+            [100, 0, 0],
+        ),
         ("--topic @t --to-latest --execute", [200, 200, 100]),
         ("--topic @t --to-current --execute", untouched),
         ("--topic @t:0 --to-offset 1 --execute", [1, 100, 100]),
@@ -156,14 +198,25 @@ fn resets_agree() {
         ("--topic @t:0 --shift-by -50 --execute", [50, 100, 100]),
         ("--topic @t:0 --shift-by 150 --execute", [200, 100, 100]),
         ("--topic @t:0 --shift-by=-150 --execute", [0, 100, 100]),
-        (&format!("--topic @t --to-datetime {yesterday} --execute"), [0, 0, 100]),
-        (&format!("--topic @t --to-datetime {in_india:.3} --execute"), [50, 50, 100]),
+        (
+            &format!("--topic @t --to-datetime {yesterday} --execute"),
+            [0, 0, 100],
+        ),
+        (
+            &format!("--topic @t --to-datetime {in_india:.3} --execute"),
+            [50, 50, 100],
+        ),
         ("--topic @t --by-duration PT90M --execute", [50, 50, 100]),
         ("--topic @empty --by-duration PT1M --dry-run", untouched),
     ];
     for (words, expected) in cases {
         assert_eq!(
-            case.compare(&format!("--reset-offsets --group @a {words}"), 0, arrange, state),
+            case.compare(
+                &format!("--reset-offsets --group @a {words}"),
+                0,
+                arrange,
+                state
+            ),
             [expected, untouched]
         );
     }
@@ -171,9 +224,17 @@ fn resets_agree() {
     assert_eq!(case.compare(both, 0, arrange, state), [[50; 3]; 2]);
 
     // The Java tool would call this partition empty.
-    let fallback = case.run("--reset-offsets --group @a --topic @t:0 --by-duration PT0.1S").exits(0);
+    let fallback = case
+        .run("--reset-offsets --group @a --topic @t:0 --by-duration PT0.1S")
+        .exits(0);
     let warning = "\nWarn: Partition 0 from topic @t has no record at or after that time. Falling back to latest known offset.\n";
-    assert_eq!(fallback.prints(warning).says("WARN: No action will be performed").rows()[2], "@a @t 0 200");
+    assert_eq!(
+        fallback
+            .prints(warning)
+            .says("WARN: No action will be performed")
+            .rows()[2],
+        "@a @t 0 200"
+    );
     case.run("--reset-offsets --group @a --topic @u --to-offset 999")
         .exits(0)
         .says("New offset (999) is higher than latest offset");
@@ -183,22 +244,32 @@ fn resets_agree() {
 fn resets_agree_on_active_and_missing_groups() {
     let case = Case::shared().with_orders();
     case.idle_group("@live", "@orders", &[1, 1, 1]);
-    let _member = case.kafka.join(&case.name("@live"), &case.name("@orders"), &[0]);
+    let _member = case
+        .kafka
+        .join(&case.name("@live"), &case.name("@orders"), &[0]);
     let arrange = || case.commit("@worker", "@orders", &[90, 200, 100]);
     let state = || ["@live", "@worker"].map(|group| case.offsets(group, "@orders"));
     let reset = "--reset-offsets --topic @orders --to-earliest --execute";
     case.compare(&format!("{reset} --group @live"), 3, arrange, state);
     assert_eq!(
-        case.compare(&format!("{reset} --group @live --group @worker"), 6, arrange, state),
+        case.compare(
+            &format!("{reset} --group @live --group @worker"),
+            6,
+            arrange,
+            state
+        ),
         [[1; 3], [0; 3]]
     );
 
     let forget = || _ = case.run("delete @new --settle 0s");
     assert_eq!(
-        case.compare(&format!("{reset} --group @new"), 0, forget, || case.offsets("@new", "@orders")),
+        case.compare(&format!("{reset} --group @new"), 0, forget, || case
+            .offsets("@new", "@orders")),
         [0; 3]
     );
-    case.run(&format!("{reset} --group @newer")).exits(0).says("1 group created ('@newer')");
+    case.run(&format!("{reset} --group @newer"))
+        .exits(0)
+        .says("1 group created ('@newer')");
     case.run("--reset-offsets --group @typo --all-topics --to-earliest --execute")
         .exits(4)
         .prints("Group @typo not found.");
@@ -219,11 +290,15 @@ fn what_either_tool_exports_the_other_imports() {
         case.commit("@worker", "@orders", &[5, 5, 5]);
         case.commit(odd, long, &[5]);
     };
-    let (one, both) = ("--group @worker", &*format!("--group @worker --group '{odd}'"));
+    let (one, both) = (
+        "--group @worker",
+        &*format!("--group @worker --group '{odd}'"),
+    );
     for (exported, imported, expected) in [(one, one, 5), (both, both, 2), (both, one, 5)] {
         case.commit("@worker", "@orders", &[90, 200, 100]);
         case.commit(odd, long, &[2]);
-        let export = format!("--reset-offsets {exported} --all-topics --to-current --dry-run --export");
+        let export =
+            format!("--reset-offsets {exported} --all-topics --to-current --dry-run --export");
         let (by_java, by_kcg) = (case.java(&export), case.run(&export).exits(0));
         assert_eq!(comparable(&by_kcg), comparable(&by_java));
         case.write("java.csv", &by_java.stdout);
@@ -238,8 +313,12 @@ fn what_either_tool_exports_the_other_imports() {
         assert_eq!(state(), (vec![90, 200, 100], vec![expected]));
     }
     case.idle_group("@absent", "@orders", &[1]);
-    case.compare_read("--reset-offsets --group @absent --from-file kcg.csv --dry-run", 4);
-    let failed = case.run("--reset-offsets --group @worker --topic @nope --to-current --dry-run --export");
+    case.compare_read(
+        "--reset-offsets --group @absent --from-file kcg.csv --dry-run",
+        4,
+    );
+    let failed =
+        case.run("--reset-offsets --group @worker --topic @nope --to-current --dry-run --export");
     failed.fails_with(4, "topic '@nope' does not exist");
 }
 
@@ -247,15 +326,21 @@ fn what_either_tool_exports_the_other_imports() {
 fn deletions_agree() {
     let case = Case::shared().with_orders();
     case.idle_group("@live", "@orders", &[1]);
-    let _member = case.kafka.join(&case.name("@live"), &case.name("@orders"), &[0]);
+    let _member = case
+        .kafka
+        .join(&case.name("@live"), &case.name("@orders"), &[0]);
     let arrange = || {
-        ["@worker", "@other"].into_iter().for_each(|group| case.idle_group(group, "@orders", &[90, 200, 100]))
+        ["@worker", "@other"]
+            .into_iter()
+            .for_each(|group| case.idle_group(group, "@orders", &[90, 200, 100]))
     };
     let state = || {
-        BTreeMap::from(
-            ["@worker", "@other", "@live"]
-                .map(|group| (group, (case.has_group(group), case.offsets(group, "@orders")))),
-        )
+        BTreeMap::from(["@worker", "@other", "@live"].map(|group| {
+            (
+                group,
+                (case.has_group(group), case.offsets(group, "@orders")),
+            )
+        }))
     };
     let cases = [
         ("--delete --group @worker", 0),
@@ -277,7 +362,9 @@ fn deletions_agree() {
     case.run("--delete-offsets --group @live --topic @orders")
         .exits(3)
         .prints("\nError: The group is not empty.\n");
-    case.run("--delete-offsets --group @other --topic @nope").exits(4).prints("topic '@nope' does not exist");
+    case.run("--delete-offsets --group @other --topic @nope")
+        .exits(4)
+        .prints("topic '@nope' does not exist");
     assert_eq!(state(), before);
 }
 
@@ -291,8 +378,17 @@ fn commands_on_a_whole_cluster_agree() {
 
     case.topic("@t", &[100]);
     let newest_protocol = *kafka.protocols().last().unwrap();
-    let _live = kafka.consumer(newest_protocol, &case.name("@live"), &[&case.name("@t")], &[]).owning(1);
-    kafka.join_as("connect", &case.name("@connect"), &case.name("@t"), &[]).leave();
+    let _live = kafka
+        .consumer(
+            newest_protocol,
+            &case.name("@live"),
+            &[&case.name("@t")],
+            &[],
+        )
+        .owning(1);
+    kafka
+        .join_as("connect", &case.name("@connect"), &case.name("@t"), &[])
+        .leave();
     let arrange = || {
         case.idle_group("@idle", "@t", &[7]);
         case.commit("@simple", "@t", &[8]);
@@ -309,16 +405,27 @@ fn commands_on_a_whole_cluster_agree() {
         case.compare_read(&format!("--list {flags}"), 0);
     }
     case.compare_read("--describe --all-groups", 0);
-    let state =
-        || ["@idle", "@simple", "@connect"].map(|group| (case.has_group(group), case.offsets(group, "@t")));
-    case.run("reset-offsets --all-groups --all-topics --to-latest --execute").exits(3);
+    let state = || {
+        ["@idle", "@simple", "@connect"]
+            .map(|group| (case.has_group(group), case.offsets(group, "@t")))
+    };
+    case.run("reset-offsets --all-groups --all-topics --to-latest --execute")
+        .exits(3);
     assert_eq!(case.offsets("@idle", "@t"), [7]);
     case.topic("@u", &[5]);
-    case.run("reset-offsets --all-groups --topic @u --to-latest --execute").exits(4);
+    case.run("reset-offsets --all-groups --topic @u --to-latest --execute")
+        .exits(4);
     assert_eq!(case.offsets("@idle", "@u"), [0; 0]);
-    let reset =
-        case.compare("--reset-offsets --all-groups --all-topics --to-offset 50 --execute", 6, arrange, state);
-    assert_eq!(reset.map(|(_, offsets)| offsets), [vec![50], vec![50], vec![]]);
+    let reset = case.compare(
+        "--reset-offsets --all-groups --all-topics --to-offset 50 --execute",
+        6,
+        arrange,
+        state,
+    );
+    assert_eq!(
+        reset.map(|(_, offsets)| offsets),
+        [vec![50], vec![50], vec![]]
+    );
     let deleted = case.compare("--delete --all-groups", 6, arrange, state);
     assert_eq!(deleted.map(|(exists, _)| exists), [false, false, true]);
 }
@@ -366,7 +473,15 @@ fn a_group_between_protocols_shows_all_its_members() {
     };
     let _modern = join(Protocol::Consumer).owning(3);
     let _classic = join(Protocol::Classic);
-    wait_until("two members", || case.run("state @worker").rows()[1].ends_with("Stable 2"));
+    wait_until("two members", || {
+        case.run("state @worker").rows()[1].ends_with("Stable 2")
+    });
     case.compare_read("--describe --group @worker --members", 0);
-    assert!(!case.run("--describe --group @worker --members --verbose").exits(0).stdout.contains("UPGRADED"));
+    assert!(
+        !case
+            .run("--describe --group @worker --members --verbose")
+            .exits(0)
+            .stdout
+            .contains("UPGRADED")
+    );
 }

@@ -20,11 +20,17 @@ fn in_project(path: &str) -> PathBuf {
 fn commands() -> Vec<clap::Command> {
     let mut root = kcg::cli::definition().disable_help_subcommand(true);
     root.build();
-    [root.clone()].into_iter().chain(root.get_subcommands().cloned()).collect()
+    [root.clone()]
+        .into_iter()
+        .chain(root.get_subcommands().cloned())
+        .collect()
 }
 
 fn examples(command: &clap::Command) -> Vec<String> {
-    let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    let help = command
+        .get_after_help()
+        .map(ToString::to_string)
+        .unwrap_or_default();
     help.split_once(EXAMPLES)
         .map_or("", |(_, lines)| lines)
         .lines()
@@ -33,7 +39,10 @@ fn examples(command: &clap::Command) -> Vec<String> {
 }
 
 fn verbatim(section: &str, text: &str) -> String {
-    let escaped = text.replace('\\', r"\e").replace('-', r"\-").replace('\'', r"\(aq");
+    let escaped = text
+        .replace('\\', r"\e")
+        .replace('-', r"\-")
+        .replace('\'', r"\(aq");
     format!(".SH {section}\n.nf\n{escaped}\n.fi\n")
 }
 
@@ -44,7 +53,11 @@ fn man_page(command: &clap::Command) -> String {
     man.render_title(&mut page).unwrap();
     man.render_name_section(&mut page).unwrap();
     // The generated synopsis lists every flag, in a block that nobody can read.
-    let usage = command.clone().render_usage().to_string().replace("Usage: ", "");
+    let usage = command
+        .clone()
+        .render_usage()
+        .to_string()
+        .replace("Usage: ", "");
     page.extend(verbatim("SYNOPSIS", &usage).bytes());
     man.render_description_section(&mut page).unwrap();
     if command.has_subcommands() {
@@ -63,19 +76,33 @@ fn man_page(command: &clap::Command) -> String {
 #[test]
 fn man_pages_match_the_definitions() {
     let name = |command: &clap::Command| clap_mangen::Man::new(command.clone()).get_filename();
-    let generated: BTreeMap<_, _> =
-        commands().iter().map(|command| (name(command), man_page(command))).collect();
+    let generated: BTreeMap<_, _> = commands()
+        .iter()
+        .map(|command| (name(command), man_page(command)))
+        .collect();
     let directory = in_project("man");
     if std::env::var_os("UPDATE_MAN").is_some() {
         let _ = fs::remove_dir_all(&directory);
         fs::create_dir(&directory).unwrap();
-        generated.iter().for_each(|(file, page)| fs::write(directory.join(file), page).unwrap());
+        generated
+            .iter()
+            .for_each(|(file, page)| fs::write(directory.join(file), page).unwrap());
     }
     let read = |file: fs::DirEntry| {
-        (file.file_name().into_string().unwrap(), fs::read_to_string(file.path()).unwrap())
+        (
+            file.file_name().into_string().unwrap(),
+            fs::read_to_string(file.path()).unwrap(),
+        )
     };
-    let committed: BTreeMap<_, _> = fs::read_dir(directory).unwrap().flatten().map(read).collect();
-    assert!(committed == generated, "man/ has drifted; run `UPDATE_MAN=1 scripts/test man_pages`");
+    let committed: BTreeMap<_, _> = fs::read_dir(directory)
+        .unwrap()
+        .flatten()
+        .map(read)
+        .collect();
+    assert!(
+        committed == generated,
+        "man/ has drifted; run `UPDATE_MAN=1 scripts/test man_pages`"
+    );
 }
 
 #[test]
@@ -83,17 +110,36 @@ fn each_help_opens_with_its_purpose_and_ends_with_examples() {
     let case = Case::shared();
     for command in commands() {
         let examples = examples(&command);
-        assert!(matches!(examples.len(), 2 | 3), "{} has {examples:?}", command.get_name());
-        let name = if command.has_subcommands() { "" } else { command.get_name() };
-        let help = case.run(&format!("{name} --help")).exits(0).rows().join(" ");
-        assert!(help.starts_with(&command.get_about().unwrap().to_string()), "{help}");
+        assert!(
+            matches!(examples.len(), 2 | 3),
+            "{} has {examples:?}",
+            command.get_name()
+        );
+        let name = if command.has_subcommands() {
+            ""
+        } else {
+            command.get_name()
+        };
+        let help = case
+            .run(&format!("{name} --help"))
+            .exits(0)
+            .rows()
+            .join(" ");
+        assert!(
+            help.starts_with(&command.get_about().unwrap().to_string()),
+            "{help}"
+        );
         assert!(help.ends_with(&examples.join(" ")), "{help}");
     }
 }
 
 /// The kcg commands in each `sh` or `console` block of a page. Other blocks need more than a demo cluster.
 fn documented_examples(page: &str) -> Vec<Vec<String>> {
-    let blocks = page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+    let blocks = page
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| block.split_once('\n'));
     let commands = |(language, lines): (&str, &str)| {
         let prompt = match language {
             "sh" => "",
@@ -117,8 +163,9 @@ fn every_example_runs_on_the_demo_cluster() {
         .unwrap()
         .map(|file| file.unwrap().path())
         .chain([in_project("README.md")]);
-    let mut blocks: Vec<_> =
-        pages.flat_map(|page| documented_examples(&fs::read_to_string(page).unwrap())).collect();
+    let mut blocks: Vec<_> = pages
+        .flat_map(|page| documented_examples(&fs::read_to_string(page).unwrap()))
+        .collect();
     blocks.extend(commands().iter().map(examples));
     blocks.retain(|block| !block.is_empty());
     assert!(blocks.len() > commands().len() + 5);
@@ -130,22 +177,30 @@ fn every_example_runs_on_the_demo_cluster() {
         kafka.stage_idle_groups();
         fs::create_dir_all(case.home().join(".config/kcg")).unwrap();
         for settings in ["client.properties", ".config/kcg/prod.properties"] {
-            case.write(settings, &format!("bootstrap.servers={}", kafka.bootstrap()));
+            case.write(
+                settings,
+                &format!("bootstrap.servers={}", kafka.bootstrap()),
+            );
         }
         for example in block {
             let mut line = EXAMPLE_ADDRESSES
                 .iter()
-                .fold(example.clone(), |line, address| line.replace(address, kafka.bootstrap()));
+                .fold(example.clone(), |line, address| {
+                    line.replace(address, kafka.bootstrap())
+                });
             if line.contains(EXAMPLE_JOURNAL_ID) {
-                let change =
-                    case.run("reset-offsets old-report --all-topics --shift-by 1 --execute -o json").json();
+                let change = case
+                    .run("reset-offsets old-report --all-topics --shift-by 1 --execute -o json")
+                    .json();
                 line = line.replace(EXAMPLE_JOURNAL_ID, change["undo_id"].as_str().unwrap());
             }
             // Left to itself, it never ends.
             if line.starts_with("kcg watch") && !line.contains("--count") {
                 line = line.replacen("kcg watch", "kcg watch --count 1", 1);
             }
-            let expected = line.split_once("# exits ").map_or(0, |(_, code)| code[..1].parse().unwrap());
+            let expected = line
+                .split_once("# exits ")
+                .map_or(0, |(_, code)| code[..1].parse().unwrap());
             let run = case.shell(&line);
             assert_eq!(run.code, Some(expected), "{example}\n{}", run.stderr);
         }

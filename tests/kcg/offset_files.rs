@@ -7,14 +7,17 @@ fn an_active_group_exports_its_real_commits() {
     let case = Case::shared();
     case.topic("@t", &[10, 10, 10]);
     case.idle_group("@g", "@t", &[3, 50]);
-    let _member = case.kafka.join(&case.name("@g"), &case.name("@t"), &[0, 1, 2]);
+    let _member = case
+        .kafka
+        .join(&case.name("@g"), &case.name("@t"), &[0, 1, 2]);
     for command in ["reset-offsets @g", "--reset-offsets --group @g"] {
         let run = case
             .run(&format!("{command} --all-topics --to-current --export"))
             .exits(0)
             .says("@t:2 of '@g' (left alone");
         assert_eq!(run.stdout, "@t,0,3\n@t,1,50\n\n");
-        case.run(&format!("{command} --all-topics --to-earliest --export")).exits(3);
+        case.run(&format!("{command} --all-topics --to-earliest --export"))
+            .exits(3);
     }
 }
 
@@ -22,12 +25,20 @@ fn an_active_group_exports_its_real_commits() {
 fn many_groups_go_out_and_come_back() {
     let case = Case::shared().with_orders();
     case.idle_group("@my group,x", "@orders", &[1, 2]);
-    let exported = case.run("reset-offsets --match '@*' --all-topics --to-current --export").exits(0).stdout;
-    assert!(exported.starts_with("\"@my group,x\",@orders,0,1\n"), "{exported}");
+    let exported = case
+        .run("reset-offsets --match '@*' --all-topics --to-current --export")
+        .exits(0)
+        .stdout;
+    assert!(
+        exported.starts_with("\"@my group,x\",@orders,0,1\n"),
+        "{exported}"
+    );
     case.write("all.csv", &exported);
-    case.run("reset-offsets --match '@*' --all-topics --to-latest --execute").exits(0);
+    case.run("reset-offsets --match '@*' --all-topics --to-latest --execute")
+        .exits(0);
 
-    case.run("reset-offsets @worker --from-file all.csv --topic @orders:1 --execute").exits(0);
+    case.run("reset-offsets @worker --from-file all.csv --topic @orders:1 --execute")
+        .exits(0);
     assert_eq!(case.offsets("@worker", "@orders"), [100, 200, 100]);
     assert_eq!(case.offsets("@my group,x", "@orders"), [100, 1000, 100]);
     case.run("delete @worker").exits(0);
@@ -35,7 +46,8 @@ fn many_groups_go_out_and_come_back() {
         .exits(6)
         .says("group '@worker' not found");
     assert_eq!(case.offsets("@my group,x", "@orders"), [1, 2, 100]);
-    case.shell("kcg reset-offsets --all-groups --from-file - --create --execute < all.csv").exits(0);
+    case.shell("kcg reset-offsets --all-groups --from-file - --create --execute < all.csv")
+        .exits(0);
     assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
 }
 
@@ -43,11 +55,16 @@ fn many_groups_go_out_and_come_back() {
 fn a_file_from_a_spreadsheet_reads_like_a_clean_one() {
     let case = Case::shared().with_orders();
     let saved = case.name("\u{feff}Offsets before the incident;;\r\nTopic;Partition;Offset\r\n\r\n\"@orders\"; 0 ;7\r\n;;\r\n@orders;1;8\r\n");
-    let utf16: Vec<_> = saved.replace(';', "\t").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<_> = saved
+        .replace(';', "\t")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     for bytes in [saved.into_bytes(), utf16] {
         case.commit("@worker", "@orders", &[90, 200, 100]);
         std::fs::write(case.home().join("saved.csv"), bytes).unwrap();
-        case.run("reset-offsets @worker --from-file saved.csv --execute").exits(0);
+        case.run("reset-offsets @worker --from-file saved.csv --execute")
+            .exits(0);
         assert_eq!(case.offsets("@worker", "@orders"), [7, 8, 100]);
     }
 }
@@ -57,12 +74,32 @@ fn a_bad_file_writes_nothing() {
     let case = Case::shared().with_orders();
     let import = "reset-offsets @worker --from-file bad.csv --execute";
     let cases = [
-        ("@orders,0,1\n@orders,1\n", 2, "bad.csv: line 2: the offset is missing"),
-        ("@orders,0,1\n\n@orders,1,ten\n", 2, "line 3: the offset 'ten'"),
-        ("@orders,0,1\n@orders,0,2\n", 2, "line 2: @orders:0 is given offset 2, but line 1 gave it 1"),
+        (
+            "@orders,0,1\n@orders,1\n",
+            2,
+            "bad.csv: line 2: the offset is missing",
+        ),
+        (
+            "@orders,0,1\n\n@orders,1,ten\n",
+            2,
+            "line 3: the offset 'ten'",
+        ),
+        (
+            "@orders,0,1\n@orders,0,2\n",
+            2,
+            "line 2: @orders:0 is given offset 2, but line 1 gave it 1",
+        ),
         ("@orders,0,1\n@orders,1,10000\n", 2, "beyond the end"),
-        ("@orders,0,1\n@orders,9,1\n", 4, "@orders:9: the partition does not exist"),
-        ("@orders,0,1\n@ordres,0,1\n", 4, "on topic '@ordres': the topic does not exist"),
+        (
+            "@orders,0,1\n@orders,9,1\n",
+            4,
+            "@orders:9: the partition does not exist",
+        ),
+        (
+            "@orders,0,1\n@ordres,0,1\n",
+            4,
+            "on topic '@ordres': the topic does not exist",
+        ),
         ("@other,@orders,0,1\n", 4, "has no selected row in the file"),
     ];
     for (file, code, reason) in cases {
@@ -72,10 +109,15 @@ fn a_bad_file_writes_nothing() {
     case.write("bad.csv", "@orders,0,1\n");
     case.run("reset-offsets --match '@*' --from-file bad.csv --execute")
         .fails_with(2, "the file has no group column");
-    case.run("reset-offsets @worker --from-file none.csv").fails_with(1, "cannot read none.csv");
+    case.run("reset-offsets @worker --from-file none.csv")
+        .fails_with(1, "cannot read none.csv");
 
-    std::fs::File::create(case.home().join("bad.csv")).unwrap().set_len((64 << 20) + 1).unwrap();
+    std::fs::File::create(case.home().join("bad.csv"))
+        .unwrap()
+        .set_len((64 << 20) + 1)
+        .unwrap();
     case.run(import).fails_with(2, "over the limit of 64 MiB");
-    case.run("reset-offsets @worker --from-file /dev/zero").fails_with(2, "over the limit of 64 MiB");
+    case.run("reset-offsets @worker --from-file /dev/zero")
+        .fails_with(2, "over the limit of 64 MiB");
     assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
 }

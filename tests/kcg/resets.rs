@@ -23,7 +23,11 @@ fn a_preview_shows_the_plan_and_execute_carries_it_out() {
     assert_eq!(preview.rows(), expected);
     assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
 
-    let cluster = format!("Changing cluster {} at {}.", case.kafka.cluster_id(), case.kafka.bootstrap());
+    let cluster = format!(
+        "Changing cluster {} at {}.",
+        case.kafka.cluster_id(),
+        case.kafka.bootstrap()
+    );
     let json = case
         .run(&format!("{reset} --execute -o json"))
         .exits(0)
@@ -36,8 +40,14 @@ fn a_preview_shows_the_plan_and_execute_carries_it_out() {
         "result": "done", "note": null});
     assert_eq!(json["groups"][0]["partitions"][1], moved);
 
-    let again = case.run(&format!("{reset} --execute -o json")).exits(0).json();
-    assert_eq!((&again["undo_id"], &again["groups"][0]["result"]), (&json!(null), &json!("unchanged")));
+    let again = case
+        .run(&format!("{reset} --execute -o json"))
+        .exits(0)
+        .json();
+    assert_eq!(
+        (&again["undo_id"], &again["groups"][0]["result"]),
+        (&json!(null), &json!("unchanged"))
+    );
 }
 
 #[test]
@@ -52,16 +62,34 @@ fn each_target_moves_the_commits_there() {
         ("--to-current", 100, ""),
         ("--to-offset 11", 11, ""),
         ("--to-offset 1", 10, "clamped to the log start from 1"),
-        ("--to-offset 2000 --clamp", 200, "clamped to the log end from 2000"),
+        (
+            "--to-offset 2000 --clamp",
+            200,
+            "clamped to the log end from 2000",
+        ),
         ("--shift-by 50", 150, ""),
         ("--shift-by -50", 50, ""),
-        ("--shift-by 9223372036854775807 --clamp", 200, "clamped to the log end"),
-        ("--shift-by -9223372036854775807 --clamp", 10, "clamped to the log start"),
-        ("--to-datetime 2999-01-01 --clamp", 200, "no record at or after that time"),
+        (
+            "--shift-by 9223372036854775807 --clamp",
+            200,
+            "clamped to the log end",
+        ),
+        (
+            "--shift-by -9223372036854775807 --clamp",
+            10,
+            "clamped to the log start",
+        ),
+        (
+            "--to-datetime 2999-01-01 --clamp",
+            200,
+            "no record at or after that time",
+        ),
     ];
     for (target, expected, note) in cases {
         case.commit("@g", "@t", &[100]);
-        case.run(&format!("reset-offsets @g --all-topics {target} --execute")).exits(0).prints(note);
+        case.run(&format!("reset-offsets @g --all-topics {target} --execute"))
+            .exits(0)
+            .prints(note);
         assert_eq!(case.offsets("@g", "@t"), [expected], "{target}");
     }
 }
@@ -76,12 +104,18 @@ fn a_typo_cannot_skip_the_backlog() {
         ("--to-offset -1", "cannot be negative"),
         (&format!("--to-datetime {tomorrow}"), "is in the future"),
         ("--by-duration -PT1H", "is in the future"),
-        ("--to-datetime 1798761600", "is a bare number (as an epoch it would be 2027-01-01T00:00:00Z)"),
+        (
+            "--to-datetime 1798761600",
+            "is a bare number (as an epoch it would be 2027-01-01T00:00:00Z)",
+        ),
         ("--to-datetime 01/02/2027", "write 2027-01-31T09:30:00Z"),
         ("--by-duration 5", "write a number with a unit"),
     ];
     for (target, reason) in cases {
-        case.run(&format!("reset-offsets @worker --all-topics {target} --execute")).fails_with(2, reason);
+        case.run(&format!(
+            "reset-offsets @worker --all-topics {target} --execute"
+        ))
+        .fails_with(2, reason);
     }
     assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
 }
@@ -90,12 +124,22 @@ fn a_typo_cannot_skip_the_backlog() {
 fn times_find_the_first_record_since() {
     let case = Case::shared();
     let minute = |count: i64| {
-        Some("2020-03-01T00:00:00Z".parse::<Timestamp>().unwrap().as_millisecond() + count * 60_000)
+        Some(
+            "2020-03-01T00:00:00Z"
+                .parse::<Timestamp>()
+                .unwrap()
+                .as_millisecond()
+                + count * 60_000,
+        )
     };
     let hours_ago = |hours: i64| Some(Timestamp::now().as_millisecond() - hours * 3_600_000);
     case.topic("@t", &[0, 0]);
-    let busy = (0..600).map(minute).chain([hours_ago(3), hours_ago(1)]).collect();
-    case.kafka.produce_timed(&case.name("@t"), &[busy, vec![minute(0); 4]]);
+    let busy = (0..600)
+        .map(minute)
+        .chain([hours_ago(3), hours_ago(1)])
+        .collect();
+    case.kafka
+        .produce_timed(&case.name("@t"), &[busy, vec![minute(0); 4]]);
     case.idle_group("@g", "@t", &[1, 1]);
 
     let reset = |target: &str| case.command(&format!("reset-offsets @g --all-topics {target}"));
@@ -108,25 +152,34 @@ fn times_find_the_first_record_since() {
         ("--by-duration PT4H", "600"),
     ];
     for (target, expected) in cases {
-        let run =
-            case.finish(&mut reset(target)).exits(0).says("The target is the first record at or after 20");
+        let run = case
+            .finish(&mut reset(target))
+            .exits(0)
+            .says("The target is the first record at or after 20");
         assert_eq!(run.column("NEW-OFFSET"), [expected, "4"], "{target}");
         assert!(run.rows()[2].ends_with("log end: no record at or after that time"));
     }
     assert_eq!(
-        case.finish(&mut reset("--to-datetime 1969-12-31T23:59:59.999")).column("NEW-OFFSET"),
+        case.finish(&mut reset("--to-datetime 1969-12-31T23:59:59.999"))
+            .column("NEW-OFFSET"),
         ["0", "0"]
     );
     assert_eq!(
-        case.finish(&mut reset("--to-datetime 2020-03-02 --export")).exits(0).stdout,
+        case.finish(&mut reset("--to-datetime 2020-03-02 --export"))
+            .exits(0)
+            .stdout,
         "@t,0,600\n@t,1,4\n\n"
     );
 
     let zoneless = "--to-datetime 2020-03-01T06:00:00";
     let in_india = case.finish(reset(zoneless).env("TZ", "IST-5:30"));
     in_india.fails_with(2, "write 2020-03-01T06:00:00Z or 2020-03-01T06:00:00+05:30");
-    let mut java = case.command(&format!("--reset-offsets --group @g --all-topics {zoneless} --export"));
-    case.finish(java.env("TZ", "IST-5:30")).exits(0).prints("@t,0,360\n");
+    let mut java = case.command(&format!(
+        "--reset-offsets --group @g --all-topics {zoneless} --export"
+    ));
+    case.finish(java.env("TZ", "IST-5:30"))
+        .exits(0)
+        .prints("@t,0,360\n");
 }
 
 #[test]
@@ -140,7 +193,9 @@ fn partitions_without_a_commit_are_in_scope_but_never_shifted() {
             .prints("left alone: no commit");
         assert_eq!(case.offsets("@g", "@t"), [4]);
     }
-    case.run("reset-offsets @g --all-topics --to-latest --execute").exits(0).says("1 commit added");
+    case.run("reset-offsets @g --all-topics --to-latest --execute")
+        .exits(0)
+        .says("1 commit added");
     assert_eq!(case.offsets("@g", "@t"), [10, 10]);
 }
 
@@ -149,11 +204,27 @@ fn only_an_offset_that_moves_loses_its_metadata() {
     let case = Case::shared().with_orders();
     let (group, topic) = (case.name("@worker"), case.name("@orders"));
     case.kafka.commit_annotated(&group, &topic, 0, 90, b"moves");
-    case.kafka.commit_annotated(&group, &topic, 2, 100, b"stays");
-    case.run("reset-offsets @worker --all-topics --to-latest --execute").exits(0);
+    case.kafka
+        .commit_annotated(&group, &topic, 2, 100, b"stays");
+    case.run("reset-offsets @worker --all-topics --to-latest --execute")
+        .exits(0);
     let commits = &case.kafka.commits(&group)[&topic];
-    assert_eq!(commits[&0], StoredCommit { offset: 100, metadata: String::new(), leader_epoch: None });
-    assert_eq!(commits[&2], StoredCommit { offset: 100, metadata: "stays".into(), leader_epoch: Some(0) });
+    assert_eq!(
+        commits[&0],
+        StoredCommit {
+            offset: 100,
+            metadata: String::new(),
+            leader_epoch: None
+        }
+    );
+    assert_eq!(
+        commits[&2],
+        StoredCommit {
+            offset: 100,
+            metadata: "stays".into(),
+            leader_epoch: Some(0)
+        }
+    );
 }
 
 #[test]
@@ -166,10 +237,14 @@ fn nothing_missing_is_created_unless_asked() {
     reset("@worker --topic @ordres").fails_with(4, "topic '@ordres' does not exist");
     reset("@worker --topic @orders:0,9").fails_with(4, "partition @orders:9 does not exist");
     reset("--match '@none*' --all-topics").fails_with(4, "found no consumer group");
-    assert!(!case.has_group("@wroker") && !case.kafka.topic_names().contains(&case.name("@ordres")));
+    assert!(
+        !case.has_group("@wroker") && !case.kafka.topic_names().contains(&case.name("@ordres"))
+    );
     assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
 
-    reset("@new --topic @orders --create").exits(0).says("1 group created ('@new')");
+    reset("@new --topic @orders --create")
+        .exits(0)
+        .says("1 group created ('@new')");
     assert_eq!(case.offsets("@new", "@orders"), [0, 0, 0]);
 }
 
@@ -178,7 +253,9 @@ fn a_pattern_plants_no_offsets_in_unrelated_groups() {
     let case = Case::shared().with_orders();
     case.topic("@other", &[5]);
     case.idle_group("@unrelated", "@other", &[1]);
-    let _member = case.kafka.join(&case.name("@unrelated"), &case.name("@other"), &[0]);
+    let _member = case
+        .kafka
+        .join(&case.name("@unrelated"), &case.name("@other"), &[0]);
     let run = case
         .run("reset-offsets --match '@*' --topic @orders --topic @orders:1 --to-earliest --execute")
         .exits(0);
@@ -190,14 +267,19 @@ fn a_pattern_plants_no_offsets_in_unrelated_groups() {
 #[test]
 fn a_group_is_cloned_from_one_that_is_running() {
     let case = Case::shared().with_orders();
-    let _member = case.kafka.join(&case.name("@worker"), &case.name("@orders"), &[0]);
-    case.run("reset-offsets @clone --from-group @worker --create --execute").exits(0);
+    let _member = case
+        .kafka
+        .join(&case.name("@worker"), &case.name("@orders"), &[0]);
+    case.run("reset-offsets @clone --from-group @worker --create --execute")
+        .exits(0);
     assert_eq!(case.offsets("@clone", "@orders"), [90, 200, 100]);
 
     case.idle_group("@heir", "@orders", &[1, 1, 1]);
-    case.run("reset-offsets @heir --from-group @worker --topic @orders:1 --execute").exits(0);
+    case.run("reset-offsets @heir --from-group @worker --topic @orders:1 --execute")
+        .exits(0);
     assert_eq!(case.offsets("@heir", "@orders"), [1, 200, 1]);
-    case.run("reset-offsets @heir --from-group @wroker").fails_with(4, "group '@wroker' not found");
+    case.run("reset-offsets @heir --from-group @wroker")
+        .fails_with(4, "group '@wroker' not found");
 }
 
 #[test]
@@ -206,11 +288,18 @@ fn a_partition_that_the_broker_refuses_is_shown_beside_those_that_changed() {
     case.topic("@locked", &[10]);
     case.commit("@worker", "@locked", &[5]);
     case.kafka.deny(Denied::TopicRead, &case.name("@locked"));
-    let run = case.run("reset-offsets @worker --all-topics --to-earliest --execute").exits(6);
+    let run = case
+        .run("reset-offsets @worker --all-topics --to-earliest --execute")
+        .exits(6);
     assert_eq!(run.column("RESULT"), ["failed", "done", "done", "done"]);
-    run.prints("missing ACL: Read on the topic").says("@locked:0 of '@worker'").says("To undo:");
+    run.prints("missing ACL: Read on the topic")
+        .says("@locked:0 of '@worker'")
+        .says("To undo:");
     assert_eq!(
-        (case.offsets("@worker", "@locked"), case.offsets("@worker", "@orders")),
+        (
+            case.offsets("@worker", "@locked"),
+            case.offsets("@worker", "@orders")
+        ),
         (vec![5], vec![0, 0, 0])
     );
 }
@@ -220,8 +309,12 @@ fn a_group_wider_than_one_request_is_changed_whole() {
     let case = Case::shared();
     case.topic("@wide", &[0; 300]);
     case.idle_group("@g", "@wide", &[7; 300]);
-    case.run("reset-offsets @g --all-topics --to-earliest --execute").exits(0).says("300 commits moved");
+    case.run("reset-offsets @g --all-topics --to-earliest --execute")
+        .exits(0)
+        .says("300 commits moved");
     assert_eq!(case.offsets("@g", "@wide"), [0; 300]);
-    case.run("delete-offsets @g --topic @wide").exits(0).says("300 commits removed");
+    case.run("delete-offsets @g --topic @wide")
+        .exits(0)
+        .says("300 commits removed");
     assert_eq!(case.offsets("@g", "@wide"), [0; 0]);
 }

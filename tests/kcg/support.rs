@@ -17,9 +17,14 @@ pub const ROUND_TRIP: Duration = Duration::from_millis(100);
 pub const GLACIAL: &str = "GLACIAL";
 
 static SHARED: LazyLock<Kafka> = LazyLock::new(|| {
-    let listeners =
-        vec![Listener::delayed(DISTANT, ROUND_TRIP), Listener::delayed(GLACIAL, Duration::from_millis(1200))];
-    Kafka::start(Spec { listeners, ..Spec::default() })
+    let listeners = vec![
+        Listener::delayed(DISTANT, ROUND_TRIP),
+        Listener::delayed(GLACIAL, Duration::from_millis(1200)),
+    ];
+    Kafka::start(Spec {
+        listeners,
+        ..Spec::default()
+    })
 });
 
 /// One test's names and home directory.
@@ -39,15 +44,27 @@ impl<'a> Case<'a> {
 
     /// For what only Kafka 4 has. When the suite runs on Kafka 3, these tests get a cluster of their own.
     pub fn with_kip_848() -> Case<'static> {
-        static NEWEST: LazyLock<Kafka> =
-            LazyLock::new(|| Kafka::start(Spec { release: Release::newest(), ..Spec::default() }));
-        Case::on(if SHARED.release().is_3x() { &NEWEST } else { &SHARED })
+        static NEWEST: LazyLock<Kafka> = LazyLock::new(|| {
+            Kafka::start(Spec {
+                release: Release::newest(),
+                ..Spec::default()
+            })
+        });
+        Case::on(if SHARED.release().is_3x() {
+            &NEWEST
+        } else {
+            &SHARED
+        })
     }
 
     pub fn on(kafka: &'a Kafka) -> Self {
         static CASES: AtomicUsize = AtomicUsize::new(100);
         let prefix = format!("case{}-", CASES.fetch_add(1, Ordering::Relaxed));
-        Self { kafka, prefix, home: tempfile::tempdir().unwrap() }
+        Self {
+            kafka,
+            prefix,
+            home: tempfile::tempdir().unwrap(),
+        }
     }
 
     pub fn name(&self, name: &str) -> String {
@@ -66,11 +83,13 @@ impl<'a> Case<'a> {
     }
 
     pub fn idle_group(&self, group: &str, topic: &str, offsets: &[i64]) {
-        self.kafka.idle_group(&self.name(group), &self.name(topic), offsets);
+        self.kafka
+            .idle_group(&self.name(group), &self.name(topic), offsets);
     }
 
     pub fn commit(&self, group: &str, topic: &str, offsets: &[i64]) {
-        self.kafka.commit(&self.name(group), &self.name(topic), offsets);
+        self.kafka
+            .commit(&self.name(group), &self.name(topic), offsets);
     }
 
     /// As a client other than kcg reads them.
@@ -99,7 +118,10 @@ impl<'a> Case<'a> {
 
     /// Gives any program this case's environment, and the words of `line` as a shell would split them.
     pub fn prepare(&self, mut program: Command, line: &str) -> Command {
-        program.args(shlex::split(&self.name(line)).unwrap()).current_dir(self.home()).stdin(Stdio::null());
+        program
+            .args(shlex::split(&self.name(line)).unwrap())
+            .current_dir(self.home())
+            .stdin(Stdio::null());
         isolate(&mut program, self.home()).env("KCG_BOOTSTRAP_SERVER", self.kafka.bootstrap());
         program
     }
@@ -126,7 +148,12 @@ impl<'a> Case<'a> {
     /// Starts kcg, does something meanwhile, and waits for the end.
     pub fn run_during(&self, line: &str, meanwhile: impl FnOnce(u32)) -> Run {
         let started = Instant::now();
-        let kcg = self.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let kcg = self
+            .command(line)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let process = kcg.id();
         let ended = std::thread::spawn(|| kcg.wait_with_output().unwrap());
         meanwhile(process);
@@ -206,9 +233,12 @@ impl Run {
     /// Nothing on stdout, and one `Error:` line that holds `text`.
     #[track_caller]
     pub fn fails_with(self, code: i32, text: &str) -> Self {
-        let holds =
-            self.stdout.is_empty() && self.stderr.starts_with("Error: ") && self.stderr.lines().count() == 1;
-        self.expect(holds, "one error line and no data").exits(code).says(text)
+        let holds = self.stdout.is_empty()
+            && self.stderr.starts_with("Error: ")
+            && self.stderr.lines().count() == 1;
+        self.expect(holds, "one error line and no data")
+            .exits(code)
+            .says(text)
     }
 
     /// For promises about not waiting, with limits far above the usual time. Speed is for the benchmark.
@@ -221,16 +251,25 @@ impl Run {
     /// The lines of stdout that are not blank, with single spaces between their words.
     pub fn rows(&self) -> Vec<String> {
         let squeeze = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
-        self.stdout.lines().map(squeeze).filter(|row| !row.is_empty()).collect()
+        self.stdout
+            .lines()
+            .map(squeeze)
+            .filter(|row| !row.is_empty())
+            .collect()
     }
 
     /// The cells under a header of a table whose cells up to there hold no spaces.
     #[track_caller]
     pub fn column(&self, header: &str) -> Vec<String> {
         let rows = self.rows();
-        let index = rows.first().and_then(|titles| titles.split(' ').position(|title| title == header));
+        let index = rows
+            .first()
+            .and_then(|titles| titles.split(' ').position(|title| title == header));
         let index = index.unwrap_or_else(|| panic!("no column {header} in {self:#?}"));
-        rows[1..].iter().map(|row| row.split(' ').nth(index).unwrap().to_owned()).collect()
+        rows[1..]
+            .iter()
+            .map(|row| row.split(' ').nth(index).unwrap().to_owned())
+            .collect()
     }
 
     #[track_caller]

@@ -10,7 +10,12 @@ use portable_pty::{Child, CommandBuilder, PtySize, native_pty_system};
 
 use crate::support::{Case, GLACIAL};
 
-const SIZE: PtySize = PtySize { rows: 30, cols: 160, pixel_width: 0, pixel_height: 0 };
+const SIZE: PtySize = PtySize {
+    rows: 30,
+    cols: 160,
+    pixel_width: 0,
+    pixel_height: 0,
+};
 
 struct Terminal {
     program: Box<dyn Child + Send + Sync>,
@@ -25,7 +30,9 @@ impl Terminal {
         builder.args(command.get_args());
         builder.cwd(command.get_current_dir().unwrap());
         builder.env_clear();
-        command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap()));
+        command
+            .get_envs()
+            .for_each(|(name, value)| builder.env(name, value.unwrap()));
         builder.env("TERM", "xterm");
 
         let pty = native_pty_system().openpty(SIZE).unwrap();
@@ -39,11 +46,21 @@ impl Terminal {
             }
         });
         let program = pty.slave.spawn_command(builder).unwrap();
-        Self { program, keyboard: pty.master.take_writer().unwrap(), emulator, painter }
+        Self {
+            program,
+            keyboard: pty.master.take_writer().unwrap(),
+            emulator,
+            painter,
+        }
     }
 
     fn shows(&self, text: &str) -> bool {
-        self.emulator.lock().unwrap().screen().contents().contains(text)
+        self.emulator
+            .lock()
+            .unwrap()
+            .screen()
+            .contents()
+            .contains(text)
     }
 
     #[track_caller]
@@ -69,18 +86,27 @@ impl Terminal {
 #[test]
 fn a_slow_reading_shows_progress_that_gives_way_to_the_table_and_its_total() {
     let case = Case::shared().with_orders();
-    let describe = format!("-b {} describe @worker --timeout 60s", case.kafka.address(GLACIAL));
+    let describe = format!(
+        "-b {} describe @worker --timeout 60s",
+        case.kafka.address(GLACIAL)
+    );
     let terminal = Terminal::running(&case.command(&describe));
     terminal.await_text("Reading groups");
     let screen = terminal.succeeds();
 
     let contents = screen.contents();
     let lines: Vec<_> = contents.lines().collect();
-    assert!(lines[0].starts_with("GROUP ") && !contents.contains("Reading"), "{contents}");
+    assert!(
+        lines[0].starts_with("GROUP ") && !contents.contains("Reading"),
+        "{contents}"
+    );
     assert_eq!(lines[5], "Total lag: 810 offsets on 3 partitions");
     let last_digit_of_lag = lines[0].find(" LAG ").unwrap() as u16 + 3;
     let colour = |row| screen.cell(row, last_digit_of_lag).unwrap().fgcolor();
-    assert!(colour(1) == colour(2) && colour(2) != colour(3), "lag and no lag differ in colour");
+    assert!(
+        colour(1) == colour(2) && colour(2) != colour(3),
+        "lag and no lag differ in colour"
+    );
 }
 
 #[test]

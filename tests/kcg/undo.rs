@@ -11,13 +11,17 @@ use crate::support::{Case, DISTANT, ROUND_TRIP};
 impl Case<'_> {
     /// Makes a change and returns its journal id.
     fn journalled(&self, change: &str) -> String {
-        self.run(&format!("{change} -o json")).exits(0).json()["undo_id"].as_str().unwrap().to_owned()
+        self.run(&format!("{change} -o json")).exits(0).json()["undo_id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     /// Writes the entry that the first release would have, as `id`.
     fn store_entry(&self, id: &str, cluster_id: &str) {
         fs::create_dir_all(self.journal()).unwrap();
-        let entry = include_str!("fixtures/journal-format-1.json").replace("CLUSTER-ID", cluster_id);
+        let entry =
+            include_str!("fixtures/journal-format-1.json").replace("CLUSTER-ID", cluster_id);
         fs::write(self.journal().join(format!("{id}.json")), self.name(&entry)).unwrap();
     }
 }
@@ -29,10 +33,16 @@ fn every_kind_of_change_is_restored_exactly() {
     case.kafka.delete_records(&case.name("@t"), 1, 8);
     case.idle_group("@g", "@t", &[5, 2]);
     let (group, topic) = (case.name("@g"), case.name("@t"));
-    case.kafka.commit_annotated(&group, &topic, 0, 5, b"nul\0 and \xff\xfe");
-    case.kafka.commit_annotated(&group, &topic, 2, 50, "订单".as_bytes());
+    case.kafka
+        .commit_annotated(&group, &topic, 0, 5, b"nul\0 and \xff\xfe");
+    case.kafka
+        .commit_annotated(&group, &topic, 2, 50, "订单".as_bytes());
     let before = case.kafka.commits(&group);
-    assert!(before[&topic][&0].metadata.starts_with("nul\0 and \u{fffd}"));
+    assert!(
+        before[&topic][&0]
+            .metadata
+            .starts_with("nul\0 and \u{fffd}")
+    );
 
     for change in [
         "reset-offsets @g --all-topics --to-latest --execute",
@@ -55,10 +65,18 @@ fn every_kind_of_change_is_restored_exactly() {
 #[test]
 fn the_printed_command_undoes_and_can_itself_be_undone() {
     let case = Case::shared().with_orders();
-    let mut run = case.run("reset-offsets @worker --all-topics --to-earliest --execute").exits(0);
+    let mut run = case
+        .run("reset-offsets @worker --all-topics --to-earliest --execute")
+        .exits(0);
     for expected in [[90, 200, 100], [0, 0, 0]] {
-        let command = run.stderr.lines().find_map(|line| line.strip_prefix("To undo: ")).unwrap();
-        run = case.shell(&format!("unset KCG_BOOTSTRAP_SERVER; {command}")).exits(0);
+        let command = run
+            .stderr
+            .lines()
+            .find_map(|line| line.strip_prefix("To undo: "))
+            .unwrap();
+        run = case
+            .shell(&format!("unset KCG_BOOTSTRAP_SERVER; {command}"))
+            .exits(0);
         assert_eq!(case.offsets("@worker", "@orders"), expected);
     }
     let listed = case.run("undo").exits(0);
@@ -73,9 +91,12 @@ fn the_printed_command_undoes_and_can_itself_be_undone() {
 fn undoing_a_creation_removes_the_group() {
     let case = Case::shared().with_orders();
     let id = case.journalled("reset-offsets @new --topic @orders --to-latest --create --execute");
-    case.run(&format!("undo {id} --execute --settle 0s")).exits(0);
+    case.run(&format!("undo {id} --execute --settle 0s"))
+        .exits(0);
     assert!(!case.has_group("@new"));
-    case.run(&format!("undo {id} --execute")).exits(0).says("Nothing was written");
+    case.run(&format!("undo {id} --execute"))
+        .exits(0)
+        .says("Nothing was written");
 }
 
 #[test]
@@ -83,11 +104,21 @@ fn undo_is_guarded_and_shows_what_moved_since() {
     let case = Case::shared().with_orders();
     let id = case.journalled("reset-offsets @worker --all-topics --to-earliest --execute");
     case.commit("@worker", "@orders", &[42]);
-    let member = case.kafka.join(&case.name("@worker"), &case.name("@orders"), &[0]);
-    case.run(&format!("undo {id} --execute")).exits(3).says(&member.member_id);
+    let member = case
+        .kafka
+        .join(&case.name("@worker"), &case.name("@orders"), &[0]);
+    case.run(&format!("undo {id} --execute"))
+        .exits(3)
+        .says(&member.member_id);
     member.leave();
-    let preview = case.run(&format!("undo {id}")).exits(0).says("committed on 1 partition since that change");
-    assert_eq!(preview.rows()[1], "@worker @orders 0 42 90 48 moved since the change left it at 0");
+    let preview = case
+        .run(&format!("undo {id}"))
+        .exits(0)
+        .says("committed on 1 partition since that change");
+    assert_eq!(
+        preview.rows()[1],
+        "@worker @orders 0 42 90 48 moved since the change left it at 0"
+    );
     assert_eq!(case.offsets("@worker", "@orders"), [42, 0, 0]);
 }
 
@@ -99,7 +130,9 @@ fn a_topic_deleted_since_does_not_keep_the_rest_from_being_restored() {
     let id = case.journalled("delete @worker");
     case.kafka.delete_topic(&case.name("@gone"));
     for mode in ["--dry-run", "--execute"] {
-        case.run(&format!("undo {id} {mode}")).exits(6).says("the topic does not exist: @gone:0");
+        case.run(&format!("undo {id} {mode}"))
+            .exits(6)
+            .says("the topic does not exist: @gone:0");
     }
     assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
 }
@@ -108,15 +141,29 @@ fn a_topic_deleted_since_does_not_keep_the_rest_from_being_restored() {
 fn format_1_opens_whole_but_only_on_its_own_cluster() {
     let case = Case::shared().with_orders();
     case.store_entry("foreign", "another");
-    case.run("undo foreign --execute")
-        .fails_with(1, "is of another cluster: it changed cluster another at kafka-1:9092");
+    case.run("undo foreign --execute").fails_with(
+        1,
+        "is of another cluster: it changed cluster another at kafka-1:9092",
+    );
     assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
 
     case.store_entry("ours", &case.kafka.cluster_id());
     case.run("undo ours --execute").exits(0);
-    let commits = case.kafka.commits(&case.name("@worker")).remove(&case.name("@orders")).unwrap();
-    let first = StoredCommit { offset: 7, metadata: "a\0b".into(), leader_epoch: Some(0) };
-    let second = StoredCommit { offset: 8, metadata: String::new(), leader_epoch: None };
+    let commits = case
+        .kafka
+        .commits(&case.name("@worker"))
+        .remove(&case.name("@orders"))
+        .unwrap();
+    let first = StoredCommit {
+        offset: 7,
+        metadata: "a\0b".into(),
+        leader_epoch: Some(0),
+    };
+    let second = StoredCommit {
+        offset: 8,
+        metadata: String::new(),
+        leader_epoch: None,
+    };
     assert_eq!(commits, [(0, first), (1, second)].into());
 }
 
@@ -127,11 +174,15 @@ fn a_damaged_entry_hides_no_other() {
     fs::write(case.journal().join("cut.json"), r#"{"version":1,"time":"#).unwrap();
     fs::write(case.journal().join("newer.json"), r#"{"version":2}"#).unwrap();
     fs::write(case.journal().join("unfinished.part"), "{").unwrap();
-    let listed =
-        case.run("undo").exits(6).says("cut.json: it is damaged").says("format 2, which needs a newer kcg");
+    let listed = case
+        .run("undo")
+        .exits(6)
+        .says("cut.json: it is damaged")
+        .says("format 2, which needs a newer kcg");
     assert_eq!(listed.column("ID"), ["whole"]);
     case.run("undo cut").fails_with(1, "it is damaged");
-    case.run("undo absent").fails_with(4, "there is no entry absent");
+    case.run("undo absent")
+        .fails_with(4, "there is no entry absent");
     case.run("undo ../whole").fails_with(2, "not a journal id");
 }
 
@@ -139,13 +190,19 @@ fn a_damaged_entry_hides_no_other() {
 fn runs_at_once_lose_no_entry() {
     let case = &Case::shared().with_orders();
     let ids: BTreeSet<_> = std::thread::scope(|threads| {
-        let reset = |group| format!("reset-offsets @g{group} --topic @orders --to-latest --create --execute");
-        let runs: Vec<_> =
-            (0..12).map(|group| threads.spawn(move || case.journalled(&reset(group)))).collect();
+        let reset = |group| {
+            format!("reset-offsets @g{group} --topic @orders --to-latest --create --execute")
+        };
+        let runs: Vec<_> = (0..12)
+            .map(|group| threads.spawn(move || case.journalled(&reset(group))))
+            .collect();
         runs.into_iter().map(|run| run.join().unwrap()).collect()
     });
     assert_eq!(ids.len(), 12);
-    assert_eq!(BTreeSet::from_iter(case.run("undo").exits(0).column("ID")), ids);
+    assert_eq!(
+        BTreeSet::from_iter(case.run("undo").exits(0).column("ID")),
+        ids
+    );
 }
 
 #[test]
@@ -157,13 +214,17 @@ fn without_a_journal_nothing_is_written() {
     // A limit on file size stands for a full disk.
     let full = case.shell(&format!("trap '' XFSZ; ulimit -f 0; kcg {reset}"));
     for run in [unwritable, full] {
-        run.exits(1).says("Error: nothing was written to Kafka, because the old offsets could not be saved");
+        run.exits(1).says(
+            "Error: nothing was written to Kafka, because the old offsets could not be saved",
+        );
     }
     assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
     case.run("undo").exits(0).says("is empty");
 
-    let unsaved =
-        case.finish(case.command(&format!("{reset} --no-backup")).env("KCG_STATE_DIR", not_a_directory));
+    let unsaved = case.finish(
+        case.command(&format!("{reset} --no-backup"))
+            .env("KCG_STATE_DIR", not_a_directory),
+    );
     unsaved.exits(0).says("No offsets were saved");
     assert_eq!(case.offsets("@worker", "@orders"), [0, 0, 0]);
 }
@@ -172,8 +233,15 @@ fn without_a_journal_nothing_is_written() {
 fn a_kill_at_any_point_leaves_what_undo_needs() {
     let case = Case::shared().with_orders();
     let groups: Vec<_> = (0..300).map(|number| format!("@g{number}")).collect();
-    groups.iter().for_each(|group| case.commit(group, "@orders", &[1, 2, 3]));
-    let moved = || groups.iter().filter(|group| case.offsets(group, "@orders") != [1, 2, 3]).count();
+    groups
+        .iter()
+        .for_each(|group| case.commit(group, "@orders", &[1, 2, 3]));
+    let moved = || {
+        groups
+            .iter()
+            .filter(|group| case.offsets(group, "@orders") != [1, 2, 3])
+            .count()
+    };
     let reset = format!(
         "-b {} reset-offsets --match '@g*' --all-topics --to-earliest --execute --settle 0s",
         case.kafka.address(DISTANT)
@@ -182,7 +250,12 @@ fn a_kill_at_any_point_leaves_what_undo_needs() {
     let mut most_moved = 0;
     for half_trips in [0, 1, 3, 6] {
         let _ = fs::remove_dir_all(case.journal());
-        let mut kcg = case.command(&reset).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let mut kcg = case
+            .command(&reset)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         // The directory is made just before the entry is written.
         wait_until("the journal", || case.journal().exists());
         std::thread::sleep(ROUND_TRIP / 2 * half_trips);
@@ -190,8 +263,15 @@ fn a_kill_at_any_point_leaves_what_undo_needs() {
         // Writes that were on their way still arrive.
         std::thread::sleep(ROUND_TRIP * 10);
         most_moved = most_moved.max(moved());
-        for entry in case.run("undo -o json").exits(0).json()["entries"].as_array().unwrap() {
-            case.run(&format!("undo {} --execute --settle 0s", entry["id"].as_str().unwrap())).exits(0);
+        for entry in case.run("undo -o json").exits(0).json()["entries"]
+            .as_array()
+            .unwrap()
+        {
+            case.run(&format!(
+                "undo {} --execute --settle 0s",
+                entry["id"].as_str().unwrap()
+            ))
+            .exits(0);
         }
         assert_eq!(moved(), 0, "killed after {half_trips} half round trips");
     }

@@ -60,7 +60,10 @@ impl ResetOffsets {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (mut selection, filter) = (self.groups.selection(), self.topics.filter());
         if filter.is_unfiltered() && !self.all_topics && !self.scenario.names_partitions() {
-            bail!(Exit::Usage.because("no partitions are selected; add --topic TOPIC or --all-topics"));
+            bail!(
+                Exit::Usage
+                    .because("no partitions are selected; add --topic TOPIC or --all-topics")
+            );
         }
         if self.export && context.ui.format() == Format::Json {
             bail!(Exit::Usage.because("--export prints CSV; leave it out to get the plan as JSON"));
@@ -96,7 +99,11 @@ impl ResetOffsets {
             context,
             admin,
             &request,
-            if self.export { Print::Export { with_groups } } else { Print::Report },
+            if self.export {
+                Print::Export { with_groups }
+            } else {
+                Print::Report
+            },
         )
     }
 }

@@ -65,9 +65,21 @@ impl Scenario {
         self.from_file.is_some() || self.from_group.is_some()
     }
 
-    pub(super) fn target(self, admin: &mut Admin, clamp: bool, zoneless_is_utc: bool) -> Result<Target> {
+    pub(super) fn target(
+        self,
+        admin: &mut Admin,
+        clamp: bool,
+        zoneless_is_utc: bool,
+    ) -> Result<Target> {
         let clock = || {
-            if zoneless_is_utc { Clock { now: Timestamp::now(), local_zone: TimeZone::UTC } } else { clock() }
+            if zoneless_is_utc {
+                Clock {
+                    now: Timestamp::now(),
+                    local_zone: TimeZone::UTC,
+                }
+            } else {
+                clock()
+            }
         };
         let usage = |message: String| Exit::Usage.because(message);
         let past = |instant: Result<Timestamp, String>| match instant.map_err(usage)? {
@@ -77,24 +89,51 @@ impl Scenario {
             instant => Ok(Target::Time(instant)),
         };
         Ok(match self {
-            Self { to_earliest: true, .. } => Target::Earliest,
-            Self { to_latest: true, .. } => Target::Latest,
+            Self {
+                to_earliest: true, ..
+            } => Target::Earliest,
+            Self {
+                to_latest: true, ..
+            } => Target::Latest,
             // Kafka's own protocol uses -1 for the log end, while clamping makes it the log start.
-            Self { to_offset: Some(..0), .. } if !clamp => {
+            Self {
+                to_offset: Some(..0),
+                ..
+            } if !clamp => {
                 bail!(usage(
-                    "an offset cannot be negative; use --to-earliest, --to-latest or --shift-by".into()
+                    "an offset cannot be negative; use --to-earliest, --to-latest or --shift-by"
+                        .into()
                 ))
             }
-            Self { to_offset: Some(offset), .. } => Target::Offset(offset),
-            Self { shift_by: Some(by), .. } => Target::Shift(by),
-            Self { to_datetime: Some(text), .. } => past(clock().parse_instant(&text))?,
-            Self { by_duration: Some(duration), .. } => past(clock().ago(duration))?,
-            Self { from_file: Some(path), .. } => {
-                Target::Given { source: Source::File, offsets: read_file(&path)? }
-            }
-            Self { from_group: Some(group), .. } => {
-                Target::Given { offsets: commits_of(admin, &group)?, source: Source::Group(group) }
-            }
+            Self {
+                to_offset: Some(offset),
+                ..
+            } => Target::Offset(offset),
+            Self {
+                shift_by: Some(by), ..
+            } => Target::Shift(by),
+            Self {
+                to_datetime: Some(text),
+                ..
+            } => past(clock().parse_instant(&text))?,
+            Self {
+                by_duration: Some(duration),
+                ..
+            } => past(clock().ago(duration))?,
+            Self {
+                from_file: Some(path),
+                ..
+            } => Target::Given {
+                source: Source::File,
+                offsets: read_file(&path)?,
+            },
+            Self {
+                from_group: Some(group),
+                ..
+            } => Target::Given {
+                offsets: commits_of(admin, &group)?,
+                source: Source::Group(group),
+            },
             _ => Target::Current,
         })
     }
@@ -114,7 +153,12 @@ fn read_file(path: &Path) -> Result<GivenOffsets> {
         Box::new(file)
     };
     let mut bytes = Vec::new();
-    if source.take(FILE_LIMIT + 1).read_to_end(&mut bytes).with_context(unreadable)? as u64 > FILE_LIMIT {
+    if source
+        .take(FILE_LIMIT + 1)
+        .read_to_end(&mut bytes)
+        .with_context(unreadable)? as u64
+        > FILE_LIMIT
+    {
         bail!(too_large());
     }
     match encoding_rs::UTF_8.decode(&bytes) {

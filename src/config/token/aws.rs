@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, anyhow};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use reqsign_aws_v4::{
-    AssumeRoleCredentialProvider, Credential, DefaultCredentialProvider, EMPTY_STRING_SHA256, PayloadHash,
-    RequestSigner, SharedConfig,
+    AssumeRoleCredentialProvider, Credential, DefaultCredentialProvider, EMPTY_STRING_SHA256,
+    PayloadHash, RequestSigner, SharedConfig,
 };
 use reqsign_core::time::Timestamp;
 use reqsign_core::{Context, ProvideCredential, SignRequest, Signer};
@@ -35,7 +35,8 @@ impl MskIam {
     pub fn region_of(bootstrap: &[String]) -> Option<String> {
         bootstrap.iter().find_map(|address| {
             let (service, region) = address.split_once(".amazonaws.com")?.0.rsplit_once('.')?;
-            (service.ends_with(".kafka") || service.ends_with(".kafka-serverless")).then(|| region.to_owned())
+            (service.ends_with(".kafka") || service.ends_with(".kafka-serverless"))
+                .then(|| region.to_owned())
         })
     }
 
@@ -47,7 +48,9 @@ impl MskIam {
             let now = Timestamp::now();
             let url = presign(&context, &credential, &region, now).await?;
             // A signature dies with the session that made it.
-            let expires = credential.expires_in.map_or(now + LIFETIME, |end| end.min(now + LIFETIME));
+            let expires = credential
+                .expires_in
+                .map_or(now + LIFETIME, |end| end.min(now + LIFETIME));
             Token::new(BASE64_URL_SAFE_NO_PAD.encode(url), expires.as_system_time())
         })
     }
@@ -56,7 +59,10 @@ impl MskIam {
         if let Some(region) = &self.region {
             return Ok(region.clone());
         }
-        let config = self.profile.iter().fold(SharedConfig::new(), SharedConfig::with_profile);
+        let config = self
+            .profile
+            .iter()
+            .fold(SharedConfig::new(), SharedConfig::with_profile);
         let region = config.resolve_region(context).await.map_err(headline)?;
         region.context("the broker's name does not tell its region; set AWS_REGION")
     }
@@ -65,7 +71,12 @@ impl MskIam {
         let chain = DefaultCredentialProvider::builder();
         let chain = match &self.profile {
             // A mistyped profile must not fall through to some other identity.
-            Some(profile) => chain.with_profile(profile).no_env().no_ecs().no_imds().build(),
+            Some(profile) => chain
+                .with_profile(profile)
+                .no_env()
+                .no_ecs()
+                .no_imds()
+                .build(),
             None => chain.build(),
         };
         let found = match &self.role {
@@ -76,7 +87,9 @@ impl MskIam {
                 let provider = AssumeRoleCredentialProvider::new(role.arn.clone(), signer)
                     .with_region(region.to_owned())
                     .with_regional_sts_endpoint()
-                    .with_role_session_name(role.session_name.as_deref().unwrap_or("kcg").to_owned());
+                    .with_role_session_name(
+                        role.session_name.as_deref().unwrap_or("kcg").to_owned(),
+                    );
                 let provider = role
                     .external_id
                     .iter()
@@ -97,13 +110,27 @@ fn headline(error: reqsign_core::Error) -> anyhow::Error {
     anyhow!("{error}")
 }
 
-async fn presign(context: &Context, credential: &Credential, region: &str, now: Timestamp) -> Result<String> {
+async fn presign(
+    context: &Context,
+    credential: &Credential,
+    region: &str,
+    now: Timestamp,
+) -> Result<String> {
     let url = format!("https://kafka.{region}.amazonaws.com/?Action=kafka-cluster%3AConnect");
-    let (mut request, ()) =
-        http::Request::get(url).extension(PayloadHash::new(EMPTY_STRING_SHA256)?).body(())?.into_parts();
+    let (mut request, ()) = http::Request::get(url)
+        .extension(PayloadHash::new(EMPTY_STRING_SHA256)?)
+        .body(())?
+        .into_parts();
     let signer = RequestSigner::new("kafka-cluster", region).with_time(now);
-    signer.sign_request(context, &mut request, Some(credential), Some(LIFETIME)).await.map_err(headline)?;
-    Ok(format!("{}&User-Agent=kcg%2F{}", request.uri, env!("CARGO_PKG_VERSION")))
+    signer
+        .sign_request(context, &mut request, Some(credential), Some(LIFETIME))
+        .await
+        .map_err(headline)?;
+    Ok(format!(
+        "{}&User-Agent=kcg%2F{}",
+        request.uri,
+        env!("CARGO_PKG_VERSION")
+    ))
 }
 
 #[cfg(test)]
@@ -114,8 +141,14 @@ mod tests {
     #[test]
     fn the_signature_is_the_one_amazons_signer_makes() {
         for (session_token, signature) in [
-            (None, "512ee47ead927673acf36cf0ad75225398e0e91245356e7409c05a04e6cce496"),
-            (Some("session/token+1="), "a50fd208eadbf6e5a21a6cbb5f52bd32a5c3f617d3c8bc101ec478acc90dcece"),
+            (
+                None,
+                "512ee47ead927673acf36cf0ad75225398e0e91245356e7409c05a04e6cce496",
+            ),
+            (
+                Some("session/token+1="),
+                "a50fd208eadbf6e5a21a6cbb5f52bd32a5c3f617d3c8bc101ec478acc90dcece",
+            ),
         ] {
             let credential = Credential {
                 access_key_id: "AKIDEXAMPLE".into(),
@@ -127,7 +160,9 @@ mod tests {
             let now = "2026-03-04T05:06:07Z".parse().unwrap();
             let url = pollster::block_on(presign(&context, &credential, "eu-west-1", now)).unwrap();
 
-            let query = url.strip_prefix("https://kafka.eu-west-1.amazonaws.com/?").unwrap();
+            let query = url
+                .strip_prefix("https://kafka.eu-west-1.amazonaws.com/?")
+                .unwrap();
             let mut fields: Vec<&str> = query.split('&').collect();
             fields.sort();
             let signature = format!("X-Amz-Signature={signature}");
@@ -135,7 +170,9 @@ mod tests {
                 Some("Action=kafka-cluster%3AConnect"),
                 Some(concat!("User-Agent=kcg%2F", env!("CARGO_PKG_VERSION"))),
                 Some("X-Amz-Algorithm=AWS4-HMAC-SHA256"),
-                Some("X-Amz-Credential=AKIDEXAMPLE%2F20260304%2Feu-west-1%2Fkafka-cluster%2Faws4_request"),
+                Some(
+                    "X-Amz-Credential=AKIDEXAMPLE%2F20260304%2Feu-west-1%2Fkafka-cluster%2Faws4_request",
+                ),
                 Some("X-Amz-Date=20260304T050607Z"),
                 Some("X-Amz-Expires=900"),
                 session_token.and(Some("X-Amz-Security-Token=session%2Ftoken%2B1%3D")),
@@ -149,9 +186,18 @@ mod tests {
     #[test]
     fn the_region_is_read_from_the_brokers_name() {
         for (address, region) in [
-            ("b-1.demo.abc.c2.kafka.eu-west-1.amazonaws.com:9098", Some("eu-west-1")),
-            ("boot-abc.c1.kafka-serverless.us-east-2.amazonaws.com:9098", Some("us-east-2")),
-            ("b-2.demo.c3.kafka.cn-north-1.amazonaws.com.cn:9098", Some("cn-north-1")),
+            (
+                "b-1.demo.abc.c2.kafka.eu-west-1.amazonaws.com:9098",
+                Some("eu-west-1"),
+            ),
+            (
+                "boot-abc.c1.kafka-serverless.us-east-2.amazonaws.com:9098",
+                Some("us-east-2"),
+            ),
+            (
+                "b-2.demo.c3.kafka.cn-north-1.amazonaws.com.cn:9098",
+                Some("cn-north-1"),
+            ),
             ("balancer.eu-west-1.elb.amazonaws.com:9098", None),
             ("kafka.internal:9098", None),
         ] {

@@ -6,7 +6,9 @@ use bytes::Bytes;
 use openssl::hash::MessageDigest;
 use openssl::pkey::PKey;
 use reqsign_core::crypto::CryptoProvider;
-use reqsign_core::{CommandExecute, CommandOutput, Context, Error, FileRead, HttpSend, OsEnv, Result};
+use reqsign_core::{
+    CommandExecute, CommandOutput, Context, Error, FileRead, HttpSend, OsEnv, Result,
+};
 use ureq::tls::RootCerts;
 
 use super::{command, files, http_agent};
@@ -38,18 +40,32 @@ impl FileRead for Host {
 impl HttpSend for Host {
     async fn http_send(&self, request: http::Request<Bytes>) -> Result<http::Response<Bytes>> {
         let is_metadata = request.uri().path().starts_with("/latest/");
-        let timeout = if is_metadata { METADATA_TIMEOUT } else { self.timeout };
+        let timeout = if is_metadata {
+            METADATA_TIMEOUT
+        } else {
+            self.timeout
+        };
         let failed = |error: ureq::Error| Error::unexpected(error.to_string());
         let agent = http_agent(RootCerts::PlatformVerifier, timeout);
-        let (head, mut body) = agent.run(request.map(Vec::from)).map_err(failed)?.into_parts();
-        Ok(http::Response::from_parts(head, body.read_to_vec().map_err(failed)?.into()))
+        let (head, mut body) = agent
+            .run(request.map(Vec::from))
+            .map_err(failed)?
+            .into_parts();
+        Ok(http::Response::from_parts(
+            head,
+            body.read_to_vec().map_err(failed)?.into(),
+        ))
     }
 }
 
 impl CommandExecute for Host {
     async fn command_execute(&self, program: &str, arguments: &[&str]) -> Result<CommandOutput> {
         let stdout = command::print(program, arguments, self.timeout)?.into_bytes();
-        Ok(CommandOutput { status: 0, stdout, stderr: Vec::new() })
+        Ok(CommandOutput {
+            status: 0,
+            stdout,
+            stderr: Vec::new(),
+        })
     }
 }
 
@@ -71,7 +87,11 @@ impl CryptoProvider for Host {
     }
 }
 
-fn hmac<const N: usize>(digest: MessageDigest, key: &[u8], input: &[u8]) -> anyhow::Result<[u8; N]> {
+fn hmac<const N: usize>(
+    digest: MessageDigest,
+    key: &[u8],
+    input: &[u8],
+) -> anyhow::Result<[u8; N]> {
     let key = PKey::hmac(key)?;
     let mut code = [0; N];
     openssl::sign::Signer::new(digest, &key)?.sign_oneshot(&mut code, input)?;

@@ -19,7 +19,11 @@ pub fn print(program: &str, arguments: &[&str], timeout: Duration) -> Result<Str
         .stderr(Stdio::null())
         .spawn()
         .with_context(|| format!("cannot run {program}"))?;
-    let mut stdout = child.stdout.take().expect("stdout is piped").take(OUTPUT_LIMIT);
+    let mut stdout = child
+        .stdout
+        .take()
+        .expect("stdout is piped")
+        .take(OUTPUT_LIMIT);
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         let mut printed = String::new();
@@ -31,6 +35,9 @@ pub fn print(program: &str, arguments: &[&str], timeout: Duration) -> Result<Str
         bail!("the command did not finish within {} s", timeout.as_secs());
     };
     let status = child.wait()?;
-    ensure!(status.success(), "the command failed ({status}); run it by hand to see why");
+    ensure!(
+        status.success(),
+        "the command failed ({status}); run it by hand to see why"
+    );
     Ok(printed?)
 }

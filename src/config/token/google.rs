@@ -10,14 +10,22 @@ use serde_json::{Value, json};
 use super::{Token, command, files, jwt};
 
 pub fn fetch(timeout: Duration) -> Result<Token> {
-    let printed = command::print("gcloud", &["auth", "application-default", "print-access-token"], timeout)
-        .context("gcloud auth application-default print-access-token")?;
+    let printed = command::print(
+        "gcloud",
+        &["auth", "application-default", "print-access-token"],
+        timeout,
+    )
+    .context("gcloud auth application-default print-access-token")?;
     Token::parse(&wrap(&Token::parse(&printed)?.value, &account(timeout)?))
 }
 
 /// The service wants the access token where a JWT has its signature.
 fn wrap(access_token: &str, account: &str) -> String {
-    jwt("GOOG_OAUTH2_TOKEN", json!({"iss": "Google", "scope": "kafka", "sub": account}), access_token)
+    jwt(
+        "GOOG_OAUTH2_TOKEN",
+        json!({"iss": "Google", "scope": "kafka", "sub": account}),
+        access_token,
+    )
 }
 
 /// The address of the account that the access token belongs to.
@@ -26,13 +34,17 @@ fn account(timeout: Duration) -> Result<String> {
         return Ok(account);
     }
     if let Some(file) = env::var_os("GOOGLE_APPLICATION_CREDENTIALS") {
-        let key: Value = serde_json::from_slice(&files::read(Path::new(&file))?).unwrap_or_default();
+        let key: Value =
+            serde_json::from_slice(&files::read(Path::new(&file))?).unwrap_or_default();
         if let Some(account) = key["client_email"].as_str() {
             return Ok(account.to_owned());
         }
     }
     let account = command::print("gcloud", &["config", "get-value", "account"], timeout)?;
-    ensure!(account.contains('@'), "gcloud names no account; set GOOGLE_MANAGED_KAFKA_AUTH_PRINCIPAL");
+    ensure!(
+        account.contains('@'),
+        "gcloud names no account; set GOOGLE_MANAGED_KAFKA_AUTH_PRINCIPAL"
+    );
     Ok(account.trim().to_owned())
 }
 
@@ -45,11 +57,17 @@ mod tests {
     #[test]
     fn the_access_token_is_the_third_part() {
         let token = wrap("ya29.abc", "ops@example.com");
-        let parts: Vec<_> =
-            token.split('.').map(|part| BASE64_URL_SAFE_NO_PAD.decode(part).unwrap()).collect();
-        let [header, claims] = [0, 1].map(|index| serde_json::from_slice::<Value>(&parts[index]).unwrap());
+        let parts: Vec<_> = token
+            .split('.')
+            .map(|part| BASE64_URL_SAFE_NO_PAD.decode(part).unwrap())
+            .collect();
+        let [header, claims] =
+            [0, 1].map(|index| serde_json::from_slice::<Value>(&parts[index]).unwrap());
         assert_eq!(header, json!({"typ": "JWT", "alg": "GOOG_OAUTH2_TOKEN"}));
-        assert_eq!([&claims["sub"], &claims["scope"]], ["ops@example.com", "kafka"]);
+        assert_eq!(
+            [&claims["sub"], &claims["scope"]],
+            ["ops@example.com", "kafka"]
+        );
         assert!(claims["exp"].as_i64() > claims["iat"].as_i64());
         assert_eq!(parts[2], b"ya29.abc");
     }

@@ -63,7 +63,12 @@ struct Shared {
 
 impl Tokens {
     pub(super) fn new(source: TokenSource, extensions: Vec<Extension>) -> Self {
-        Self(Arc::new(Shared { source, extensions, latest: Mutex::default(), fetching: Mutex::default() }))
+        Self(Arc::new(Shared {
+            source,
+            extensions,
+            latest: Mutex::default(),
+            fetching: Mutex::default(),
+        }))
     }
 
     pub fn extensions(&self) -> &[Extension] {
@@ -73,7 +78,10 @@ impl Tokens {
     /// The latest token, or a new one if that is due. `timeout` bounds each request or command.
     pub fn current(&self, timeout: Duration) -> Result<Token> {
         let _one_at_a_time = self.0.fetching.lock().expect("no holder panics");
-        if let Some(token) = self.latest().filter(|token| SystemTime::now() < token.renew_at) {
+        if let Some(token) = self
+            .latest()
+            .filter(|token| SystemTime::now() < token.renew_at)
+        {
             return Ok(token);
         }
         let token = self.0.source.fetch(timeout)?;
@@ -88,9 +96,12 @@ impl Tokens {
 
     /// `text` without the token, which a broker's validator may quote, whole or cut short.
     pub fn redact(&self, text: &str) -> String {
-        let Some(token) = self.latest() else { return text.to_owned() };
+        let Some(token) = self.latest() else {
+            return text.to_owned();
+        };
         let start = &token.value[..token.value.len().min(16)];
-        text.split_once(start).map_or(text.to_owned(), |(before, _)| format!("{before}…"))
+        text.split_once(start)
+            .map_or(text.to_owned(), |(before, _)| format!("{before}…"))
     }
 
     fn latest(&self) -> Option<Token> {
@@ -121,7 +132,9 @@ impl Token {
     fn parse(text: &str) -> Result<Self> {
         let reply: Value = serde_json::from_str(text).unwrap_or_default();
         let value = match reply.is_object() {
-            true => reply["access_token"].as_str().context("the JSON has no access_token")?,
+            true => reply["access_token"]
+                .as_str()
+                .context("the JSON has no access_token")?,
             false => text.trim(),
         };
         ensure!(
@@ -132,7 +145,8 @@ impl Token {
             start.checked_add(Duration::try_from_secs_f64(seconds.as_f64()?).ok()?)
         };
         let now = SystemTime::now();
-        let expires = after(UNIX_EPOCH, &claims(value)["exp"]).or_else(|| after(now, &reply["expires_in"]));
+        let expires =
+            after(UNIX_EPOCH, &claims(value)["exp"]).or_else(|| after(now, &reply["expires_in"]));
         Self::new(value.to_owned(), expires.unwrap_or(now + ASSUMED_LIFETIME))
     }
 
@@ -142,14 +156,23 @@ impl Token {
             .duration_since(now)
             .ok()
             .context("the token has expired; renew it, or check this machine's clock")?;
-        Ok(Self { value, expires, renew_at: now + left.mul_f64(0.8) })
+        Ok(Self {
+            value,
+            expires,
+            renew_at: now + left.mul_f64(0.8),
+        })
     }
 }
 
 /// What a JWT says, unverified, which is the broker's job. Null for any other token.
 fn claims(token: &str) -> Value {
-    let payload = token.split('.').nth(1).and_then(|part| BASE64_URL_SAFE_NO_PAD.decode(part).ok());
-    payload.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
+    let payload = token
+        .split('.')
+        .nth(1)
+        .and_then(|part| BASE64_URL_SAFE_NO_PAD.decode(part).ok());
+    payload
+        .and_then(|json| serde_json::from_slice(&json).ok())
+        .unwrap_or_default()
 }
 
 /// A token in the form of a JWT, valid from now.
@@ -165,9 +188,17 @@ fn jwt(algorithm: &str, mut claims: Value, signature: &str) -> String {
 
 /// A client that follows no redirect, which would carry credentials elsewhere.
 fn http_agent(roots: ureq::tls::RootCerts, timeout: Duration) -> ureq::Agent {
-    let tls = ureq::tls::TlsConfig::builder().provider(ureq::tls::TlsProvider::NativeTls).root_certs(roots);
-    let config = ureq::Agent::config_builder().tls_config(tls.build()).timeout_global(Some(timeout));
-    config.max_redirects(0).http_status_as_error(false).build().into()
+    let tls = ureq::tls::TlsConfig::builder()
+        .provider(ureq::tls::TlsProvider::NativeTls)
+        .root_certs(roots);
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        .timeout_global(Some(timeout));
+    config
+        .max_redirects(0)
+        .http_status_as_error(false)
+        .build()
+        .into()
 }
 
 #[cfg(test)]
@@ -175,12 +206,18 @@ mod tests {
     use super::*;
 
     fn seconds_left(text: &str) -> u64 {
-        let left = Token::parse(text).unwrap().expires.duration_since(SystemTime::now());
+        let left = Token::parse(text)
+            .unwrap()
+            .expires
+            .duration_since(SystemTime::now());
         left.unwrap().as_secs_f64().round() as u64
     }
 
     fn ending_at(second: i64) -> String {
-        format!("e30.{}.", BASE64_URL_SAFE_NO_PAD.encode(json!({"exp": second}).to_string()))
+        format!(
+            "e30.{}.",
+            BASE64_URL_SAFE_NO_PAD.encode(json!({"exp": second}).to_string())
+        )
     }
 
     #[test]
@@ -188,21 +225,35 @@ mod tests {
         let token = ending_at(jiff::Timestamp::now().as_second() + 1000);
         let reply = json!({"access_token": token, "expires_in": 60}).to_string();
         assert!((998..=1000).contains(&seconds_left(&reply)));
-        assert_eq!(seconds_left(r#"{"access_token": "opaque", "expires_in": 60}"#), 60);
+        assert_eq!(
+            seconds_left(r#"{"access_token": "opaque", "expires_in": 60}"#),
+            60
+        );
         assert_eq!(seconds_left("opaque\n"), 300);
     }
 
     #[test]
     fn a_quoted_token_is_cut_from_a_brokers_words() {
-        let tokens = Tokens::new(TokenSource::Fixed("0123456789abcdefghij".into()), Vec::new());
+        let tokens = Tokens::new(
+            TokenSource::Fixed("0123456789abcdefghij".into()),
+            Vec::new(),
+        );
         tokens.current(Duration::ZERO).unwrap();
-        assert_eq!(tokens.redact("bad token 0123456789abcdefg..."), "bad token …");
+        assert_eq!(
+            tokens.redact("bad token 0123456789abcdefg..."),
+            "bad token …"
+        );
         assert_eq!(tokens.redact("access denied"), "access denied");
     }
 
     #[test]
     fn what_is_no_token_is_refused_unquoted() {
-        for text in ["", "Token: hunter2", r#"{"token": "hunter2"}"#, &ending_at(1)] {
+        for text in [
+            "",
+            "Token: hunter2",
+            r#"{"token": "hunter2"}"#,
+            &ending_at(1),
+        ] {
             let error = Token::parse(text).err().expect(text);
             assert!(!format!("{error:#}").contains("hunter2"));
         }

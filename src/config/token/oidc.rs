@@ -37,7 +37,8 @@ impl ClientCredentials {
     pub(super) fn fetch(&self, timeout: Duration) -> Result<Token> {
         // The rest of the URL may hold credentials.
         let host = self.endpoint.host().unwrap_or_default();
-        self.request(timeout).with_context(|| format!("cannot get a token from the token endpoint on {host}"))
+        self.request(timeout)
+            .with_context(|| format!("cannot get a token from the token endpoint on {host}"))
     }
 
     fn request(&self, timeout: Duration) -> Result<Token> {
@@ -50,7 +51,11 @@ impl ClientCredentials {
             .post(&self.endpoint)
             .header("Authorization", self.authorization())
             .header("Accept", "application/json")
-            .send_form(fields.into_iter().filter_map(|(name, value)| Some((name, value?))));
+            .send_form(
+                fields
+                    .into_iter()
+                    .filter_map(|(name, value)| Some((name, value?))),
+            );
         let mut response = match sent {
             Err(error) if error.to_string().contains("certificate verify failed") => bail!(
                 "its certificate is not trusted for that name; give its CA in https.ca.location, or \
@@ -69,7 +74,10 @@ impl ClientCredentials {
             400 | 401 | 403 => format!("check the secret and scope of client {:?}", self.id),
             _ => "check sasl.oauthbearer.token.endpoint.url".to_owned(),
         };
-        let hint = self.encoding_hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+        let hint = self
+            .encoding_hint
+            .map(|hint| format!("; {hint}"))
+            .unwrap_or_default();
         bail!("it answered {}{code}; {advice}{hint}", response.status())
     }
 
@@ -85,7 +93,12 @@ impl ClientCredentials {
         if self.trusted.is_empty() {
             return Ok(RootCerts::PlatformVerifier);
         }
-        let roots = self.trusted.iter().map(|root| Ok(Certificate::from_der(&root.to_der()?).to_owned()));
-        Ok(RootCerts::new_with_certs(&roots.collect::<Result<Vec<_>>>()?))
+        let roots = self
+            .trusted
+            .iter()
+            .map(|root| Ok(Certificate::from_der(&root.to_der()?).to_owned()));
+        Ok(RootCerts::new_with_certs(
+            &roots.collect::<Result<Vec<_>>>()?,
+        ))
     }
 }

@@ -24,7 +24,10 @@ pub fn explain_refusals(config: &NativeClientConfig) {
 
 /// The cause in a log line, if the line is about a refused certificate.
 pub fn cause_in(log: &str) -> Option<Cause> {
-    let (finding, next_step) = log.split_once(") verification callback failed: ")?.1.rsplit_once("; ")?;
+    let (finding, next_step) = log
+        .split_once(") verification callback failed: ")?
+        .1
+        .rsplit_once("; ")?;
     Some(Cause::refusal(finding, next_step))
 }
 
@@ -58,8 +61,9 @@ unsafe extern "C" fn judge(
     if *fault == OK {
         return 1;
     }
-    let text =
-        X509::from_der(der).map_or("its certificate is unreadable".into(), |read| explain(*fault, &read));
+    let text = X509::from_der(der).map_or("its certificate is unreadable".into(), |read| {
+        explain(*fault, &read)
+    });
     let length = text.floor_char_boundary(reason_capacity - 1);
     reason[..length].copy_from_slice(&text.as_bytes()[..length]);
     reason[length] = 0;
@@ -84,25 +88,37 @@ fn explain(fault: c_int, certificate: &X509) -> String {
         ),
         _ if WRONG_NAME.contains(&fault) => {
             let names = certificate.subject_alt_names().into_iter().flatten();
-            let names: Vec<String> =
-                names.filter_map(|name| name.dnsname().map(str::to_owned)).take(4).collect();
+            let names: Vec<String> = names
+                .filter_map(|name| name.dnsname().map(str::to_owned))
+                .take(4)
+                .collect();
             format!(
                 "its certificate is not for this host name but for {}; connect by that name, or leave \
                  ssl.endpoint.identification.algorithm empty to skip the check",
-                if names.is_empty() { subject } else { names.join(", ") }
+                if names.is_empty() {
+                    subject
+                } else {
+                    names.join(", ")
+                }
             )
         }
         _ => {
             // SAFETY: the code came from OpenSSL, which has a static text for each of its own.
             let fault = unsafe { X509VerifyResult::from_raw(fault) };
-            format!("its certificate ({subject}) was refused ({fault}); have the broker's operator check it")
+            format!(
+                "its certificate ({subject}) was refused ({fault}); have the broker's operator check it"
+            )
         }
     }
 }
 
 fn name(name: &X509NameRef) -> String {
     let parts = name.entries().filter_map(|entry| {
-        Some(format!("{}={}", entry.object().nid().short_name().ok()?, entry.data().to_string().ok()?))
+        Some(format!(
+            "{}={}",
+            entry.object().nid().short_name().ok()?,
+            entry.data().to_string().ok()?
+        ))
     });
     parts.collect::<Vec<_>>().join(",")
 }

@@ -71,25 +71,35 @@ pub fn log_in(login: &Kerberos) -> Result<()> {
         let (sender, receiver) = mpsc::channel();
         let principal = login.principal.clone();
         thread::spawn(move || sender.send(acquire(principal.as_deref())));
-        receiver.recv_timeout(KDC_PATIENCE).unwrap_or_else(|_| Err("the KDC did not answer in time".into()))
+        receiver
+            .recv_timeout(KDC_PATIENCE)
+            .unwrap_or_else(|_| Err("the KDC did not answer in time".into()))
     });
     let advice = match login.keytab {
         Some(_) => "check the keytab, the principal and krb5.conf",
         None => "run kinit, or name a keytab",
     };
-    outcome.clone().map_err(|cause| anyhow!("cannot log in with Kerberos: {cause}; {advice}"))
+    outcome
+        .clone()
+        .map_err(|cause| anyhow!("cannot log in with Kerberos: {cause}; {advice}"))
 }
 
 /// The library takes these settings in no other way.
 fn environment(login: &Kerberos) -> impl Iterator<Item = (&'static str, OsString)> {
     // With a keytab, tickets stay in memory and the user's own are untouched.
-    let cache = login.keytab.as_ref().map(|_| "MEMORY:kcg".into()).or(login.ticket_cache.clone());
+    let cache = login
+        .keytab
+        .as_ref()
+        .map(|_| "MEMORY:kcg".into())
+        .or(login.ticket_cache.clone());
     let variables = [
         ("KRB5_CONFIG", login.configuration.clone()),
         ("KRB5_CLIENT_KTNAME", login.keytab.clone()),
         ("KRB5CCNAME", cache),
     ];
-    variables.into_iter().filter_map(|(name, path)| Some((name, path?.into())))
+    variables
+        .into_iter()
+        .filter_map(|(name, path)| Some((name, path?.into())))
 }
 
 /// Leaves a ticket for `principal` in the default cache.
@@ -99,7 +109,10 @@ fn acquire(principal: Option<&str>) -> Result<(), String> {
     // leaves outputs null on failure, and releasing null is allowed.
     unsafe {
         let mut status = principal.map_or(0, |principal| {
-            let text = Buffer { length: principal.len(), value: principal.as_ptr().cast_mut().cast() };
+            let text = Buffer {
+                length: principal.len(),
+                value: principal.as_ptr().cast_mut().cast(),
+            };
             gss_import_name(&mut code, &text, GSS_KRB5_NT_PRINCIPAL_NAME, &mut name)
         });
         if status == 0 {
@@ -115,7 +128,11 @@ fn acquire(principal: Option<&str>) -> Result<(), String> {
                 &mut seconds_left,
             );
         }
-        let outcome = if status == 0 { Ok(()) } else { Err(describe(code)) };
+        let outcome = if status == 0 {
+            Ok(())
+        } else {
+            Err(describe(code))
+        };
         gss_release_cred(&mut 0, &mut credential);
         gss_release_name(&mut 0, &mut name);
         outcome
@@ -124,14 +141,18 @@ fn acquire(principal: Option<&str>) -> Result<(), String> {
 
 /// The library's text for a failure on this thread.
 fn describe(code: u32) -> String {
-    let mut text = Buffer { length: 0, value: null_mut() };
+    let mut text = Buffer {
+        length: 0,
+        value: null_mut(),
+    };
     // SAFETY: on success `text` holds `length` bytes, which are copied before they are released.
     unsafe {
         if gss_display_status(&mut 0, code, MECHANISM_CODE, null(), &mut 0, &mut text) != 0 {
             return format!("error {code}");
         }
         let copy =
-            String::from_utf8_lossy(std::slice::from_raw_parts(text.value.cast(), text.length)).into_owned();
+            String::from_utf8_lossy(std::slice::from_raw_parts(text.value.cast(), text.length))
+                .into_owned();
         gss_release_buffer(&mut 0, &mut text);
         copy
     }

@@ -24,8 +24,14 @@ unsafe extern "C" {
 
 /// Has OpenSSL pass on the kernel's random bytes, from which it would otherwise seed its own.
 pub fn take_from_the_kernel() {
-    static KERNEL: Method =
-        Method { seed: None, bytes: fill, cleanup: None, add: None, pseudorand: fill, status: None };
+    static KERNEL: Method = Method {
+        seed: None,
+        bytes: fill,
+        cleanup: None,
+        add: None,
+        pseudorand: fill,
+        status: None,
+    };
     static SET: Once = Once::new();
     // SAFETY: the table has the layout that OpenSSL expects, and lives as long as the process.
     SET.call_once(|| _ = unsafe { RAND_set_rand_method(&KERNEL) });
@@ -36,9 +42,13 @@ pub fn take_from_the_kernel() {
 /// # Safety
 /// `buffer` has room for `length` bytes.
 unsafe extern "C" fn fill(buffer: *mut u8, length: c_int) -> c_int {
-    let Ok(length @ 1..) = usize::try_from(length) else { return (length == 0).into() };
+    let Ok(length @ 1..) = usize::try_from(length) else {
+        return (length == 0).into();
+    };
     // SAFETY: the caller vouches for the room, which is not assumed to be initialised.
-    getrandom::fill_uninit(unsafe { std::slice::from_raw_parts_mut(buffer.cast(), length) }).is_ok().into()
+    getrandom::fill_uninit(unsafe { std::slice::from_raw_parts_mut(buffer.cast(), length) })
+        .is_ok()
+        .into()
 }
 
 #[cfg(test)]

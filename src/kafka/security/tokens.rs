@@ -60,9 +60,18 @@ fn supply(client: &Weak<Client>, tokens: &Tokens) -> Option<()> {
 
 fn hand_over(client: &Client, token: &Token, tokens: &Tokens) -> Result<()> {
     let value = CString::new(token.value.as_str())?;
-    let end = token.expires.duration_since(UNIX_EPOCH)?.as_millis().try_into()?;
-    let words = tokens.extensions().iter().flat_map(|extension| [&extension.name, &extension.value]);
-    let words = words.map(|word| CString::new(word.as_str())).collect::<Result<Vec<_>, _>>()?;
+    let end = token
+        .expires
+        .duration_since(UNIX_EPOCH)?
+        .as_millis()
+        .try_into()?;
+    let words = tokens
+        .extensions()
+        .iter()
+        .flat_map(|extension| [&extension.name, &extension.value]);
+    let words = words
+        .map(|word| CString::new(word.as_str()))
+        .collect::<Result<Vec<_>, _>>()?;
     let mut extensions: Vec<*const c_char> = words.iter().map(|word| word.as_ptr()).collect();
     // The library's explanation quotes the value, so it goes unread.
     let mut explanation = [0; 256];

@@ -24,8 +24,11 @@ impl FromStr for EntryId {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let well_formed = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-        well_formed.then(|| Self(text.into())).ok_or("it is not a journal id; `kcg undo` lists them")
+        let well_formed =
+            !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        well_formed
+            .then(|| Self(text.into()))
+            .ok_or("it is not a journal id; `kcg undo` lists them")
     }
 }
 
@@ -97,19 +100,35 @@ impl GroupRecord {
             let tp = record.topic_partition();
             let now = group.commits.get(&tp).map(|commit| commit.offset);
             let before = record.before.as_ref().map(|commit| commit.offset);
-            let outside_log =
-                before.zip(logs.range(&tp).ok()).is_some_and(|(offset, log)| !log.contains(offset));
+            let outside_log = before
+                .zip(logs.range(&tp).ok())
+                .is_some_and(|(offset, log)| !log.contains(offset));
             let remark = match now != record.after && now != before {
-                true => Some(Remark::MovedSince { left_at: record.after }),
+                true => Some(Remark::MovedSince {
+                    left_at: record.after,
+                }),
                 false => outside_log.then_some(Remark::OutsideLog),
             };
-            let gone = logs.topics.leader(&tp).err().filter(|_| record.before.is_some());
+            let gone = logs
+                .topics
+                .leader(&tp)
+                .err()
+                .filter(|_| record.before.is_some());
             let step = Step::new(group, tp, record.before.clone(), remark);
-            Step { outcome: gone.filter(|_| step.is_change()).map_or(step.outcome, Outcome::Failed), ..step }
+            Step {
+                outcome: gone
+                    .filter(|_| step.is_change())
+                    .map_or(step.outcome, Outcome::Failed),
+                ..step
+            }
         };
         let plan = Plan::new(group, self.partitions.iter().map(step).collect());
         let removals = plan.changes().filter(|step| step.new.is_none()).count();
         let made_by_the_change = !self.existed && group.exists() && removals == group.commits.len();
-        if made_by_the_change { plan.deleting_the_group() } else { plan }
+        if made_by_the_change {
+            plan.deleting_the_group()
+        } else {
+            plan
+        }
     }
 }

@@ -24,7 +24,10 @@ pub enum Change {
     Reset(Target),
     DeleteOffsets,
     DeleteGroup,
-    Undo { id: EntryId, records: BTreeMap<GroupId, GroupRecord> },
+    Undo {
+        id: EntryId,
+        records: BTreeMap<GroupId, GroupRecord>,
+    },
 }
 
 /// Plans one change for any number of groups.
@@ -47,7 +50,10 @@ impl<'a> Planner<'a> {
         match self.change {
             Change::DeleteGroup => Reach::Partitions(group.commits.keys().cloned().collect()),
             Change::Undo { records, .. } => {
-                let recorded = records.get(&group.id).into_iter().flat_map(|record| &record.partitions);
+                let recorded = records
+                    .get(&group.id)
+                    .into_iter()
+                    .flat_map(|record| &record.partitions);
                 Reach::Partitions(recorded.map(PartitionRecord::topic_partition).collect())
             }
             Change::Reset(Target::Given { offsets, .. }) => {
@@ -60,7 +66,12 @@ impl<'a> Planner<'a> {
                 )
             }
             _ if self.filter.is_unfiltered() => Reach::Topics(group.topics()),
-            _ => Reach::Topics(self.filter.topics().filter(|topic| self.may_add(group, topic)).collect()),
+            _ => Reach::Topics(
+                self.filter
+                    .topics()
+                    .filter(|topic| self.may_add(group, topic))
+                    .collect(),
+            ),
         }
     }
 
@@ -79,11 +90,18 @@ impl<'a> Planner<'a> {
 
     /// Whether planning reads where logs start and end. A change that does not works without leaders.
     pub fn needs_log_ranges(&self) -> bool {
-        !matches!(self.change, Change::DeleteGroup | Change::DeleteOffsets | Change::Reset(Target::Current))
+        !matches!(
+            self.change,
+            Change::DeleteGroup | Change::DeleteOffsets | Change::Reset(Target::Current)
+        )
     }
 
     /// The selected partitions, sorted.
-    pub fn scope(&self, group: &'a Group, topics: &Topics) -> Result<Vec<TopicPartition>, GroupErrorKind> {
+    pub fn scope(
+        &self,
+        group: &'a Group,
+        topics: &Topics,
+    ) -> Result<Vec<TopicPartition>, GroupErrorKind> {
         let partitions = match self.reach(group) {
             Reach::Partitions(partitions) if matches!(self.change, Change::DeleteGroup) => {
                 return Ok(partitions);
@@ -110,7 +128,10 @@ impl<'a> Planner<'a> {
         }
         match self.change {
             _ if !partitions.is_empty() => Ok(partitions),
-            Change::Reset(Target::Given { source: Source::File, .. }) => Err(GroupErrorKind::NotInFile),
+            Change::Reset(Target::Given {
+                source: Source::File,
+                ..
+            }) => Err(GroupErrorKind::NotInFile),
             _ => Err(GroupErrorKind::NothingInScope),
         }
     }
@@ -125,12 +146,17 @@ impl<'a> Planner<'a> {
         let removal = |tp| Step::new(group, tp, None, None);
         Ok(match self.change {
             Change::DeleteOffsets => Plan::new(group, scope.map(removal).collect()),
-            Change::DeleteGroup => Plan::new(group, scope.map(removal).collect()).deleting_the_group(),
+            Change::DeleteGroup => {
+                Plan::new(group, scope.map(removal).collect()).deleting_the_group()
+            }
             Change::Undo { records, .. } => records[&group.id].undo(group, logs),
             Change::Reset(target) => {
                 let step = |tp: TopicPartition| {
-                    let unavailable = |error: KafkaError| GroupErrorKind::Partition(tp.clone(), error);
-                    target.step(group, tp.clone(), logs, at_time).map_err(unavailable)
+                    let unavailable =
+                        |error: KafkaError| GroupErrorKind::Partition(tp.clone(), error);
+                    target
+                        .step(group, tp.clone(), logs, at_time)
+                        .map_err(unavailable)
                 };
                 Plan::new(group, scope.map(step).collect::<Result<_, _>>()?)
             }

@@ -48,7 +48,8 @@ impl Outcome {
     }
 
     pub fn trouble(self) -> Option<Trouble> {
-        matches!(self, Self::Failed(_) | Self::Overwritten | Self::Unknown(_)).then_some(Trouble(self))
+        matches!(self, Self::Failed(_) | Self::Overwritten | Self::Unknown(_))
+            .then_some(Trouble(self))
     }
 
     fn exit(self) -> Exit {
@@ -119,16 +120,25 @@ impl ChangeReport {
     }
 
     pub fn active(&self) -> impl Iterator<Item = &GroupError> {
-        self.failures.iter().filter(|failure| matches!(failure.problem, GroupErrorKind::Active(_)))
+        self.failures
+            .iter()
+            .filter(|failure| matches!(failure.problem, GroupErrorKind::Active(_)))
     }
 
     pub fn exit(&self) -> Exit {
         if let Ending::Refused { .. } = self.ending {
             return Exit::GroupActive;
         }
-        let planned = self.plans.iter().map(|plan| Exit::of_all(plan.outcomes().map(Outcome::exit)));
+        let planned = self
+            .plans
+            .iter()
+            .map(|plan| Exit::of_all(plan.outcomes().map(Outcome::exit)));
         let failed = self.failures.iter().map(GroupError::exit);
-        Exit::of_all(planned.chain(failed).chain(self.gaps.iter().map(|_| Exit::Partial)))
+        Exit::of_all(
+            planned
+                .chain(failed)
+                .chain(self.gaps.iter().map(|_| Exit::Partial)),
+        )
     }
 }
 
@@ -146,10 +156,18 @@ mod tests {
             (Ok(()), Err(silent), Outcome::Unknown(silent)),
             (Err(silent), Ok(false), Outcome::Unknown(silent)),
             (Err(active), Ok(false), Outcome::Failed(active)),
-            (Err(KafkaError::NotSent), Err(silent), Outcome::Failed(KafkaError::NotSent)),
+            (
+                Err(KafkaError::NotSent),
+                Err(silent),
+                Outcome::Failed(KafkaError::NotSent),
+            ),
         ];
         for (write, read_back, expected) in cases {
-            assert_eq!(Outcome::of(write, read_back), expected, "{write:?} {read_back:?}");
+            assert_eq!(
+                Outcome::of(write, read_back),
+                expected,
+                "{write:?} {read_back:?}"
+            );
         }
     }
 }

@@ -18,11 +18,19 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(group: &Group, steps: Vec<Step>) -> Self {
-        Self { group: group.id.clone(), group_exists: group.exists(), steps, deletion: None }
+        Self {
+            group: group.id.clone(),
+            group_exists: group.exists(),
+            steps,
+            deletion: None,
+        }
     }
 
     pub fn deleting_the_group(self) -> Self {
-        Self { deletion: Some(Outcome::Planned), ..self }
+        Self {
+            deletion: Some(Outcome::Planned),
+            ..self
+        }
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &Step> {
@@ -40,7 +48,9 @@ impl Plan {
     /// The outcome of each write that the plan calls for.
     pub fn outcomes(&self) -> impl Iterator<Item = Outcome> {
         let of_steps = self.changes().map(|step| step.outcome);
-        self.deletion.into_iter().chain(of_steps.filter(|_| self.deletion.is_none()))
+        self.deletion
+            .into_iter()
+            .chain(of_steps.filter(|_| self.deletion.is_none()))
     }
 }
 
@@ -62,8 +72,18 @@ impl Step {
         remark: Option<Remark>,
     ) -> Self {
         let old = group.commits.get(&tp).cloned();
-        let outcome = if old == new { Outcome::Unchanged } else { Outcome::Planned };
-        Self { tp, old, new, remark, outcome }
+        let outcome = if old == new {
+            Outcome::Unchanged
+        } else {
+            Outcome::Planned
+        };
+        Self {
+            tp,
+            old,
+            new,
+            remark,
+            outcome,
+        }
     }
 
     pub fn is_change(&self) -> bool {
@@ -111,7 +131,9 @@ impl fmt::Display for Remark {
             Self::ClampedToEnd { asked } => write!(f, "clamped to the log end from {asked}"),
             Self::NoRecordSince { .. } => f.write_str("log end: no record at or after that time"),
             Self::NoCommit => f.write_str("left alone: no commit"),
-            Self::MovedSince { left_at: Some(offset) } => {
+            Self::MovedSince {
+                left_at: Some(offset),
+            } => {
                 write!(f, "moved since the change left it at {offset}")
             }
             Self::MovedSince { left_at: None } => f.write_str("moved since the change removed it"),

@@ -19,7 +19,10 @@ pub enum Target {
     Shift(i64),
     Time(Timestamp),
     Current,
-    Given { source: Source, offsets: GivenOffsets },
+    Given {
+        source: Source,
+        offsets: GivenOffsets,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -72,14 +75,26 @@ impl Target {
                 clamp(given.ok_or(KafkaError::NoSuchPartition)?.0, log()?)
             }
             (Self::Time(_), _) => {
-                match at_time.get(&tp).copied().unwrap_or(Err(KafkaError::NoAnswer(None)))? {
+                match at_time
+                    .get(&tp)
+                    .copied()
+                    .unwrap_or(Err(KafkaError::NoAnswer(None)))?
+                {
                     Some(offset) => (offset, None),
-                    None => (log()?.end, Some(Remark::NoRecordSince { log_is_empty: log()?.is_empty() })),
+                    None => (
+                        log()?.end,
+                        Some(Remark::NoRecordSince {
+                            log_is_empty: log()?.is_empty(),
+                        }),
+                    ),
                 }
             }
         };
         // Metadata and the leader epoch describe one offset, so they stay only if it does.
-        let new = old.filter(|old| old.offset == offset).cloned().unwrap_or(CommittedOffset::bare(offset));
+        let new = old
+            .filter(|old| old.offset == offset)
+            .cloned()
+            .unwrap_or(CommittedOffset::bare(offset));
         Ok(Step::new(group, tp, Some(new), remark))
     }
 }
@@ -101,8 +116,14 @@ impl fmt::Display for Target {
             Self::Shift(by) => write!(f, "--shift-by {by}"),
             Self::Time(instant) => write!(f, "--to-datetime {instant:.3}"),
             Self::Current => f.write_str("--to-current"),
-            Self::Given { source: Source::File, .. } => f.write_str("--from-file"),
-            Self::Given { source: Source::Group(group), .. } => write!(f, "--from-group {group}"),
+            Self::Given {
+                source: Source::File,
+                ..
+            } => f.write_str("--from-file"),
+            Self::Given {
+                source: Source::Group(group),
+                ..
+            } => write!(f, "--from-group {group}"),
         }
     }
 }

@@ -24,7 +24,11 @@ struct World {
 
 impl World {
     fn plan(&self) -> Result<Plan, GroupErrorKind> {
-        let planner = Planner { change: &self.change, filter: &self.filter, groups_were_named: self.named };
+        let planner = Planner {
+            change: &self.change,
+            filter: &self.filter,
+            groups_were_named: self.named,
+        };
         planner.plan(&self.group, &self.logs, &self.at_time)
     }
 }
@@ -38,9 +42,11 @@ fn any_number() -> impl Strategy<Value = i64> {
 }
 
 fn any_change() -> impl Strategy<Value = Change> {
-    let given = prop::collection::btree_map(any_partition(), (0..300_i64).prop_map(Offset), 0..6).prop_map(
-        |offsets| Target::Given { source: Source::File, offsets: GivenOffsets::ForAnyGroup(offsets) },
-    );
+    let given = prop::collection::btree_map(any_partition(), (0..300_i64).prop_map(Offset), 0..6)
+        .prop_map(|offsets| Target::Given {
+            source: Source::File,
+            offsets: GivenOffsets::ForAnyGroup(offsets),
+        });
     let target = prop_oneof![
         Just(Target::Earliest),
         Just(Target::Latest),
@@ -54,25 +60,56 @@ fn any_change() -> impl Strategy<Value = Change> {
 }
 
 fn any_world() -> impl Strategy<Value = World> {
-    let commit =
-        (0..300_i64, "[a-z\0]{0,3}", prop::option::of(0..5)).prop_map(|(offset, metadata, leader_epoch)| {
-            CommittedOffset { offset: Offset(offset), metadata: metadata.into(), leader_epoch }
-        });
+    let commit = (0..300_i64, "[a-z\0]{0,3}", prop::option::of(0..5)).prop_map(
+        |(offset, metadata, leader_epoch)| CommittedOffset {
+            offset: Offset(offset),
+            metadata: metadata.into(),
+            leader_epoch,
+        },
+    );
     let commits = prop::collection::btree_map(any_partition(), commit, 0..7);
     let range = (0..100_i64, 0..100_i64).prop_map(|(start, length)| start..start + length);
     let ranges = prop::collection::vec(range, TOPICS.len() * PARTITIONS as usize);
     let choices = prop::sample::subsequence(vec!["a", "a:1", "b:0,2", "c"], 0..3);
     (commits, ranges, choices, any::<bool>(), any_change()).prop_map(
         |(commits, ranges, choices, named, change)| {
-            let topics: Vec<(&str, &[Range<i64>])> =
-                TOPICS.into_iter().zip(ranges.chunks(PARTITIONS as usize)).collect();
+            let topics: Vec<(&str, &[Range<i64>])> = TOPICS
+                .into_iter()
+                .zip(ranges.chunks(PARTITIONS as usize))
+                .collect();
             let logs = logs(&topics);
-            let first_record = |tp| logs.range(tp).map(|log| (!log.is_empty()).then_some(log.start));
-            let at_time = logs.ranges.keys().map(|tp| (tp.clone(), first_record(tp))).collect();
-            let state = if commits.is_empty() { State::Dead } else { State::Empty };
-            let filter = if matches!(change, Change::DeleteGroup) { filter(&[]) } else { filter(&choices) };
-            let group = Group { commits: commits.into_iter().collect(), state, ..group(&[]) };
-            World { group, logs, at_time, filter, named, change }
+            let first_record = |tp| {
+                logs.range(tp)
+                    .map(|log| (!log.is_empty()).then_some(log.start))
+            };
+            let at_time = logs
+                .ranges
+                .keys()
+                .map(|tp| (tp.clone(), first_record(tp)))
+                .collect();
+            let state = if commits.is_empty() {
+                State::Dead
+            } else {
+                State::Empty
+            };
+            let filter = if matches!(change, Change::DeleteGroup) {
+                filter(&[])
+            } else {
+                filter(&choices)
+            };
+            let group = Group {
+                commits: commits.into_iter().collect(),
+                state,
+                ..group(&[])
+            };
+            World {
+                group,
+                logs,
+                at_time,
+                filter,
+                named,
+                change,
+            }
         },
     )
 }
@@ -148,21 +185,41 @@ fn each_target_lands_where_it_says() {
     let cases = [
         (Target::Earliest, [(Some(20), None), (Some(5), None)]),
         (Target::Latest, [(Some(200), None), (Some(9), None)]),
-        (Target::Offset(10), [(Some(20), to_start(10)), (Some(9), to_end(10))]),
+        (
+            Target::Offset(10),
+            [(Some(20), to_start(10)), (Some(9), to_end(10))],
+        ),
         (Target::Shift(-50), [(Some(50), None), left_alone]),
-        (Target::Shift(i64::MAX), [(Some(200), to_end(i64::MAX)), left_alone]),
+        (
+            Target::Shift(i64::MAX),
+            [(Some(200), to_end(i64::MAX)), left_alone],
+        ),
         (Target::Current, [(Some(100), None), left_alone]),
         (
             Target::Time(jiff::Timestamp::UNIX_EPOCH),
-            [(Some(70), None), (Some(9), Some(Remark::NoRecordSince { log_is_empty: false }))],
+            [
+                (Some(70), None),
+                (
+                    Some(9),
+                    Some(Remark::NoRecordSince {
+                        log_is_empty: false,
+                    }),
+                ),
+            ],
         ),
     ];
     for (target, expected) in cases {
         let change = Change::Reset(target);
-        let planner = Planner { change: &change, filter: &filter(&[]), groups_were_named: true };
+        let planner = Planner {
+            change: &change,
+            filter: &filter(&[]),
+            groups_were_named: true,
+        };
         let steps = planner.plan(&group, &logs, &at_time).unwrap().steps;
-        let landed: Vec<_> =
-            steps.iter().map(|step| (step.new_offset().map(|offset| offset.0), step.remark)).collect();
+        let landed: Vec<_> = steps
+            .iter()
+            .map(|step| (step.new_offset().map(|offset| offset.0), step.remark))
+            .collect();
         assert_eq!(landed, expected, "{change}");
     }
 }

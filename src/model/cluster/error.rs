@@ -55,21 +55,30 @@ impl KafkaError {
     }
 
     pub fn is_absence(self) -> bool {
-        matches!(self, Self::NoSuchGroup | Self::NoSuchTopic | Self::NoSuchPartition)
+        matches!(
+            self,
+            Self::NoSuchGroup | Self::NoSuchTopic | Self::NoSuchPartition
+        )
     }
 }
 
 impl fmt::Display for KafkaError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = match self {
-            Self::GroupDenied(operation) => return write!(f, "missing ACL: {operation:?} on the group"),
-            Self::TopicDenied(operation) => return write!(f, "missing ACL: {operation:?} on the topic"),
+            Self::GroupDenied(operation) => {
+                return write!(f, "missing ACL: {operation:?} on the group");
+            }
+            Self::TopicDenied(operation) => {
+                return write!(f, "missing ACL: {operation:?} on the topic");
+            }
             Self::NoSuchGroup => "the group does not exist",
             Self::NoSuchTopic => "the topic does not exist",
             Self::NoSuchPartition => "the partition does not exist",
             Self::NotConsumerGroup => "it is not a consumer group",
             Self::GroupActive => "a consumer has joined the group",
-            Self::UnreadableAssignment => "a member's assignment is not in the consumer protocol's format",
+            Self::UnreadableAssignment => {
+                "a member's assignment is not in the consumer protocol's format"
+            }
             Self::InvalidName => "the name is not valid on this cluster",
             Self::NoLeader => "the partition has no leader",
             Self::LeaderMoved => "the partition's leader is moving",
@@ -78,7 +87,9 @@ impl fmt::Display for KafkaError {
             Self::CoordinatorLoading => "the coordinator is still loading",
             Self::Disconnected => "the connection to the broker was lost",
             Self::BrokerGone(broker) => return write!(f, "broker {broker} has left the cluster"),
-            Self::NoAnswer(Some(broker)) => return write!(f, "broker {broker} did not answer in time"),
+            Self::NoAnswer(Some(broker)) => {
+                return write!(f, "broker {broker} did not answer in time");
+            }
             Self::NoAnswer(None) => "the cluster did not answer in time",
             Self::NotSent => "kcg stopped before sending it",
             Self::Other(code, description) => return write!(f, "{description} (error {code})"),

@@ -37,7 +37,11 @@ pub struct TopicId([u8; 16]);
 impl TopicId {
     /// Returns `None` for the zero id, which stands for a broker that has no topic ids (before Kafka 2.8).
     pub fn new(bytes: [u8; 16]) -> Option<Self> {
-        if bytes == [0; 16] { None } else { Some(Self(bytes)) }
+        if bytes == [0; 16] {
+            None
+        } else {
+            Some(Self(bytes))
+        }
     }
 }
 
@@ -71,7 +75,11 @@ pub struct Topics(pub BTreeMap<Topic, Result<TopicMetadata, KafkaError>>);
 
 impl Topics {
     fn metadata(&self, topic: &Topic) -> Result<&TopicMetadata, KafkaError> {
-        self.0.get(topic).ok_or(KafkaError::NoSuchTopic)?.as_ref().map_err(|&error| error)
+        self.0
+            .get(topic)
+            .ok_or(KafkaError::NoSuchTopic)?
+            .as_ref()
+            .map_err(|&error| error)
     }
 
     fn leaders(&self, topic: &Topic) -> Result<&Leaders, KafkaError> {
@@ -93,7 +101,10 @@ impl Topics {
 
     /// An error unless the partition exists.
     pub fn leader(&self, tp: &TopicPartition) -> Result<Option<BrokerId>, KafkaError> {
-        self.leaders(&tp.topic)?.get(tp.partition as usize).copied().ok_or(KafkaError::NoSuchPartition)
+        self.leaders(&tp.topic)?
+            .get(tp.partition as usize)
+            .copied()
+            .ok_or(KafkaError::NoSuchPartition)
     }
 }
 
@@ -121,7 +132,10 @@ mod tests {
     #[test]
     fn topic_ids_are_written_as_kafka_writes_them() {
         // The first is Kafka's `Uuid.METADATA_TOPIC_ID`, and the second needs the URL-safe alphabet.
-        for (number, text) in [(1, "AAAAAAAAAAAAAAAAAAAAAQ"), (u128::MAX, "_____________________w")] {
+        for (number, text) in [
+            (1, "AAAAAAAAAAAAAAAAAAAAAQ"),
+            (u128::MAX, "_____________________w"),
+        ] {
             let id = TopicId::new(number.to_be_bytes()).unwrap();
             assert_eq!(id.to_string(), text);
             assert_eq!(text.parse(), Ok(id));

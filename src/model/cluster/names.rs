@@ -18,8 +18,9 @@ impl GroupId {
     /// The partition of the offsets topic in which Apache Kafka keeps this group: the magnitude of
     /// Java's hash of the name, where the one negative number without a magnitude counts as 0.
     pub fn offsets_partition(&self, partition_count: usize) -> usize {
-        let hash =
-            self.0.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+        let hash = self.0.encode_utf16().fold(0_i32, |hash, unit| {
+            hash.wrapping_mul(31).wrapping_add(unit.into())
+        });
         hash.checked_abs().unwrap_or(0) as usize % partition_count
     }
 }
@@ -42,7 +43,10 @@ impl Topic {
     }
 
     pub fn partition(&self, partition: i32) -> TopicPartition {
-        TopicPartition { topic: self.clone(), partition }
+        TopicPartition {
+            topic: self.clone(),
+            partition,
+        }
     }
 }
 
@@ -123,7 +127,9 @@ impl fmt::Display for Cluster {
             self.id.as_deref().unwrap_or("without an id"),
             self.bootstrap.join(",")
         )?;
-        self.profile.iter().try_for_each(|profile| write!(f, " (profile {profile})"))
+        self.profile
+            .iter()
+            .try_for_each(|profile| write!(f, " (profile {profile})"))
     }
 }
 
@@ -151,19 +157,30 @@ pub fn partition_list(partitions: &[TopicPartition]) -> String {
         let numbers: Vec<_> = run.iter().map(|tp| tp.partition.to_string()).collect();
         format!("{}:{}", run[0].topic, numbers.join(","))
     };
-    partitions.chunk_by(|a, b| a.topic == b.topic).map(of_one_topic).collect::<Vec<_>>().join(";")
+    partitions
+        .chunk_by(|a, b| a.topic == b.topic)
+        .map(of_one_topic)
+        .collect::<Vec<_>>()
+        .join(";")
 }
 
 /// `1 group`, `2 groups`.
 pub fn counted<N: fmt::Display + PartialEq + From<u8>>(count: N, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == N::from(1) { "" } else { "s" })
+    format!(
+        "{count} {noun}{}",
+        if count == N::from(1) { "" } else { "s" }
+    )
 }
 
 /// The first few items, and how many more there are.
 pub fn first_few<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 5;
     let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    let shown: Vec<_> = items
+        .by_ref()
+        .take(SHOWN)
+        .map(|item| item.to_string())
+        .collect();
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -177,8 +194,17 @@ mod tests {
     #[test]
     fn groups_hash_as_in_java() {
         // "hello" hashes to 99162322, the emoji's two units to 1772899, and the last to i32::MIN.
-        for (name, partition) in [("", 0), ("hello", 22), ("😀", 49), ("polygenelubricants", 0)] {
-            assert_eq!(GroupId::from(name).offsets_partition(50), partition, "{name}");
+        for (name, partition) in [
+            ("", 0),
+            ("hello", 22),
+            ("😀", 49),
+            ("polygenelubricants", 0),
+        ] {
+            assert_eq!(
+                GroupId::from(name).offsets_partition(50),
+                partition,
+                "{name}"
+            );
         }
     }
 }

@@ -26,7 +26,10 @@ const ADVICE: &str = "A member is evicted when it does not poll in time, and the
     rebalance.";
 
 pub fn findings(subject: &Subject) -> Vec<Finding> {
-    rebalancing(subject).into_iter().chain(eager_assignor(subject)).collect()
+    rebalancing(subject)
+        .into_iter()
+        .chain(eager_assignor(subject))
+        .collect()
 }
 
 struct Sign {
@@ -36,8 +39,13 @@ struct Sign {
 
 fn rebalancing(subject: &Subject) -> Option<Finding> {
     let now = subject.observation.backlog.read_at;
-    let recorded = subject.history.and_then(|history| recorded_churn(history, now));
-    let signs: Vec<_> = [recorded, seen_churn(subject), unsettled(subject)].into_iter().flatten().collect();
+    let recorded = subject
+        .history
+        .and_then(|history| recorded_churn(history, now));
+    let signs: Vec<_> = [recorded, seen_churn(subject), unsettled(subject)]
+        .into_iter()
+        .flatten()
+        .collect();
     let severity = signs.iter().map(|sign| sign.severity).max()?;
     let evidence: Vec<_> = signs.into_iter().map(|sign| sign.evidence).collect();
     Some(Finding::new(Code::Rebalancing, severity, evidence.join(" "), ADVICE).then(&["timeline"]))
@@ -61,14 +69,27 @@ fn most_restless(history: &History) -> Option<Career<'_>> {
     for (time, rebalance) in history.rebalances() {
         for member in &rebalance.left {
             let so_far = back.remove(&member.consumer_id);
-            let (departures, first_left) =
-                so_far.map_or((1, time), |career| (career.departures + 1, career.first_left));
-            let career = Career { member, departures, first_left, last_left: time };
-            worst = worst.into_iter().chain([career]).max_by_key(|career| career.departures);
-            away.entry((&member.client_id, &member.host)).or_default().push(career);
+            let (departures, first_left) = so_far.map_or((1, time), |career| {
+                (career.departures + 1, career.first_left)
+            });
+            let career = Career {
+                member,
+                departures,
+                first_left,
+                last_left: time,
+            };
+            worst = worst
+                .into_iter()
+                .chain([career])
+                .max_by_key(|career| career.departures);
+            away.entry((&member.client_id, &member.host))
+                .or_default()
+                .push(career);
         }
         for member in &rebalance.joined {
-            let career = away.get_mut(&(&member.client_id, &member.host)).and_then(Vec::pop);
+            let career = away
+                .get_mut(&(&member.client_id, &member.host))
+                .and_then(Vec::pop);
             back.extend(career.map(|career| (&member.consumer_id, career)));
         }
     }
@@ -76,12 +97,20 @@ fn most_restless(history: &History) -> Option<Career<'_>> {
 }
 
 fn recorded_churn(history: &History, now: Timestamp) -> Option<Sign> {
-    let Career { member, departures, first_left, last_left } = most_restless(history)?;
+    let Career {
+        member,
+        departures,
+        first_left,
+        last_left,
+    } = most_restless(history)?;
     let rebalances = || history.rebalances().map(|(_, rebalance)| rebalance);
     let all_departures: usize = rebalances().map(|rebalance| rebalance.left.len()).sum();
-    let most_members = rebalances().filter_map(|rebalance| rebalance.member_count).max();
+    let most_members = rebalances()
+        .filter_map(|rebalance| rebalance.member_count)
+        .max();
     // Clients that crash and come back on other hosts have no career to follow.
-    let is_replaced_often = most_members.is_some_and(|most| all_departures >= REPEATEDLY * most.max(2));
+    let is_replaced_often =
+        most_members.is_some_and(|most| all_departures >= REPEATEDLY * most.max(2));
     if departures < 2 && !is_replaced_often {
         return None;
     }
@@ -104,19 +133,37 @@ fn recorded_churn(history: &History, now: Timestamp) -> Option<Sign> {
             budget.unwrap_or_default()
         );
     }
-    let (latest, _) = history.rebalances().rfind(|(_, rebalance)| !rebalance.left.is_empty())?;
+    let (latest, _) = history
+        .rebalances()
+        .rfind(|(_, rebalance)| !rebalance.left.is_empty())?;
     let goes_on = (departures >= REPEATEDLY || is_replaced_often) && elapsed(latest, now) < calm;
-    Some(Sign { severity: if goes_on { Severity::Warning } else { Severity::Info }, evidence })
+    Some(Sign {
+        severity: if goes_on {
+            Severity::Warning
+        } else {
+            Severity::Info
+        },
+        evidence,
+    })
 }
 
 fn seen_churn(subject: &Subject) -> Option<Sign> {
-    let turnovers =
-        subject.series.windows(2).map(|pair| MembershipChange::between(pair[0].lag.group, pair[1].lag.group));
+    let turnovers = subject
+        .series
+        .windows(2)
+        .map(|pair| MembershipChange::between(pair[0].lag.group, pair[1].lag.group));
     let (joined, left) = turnovers.fold((0, 0), |(joined, left), membership_change| {
-        (joined + membership_change.joined.len(), left + membership_change.left.len())
+        (
+            joined + membership_change.joined.len(),
+            left + membership_change.left.len(),
+        )
     });
     (joined + left > 0).then(|| Sign {
-        severity: if joined.min(left) >= 2 { Severity::Warning } else { Severity::Info },
+        severity: if joined.min(left) >= 2 {
+            Severity::Warning
+        } else {
+            Severity::Info
+        },
         evidence: format!(
             "Within {}, {} joined and {left} left.",
             show_age(subject.window()),
@@ -127,13 +174,26 @@ fn seen_churn(subject: &Subject) -> Option<Sign> {
 
 fn unsettled(subject: &Subject) -> Option<Sign> {
     let (state, window) = (subject.group.state, subject.window());
-    let throughout = subject.series.iter().all(|seen| seen.lag.group.state.is_rebalancing());
+    let throughout = subject
+        .series
+        .iter()
+        .all(|seen| seen.lag.group.state.is_rebalancing());
     state.is_rebalancing().then(|| match throughout {
         true => Sign {
-            severity: if window >= TIME_TO_SETTLE { Severity::Warning } else { Severity::Info },
-            evidence: format!("The group did not settle within {}: it is {state}.", show_age(window)),
+            severity: if window >= TIME_TO_SETTLE {
+                Severity::Warning
+            } else {
+                Severity::Info
+            },
+            evidence: format!(
+                "The group did not settle within {}: it is {state}.",
+                show_age(window)
+            ),
         },
-        false => Sign { severity: Severity::Info, evidence: format!("The group is now {state}.") },
+        false => Sign {
+            severity: Severity::Info,
+            evidence: format!("The group is now {state}."),
+        },
     })
 }
 
@@ -141,8 +201,10 @@ fn eager_assignor(subject: &Subject) -> Option<Finding> {
     // A group that is rebalancing names no assignor.
     let mut groups = subject.series.iter().rev().map(|seen| seen.lag.group);
     let group = groups.find(|group| group.assignor.is_some() && !group.members.is_empty())?;
-    let assignor =
-        group.assignor.as_deref().filter(|name| matches!(*name, "range" | "roundrobin" | "sticky"))?;
+    let assignor = group
+        .assignor
+        .as_deref()
+        .filter(|name| matches!(*name, "range" | "roundrobin" | "sticky"))?;
     (group.group_type != Some(GroupType::Consumer)).then(|| {
         let evidence = format!(
             "With the {assignor} assignor, every member gives up all its partitions at \

@@ -12,7 +12,14 @@ use crate::model::time::show_age;
 const LONG_TRANSACTION: Duration = Duration::from_secs(60);
 
 pub fn findings(subject: &Subject) -> Vec<Finding> {
-    let rules = [unavailable, records_lost, commit_ahead, no_commit, abandoned_topics, open_transactions];
+    let rules = [
+        unavailable,
+        records_lost,
+        commit_ahead,
+        no_commit,
+        abandoned_topics,
+        open_transactions,
+    ];
     rules.into_iter().filter_map(|rule| rule(subject)).collect()
 }
 
@@ -22,13 +29,26 @@ fn listed(subject: &Subject, say: impl Fn(&LagRow) -> Option<String>) -> Option<
 }
 
 fn unavailable(subject: &Subject) -> Option<Finding> {
-    let members = subject.group.undescribed.map(|error| format!("The members are unknown ({error})."));
-    let rows = listed(subject, |row| row.log.err().map(|error| format!("{} ({error})", row.tp)));
+    let members = subject
+        .group
+        .undescribed
+        .map(|error| format!("The members are unknown ({error})."));
+    let rows = listed(subject, |row| {
+        row.log.err().map(|error| format!("{} ({error})", row.tp))
+    });
     let rows = rows.map(|rows| format!("The lag is unknown on {rows}."));
-    let evidence = members.into_iter().chain(rows).reduce(|members, rows| format!("{members} {rows}"))?;
+    let evidence = members
+        .into_iter()
+        .chain(rows)
+        .reduce(|members, rows| format!("{members} {rows}"))?;
     let advice = "The other findings leave this out. Consumers cannot read a partition without a leader \
         either, so look at the brokers first.";
-    Some(Finding::new(Code::Unavailable, Severity::Warning, evidence, advice))
+    Some(Finding::new(
+        Code::Unavailable,
+        Severity::Warning,
+        evidence,
+        advice,
+    ))
 }
 
 fn records_lost(subject: &Subject) -> Option<Finding> {
@@ -49,7 +69,8 @@ fn records_lost(subject: &Subject) -> Option<Finding> {
 fn commit_ahead(subject: &Subject) -> Option<Finding> {
     let ahead = listed(subject, |row| {
         let (offset, end) = (row.offset()?, row.log_end()?);
-        (row.status() == Status::Ahead).then(|| format!("{} (commit {offset}, log end {end})", row.tp))
+        (row.status() == Status::Ahead)
+            .then(|| format!("{} (commit {offset}, log end {end})", row.tp))
     })?;
     let evidence = format!("The commit is beyond the log end on {ahead}.");
     let advice = "The topic was recreated or truncated, or a reset went too far. Once the log grows past \
@@ -59,9 +80,12 @@ fn commit_ahead(subject: &Subject) -> Option<Finding> {
 }
 
 fn no_commit(subject: &Subject) -> Option<Finding> {
-    let holds_records =
-        |row: &LagRow| row.status() == Status::NoCommit && !subject.observation.backlog.is_unused(row);
-    let evidence = match listed(subject, |row| holds_records(row).then(|| row.tp.to_string())) {
+    let holds_records = |row: &LagRow| {
+        row.status() == Status::NoCommit && !subject.observation.backlog.is_unused(row)
+    };
+    let evidence = match listed(subject, |row| {
+        holds_records(row).then(|| row.tp.to_string())
+    }) {
         Some(places) => format!(
             "The group has never committed on {places}, where there are records. The lag there is unknown."
         ),
@@ -71,12 +95,20 @@ fn no_commit(subject: &Subject) -> Option<Finding> {
     let advice = "A consumer that starts there begins at auto.offset.reset, which by default skips what the \
         partition holds. Unless the consumers have only just started, check their subscription and that \
         they commit.";
-    Some(Finding::new(Code::NoCommit, Severity::Warning, evidence, advice))
+    Some(Finding::new(
+        Code::NoCommit,
+        Severity::Warning,
+        evidence,
+        advice,
+    ))
 }
 
 fn abandoned_topics(subject: &Subject) -> Option<Finding> {
     let first = subject.abandoned.first()?;
-    let rows = subject.rows().iter().filter(|row| subject.abandoned.contains(&row.tp.topic));
+    let rows = subject
+        .rows()
+        .iter()
+        .filter(|row| subject.abandoned.contains(&row.tp.topic));
     let lag = subject.backlog_of(rows);
     let evidence = format!(
         "The group has commits on {}, with a lag of {lag}, but no member is assigned a partition there.",
@@ -84,22 +116,47 @@ fn abandoned_topics(subject: &Subject) -> Option<Finding> {
     );
     let advice = "If the consumers should read it, fix their subscription. If not, this lag means nothing: \
         leave it out of checks with --topic, and delete the offsets when the group is next stopped.";
-    let severity = if lag > 0 { Severity::Warning } else { Severity::Info };
+    let severity = if lag > 0 {
+        Severity::Warning
+    } else {
+        Severity::Info
+    };
     let finding = Finding::new(Code::AbandonedTopic, severity, evidence, advice);
     Some(finding.then(&["delete-offsets", "--topic", first.as_str(), "--dry-run"]))
 }
 
 fn open_transactions(subject: &Subject) -> Option<Finding> {
     let observation = subject.observation;
-    let age = |row: &LagRow| Some(observation.backlog.age(*observation.open_transactions.get(&row.tp)?).ok());
+    let age = |row: &LagRow| {
+        Some(
+            observation
+                .backlog
+                .age(*observation.open_transactions.get(&row.tp)?)
+                .ok(),
+        )
+    };
     let places = listed(subject, |row| {
-        Some(age(row)?.map_or(row.tp.to_string(), |age| format!("{} (begun {} ago)", row.tp, show_age(age))))
+        Some(age(row)?.map_or(row.tp.to_string(), |age| {
+            format!("{} (begun {} ago)", row.tp, show_age(age))
+        }))
     })?;
-    let oldest = subject.current_rows().filter_map(|row| age(row)?).fold(subject.window(), Duration::max);
+    let oldest = subject
+        .current_rows()
+        .filter_map(|row| age(row)?)
+        .fold(subject.window(), Duration::max);
     let evidence = format!("A transaction stayed open throughout the window on {places}.");
     let advice = "read_committed consumers cannot pass its first record until it ends, so the fault is the \
         producer's. If it outlasts transaction.timeout.ms, look for it with kafka-transactions.sh \
         find-hanging.";
-    let severity = if oldest >= LONG_TRANSACTION { Severity::Warning } else { Severity::Info };
-    Some(Finding::new(Code::OpenTransaction, severity, evidence, advice))
+    let severity = if oldest >= LONG_TRANSACTION {
+        Severity::Warning
+    } else {
+        Severity::Info
+    };
+    Some(Finding::new(
+        Code::OpenTransaction,
+        severity,
+        evidence,
+        advice,
+    ))
 }

@@ -131,11 +131,22 @@ pub struct Finding {
 impl Finding {
     fn new(code: Code, severity: Severity, evidence: String, advice: impl Into<String>) -> Self {
         let advice = advice.into();
-        Self { code, severity, evidence, advice, command: Vec::new(), partition: None, leaves_doubt: false }
+        Self {
+            code,
+            severity,
+            evidence,
+            advice,
+            command: Vec::new(),
+            partition: None,
+            leaves_doubt: false,
+        }
     }
 
     fn then(self, command: &[&str]) -> Self {
-        Self { command: command.iter().map(|&word| word.into()).collect(), ..self }
+        Self {
+            command: command.iter().map(|&word| word.into()).collect(),
+            ..self
+        }
     }
 }
 
@@ -151,29 +162,54 @@ pub struct Diagnosis<'a> {
 
 impl Observation {
     pub fn latest(&self) -> &Snapshot {
-        &self.samples.last().expect("an observation has a sample").snapshot
+        &self
+            .samples
+            .last()
+            .expect("an observation has a sample")
+            .snapshot
     }
 
     pub fn diagnoses(&self) -> Vec<Diagnosis<'_>> {
-        self.latest().groups.iter().map(|group| self.diagnose(group)).collect()
+        self.latest()
+            .groups
+            .iter()
+            .map(|group| self.diagnose(group))
+            .collect()
     }
 
     fn diagnose<'a>(&'a self, group: &'a Group) -> Diagnosis<'a> {
         let subject = Subject::new(self, group);
-        let rules =
-            [commits::findings, skew::findings, churn::findings, stalls::findings, capacity::findings];
+        let rules = [
+            commits::findings,
+            skew::findings,
+            churn::findings,
+            stalls::findings,
+            capacity::findings,
+        ];
         let mut findings: Vec<_> = rules.into_iter().flat_map(|rule| rule(&subject)).collect();
         findings.sort_by_key(|finding| (Reverse(finding.severity), finding.code));
-        let no_history = self.histories.get(&group.id).and_then(|history| history.as_ref().err().copied());
-        Diagnosis { lag: self.latest().lag_of(group), window: subject.window(), findings, no_history }
+        let no_history = self
+            .histories
+            .get(&group.id)
+            .and_then(|history| history.as_ref().err().copied());
+        Diagnosis {
+            lag: self.latest().lag_of(group),
+            window: subject.window(),
+            findings,
+            no_history,
+        }
     }
 
     /// A script that asks for a verdict gets no all-clear while a question is open.
     pub fn exit(&self, diagnoses: &[Diagnosis], fail_on: Option<Severity>) -> Exit {
         let findings = || diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
         match (fail_on, self.latest().exit(&self.latest().lag())) {
-            (Some(limit), _) if findings().any(|finding| finding.severity >= limit) => Exit::CheckNotMet,
-            (Some(_), Exit::Done) if findings().any(|finding| finding.leaves_doubt) => Exit::Partial,
+            (Some(limit), _) if findings().any(|finding| finding.severity >= limit) => {
+                Exit::CheckNotMet
+            }
+            (Some(_), Exit::Done) if findings().any(|finding| finding.leaves_doubt) => {
+                Exit::Partial
+            }
             (_, exit) => exit,
         }
     }

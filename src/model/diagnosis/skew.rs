@@ -25,9 +25,16 @@ struct Load<'a> {
 pub fn findings(subject: &Subject) -> Vec<Finding> {
     let loads: Vec<_> = subject
         .current_rows()
-        .map(|row| Load { row, lag: subject.backlog(row), matters: subject.lag_matters(row) })
+        .map(|row| Load {
+            row,
+            lag: subject.backlog(row),
+            matters: subject.lag_matters(row),
+        })
         .collect();
-    let total = loads.iter().map(|load| load.lag).fold(0, i64::saturating_add);
+    let total = loads
+        .iter()
+        .map(|load| load.lag)
+        .fold(0, i64::saturating_add);
     let mut findings = hot_partitions(subject, &loads, total);
     findings.extend(uneven_assignment(subject, &loads, total));
     findings.extend(idle_members(subject, &loads));
@@ -41,8 +48,13 @@ fn stands_out(part: i64, whole: i64, among: usize, share: f64) -> bool {
 fn hot_partitions(subject: &Subject, loads: &[Load], total_lag: i64) -> Vec<Finding> {
     let traffic = |load: &Load| subject.observation.traffic.get(&load.row.tp)?.ok();
     // Of two partitions that lag alike, one is always just over half.
-    let has_no_rival =
-        |lag: i64| loads.iter().filter(|other| other.lag as f64 * WELL_ABOVE > lag as f64).count() == 1;
+    let has_no_rival = |lag: i64| {
+        loads
+            .iter()
+            .filter(|other| other.lag as f64 * WELL_ABOVE > lag as f64)
+            .count()
+            == 1
+    };
     let mut findings = Vec::new();
     for topic in loads.chunk_by(|a, b| a.row.tp.topic == b.row.tp.topic) {
         let total_traffic: Option<i64> = topic.iter().map(traffic).sum();
@@ -51,7 +63,11 @@ fn hot_partitions(subject: &Subject, loads: &[Load], total_lag: i64) -> Vec<Find
                 && stands_out(load.lag, total_lag, loads.len(), HOT_SHARE_OF_LAG)
                 && has_no_rival(load.lag);
             let of_lag = is_hot.then(|| {
-                format!("holds {} of the lag ({} of {total_lag})", percent(load.lag, total_lag), load.lag)
+                format!(
+                    "holds {} of the lag ({} of {total_lag})",
+                    percent(load.lag, total_lag),
+                    load.lag
+                )
             });
             let of_traffic = traffic(load).zip(total_traffic).and_then(|(part, whole)| {
                 stands_out(part, whole, topic.len(), HOT_SHARE_OF_TRAFFIC).then(|| {
@@ -61,8 +77,10 @@ fn hot_partitions(subject: &Subject, loads: &[Load], total_lag: i64) -> Vec<Find
                     )
                 })
             });
-            let shares =
-                of_lag.into_iter().chain(of_traffic).reduce(|lag, traffic| format!("{lag} and {traffic}"));
+            let shares = of_lag
+                .into_iter()
+                .chain(of_traffic)
+                .reduce(|lag, traffic| format!("{lag} and {traffic}"));
             findings.extend(shares.map(|shares| hot_partition(load, &shares)));
         }
     }
@@ -70,25 +88,50 @@ fn hot_partitions(subject: &Subject, loads: &[Load], total_lag: i64) -> Vec<Find
 }
 
 fn hot_partition(Load { row, matters, .. }: &Load, shares: &str) -> Finding {
-    let owner = row.owner.map(|owner| format!(" Its owner is {owner}.")).unwrap_or_default();
+    let owner = row
+        .owner
+        .map(|owner| format!(" Its owner is {owner}."))
+        .unwrap_or_default();
     let advice = "More consumers will not help, since one member reads a partition. If a few keys dominate \
         it, spread them with a finer key or a salt; if not, look at its owner and at the record that is \
         next.";
-    let severity = if *matters { Severity::Warning } else { Severity::Info };
-    let finding = Finding::new(Code::HotPartition, severity, format!("{} {shares}.{owner}", row.tp), advice);
-    Finding { partition: Some(row.tp.clone()), ..finding.then(&["diagnose", "--keys"]) }
+    let severity = if *matters {
+        Severity::Warning
+    } else {
+        Severity::Info
+    };
+    let finding = Finding::new(
+        Code::HotPartition,
+        severity,
+        format!("{} {shares}.{owner}", row.tp),
+        advice,
+    );
+    Finding {
+        partition: Some(row.tp.clone()),
+        ..finding.then(&["diagnose", "--keys"])
+    }
 }
 
 fn uneven_assignment(subject: &Subject, loads: &[Load], total: i64) -> Option<Finding> {
     let mut by_owner = BTreeMap::<_, Vec<_>>::new();
     for load in loads {
-        load.row.owner.inspect(|owner| by_owner.entry(&owner.id).or_default().push(load));
+        load.row
+            .owner
+            .inspect(|owner| by_owner.entry(&owner.id).or_default().push(load));
     }
-    let lag_of = |loads: &[&Load]| loads.iter().map(|load| load.lag).fold(0, i64::saturating_add);
+    let lag_of = |loads: &[&Load]| {
+        loads
+            .iter()
+            .map(|load| load.lag)
+            .fold(0, i64::saturating_add)
+    };
     let mut owners: Vec<_> = by_owner.into_values().collect();
     owners.sort_by_key(|owned| Reverse(lag_of(owned)));
     let members = subject.group.members.len();
-    let few = owners.iter().take((members / 3).max(1)).filter(|owned| owned.iter().any(|load| load.matters));
+    let few = owners
+        .iter()
+        .take((members / 3).max(1))
+        .filter(|owned| owned.iter().any(|load| load.matters));
     let carried: Vec<_> = few.clone().flatten().copied().collect();
     let is_most = |lag: i64| lag as f64 >= total as f64 * MOST;
     // No assignment can split a single partition.
@@ -124,12 +167,20 @@ fn uneven_assignment(subject: &Subject, loads: &[Load], total: i64) -> Option<Fi
 
 fn idle_members(subject: &Subject, loads: &[Load]) -> Option<Finding> {
     let members = &subject.group.members;
-    let idle = members.iter().filter(|member| member.assignment.is_empty()).count();
+    let idle = members
+        .iter()
+        .filter(|member| member.assignment.is_empty())
+        .count();
     if idle == 0 || subject.group.state != State::Stable {
         return None;
     }
-    let partitions =
-        counted(members.iter().map(|member| member.assignment.len()).sum::<usize>(), "partition");
+    let partitions = counted(
+        members
+            .iter()
+            .map(|member| member.assignment.len())
+            .sum::<usize>(),
+        "partition",
+    );
     let verb = if idle == 1 { "owns" } else { "own" };
     let evidence = format!(
         "{idle} of {} {verb} no partition; the group shares {partitions}.",
@@ -137,6 +188,10 @@ fn idle_members(subject: &Subject, loads: &[Load]) -> Option<Finding> {
     );
     let advice = "Idle members are only standbys, and adding more changes nothing. To read faster, add \
         partitions or make each member faster.";
-    let severity = if loads.iter().any(|load| load.matters) { Severity::Warning } else { Severity::Info };
+    let severity = if loads.iter().any(|load| load.matters) {
+        Severity::Warning
+    } else {
+        Severity::Info
+    };
     Some(Finding::new(Code::IdleMembers, severity, evidence, advice).then(&["members"]))
 }

@@ -20,16 +20,27 @@ pub fn findings(subject: &Subject) -> Vec<Finding> {
     if subject.group.state.is_memberless() {
         return no_consumers(subject).into_iter().collect();
     }
-    let waiting = by_owner(subject.current_rows().filter(|row| has_waited(subject, row)));
-    let silences = waiting.into_values().filter_map(|rows| Silence::of(subject, rows[0].owner?, rows));
+    let waiting = by_owner(
+        subject
+            .current_rows()
+            .filter(|row| has_waited(subject, row)),
+    );
+    let silences = waiting
+        .into_values()
+        .filter_map(|rows| Silence::of(subject, rows[0].owner?, rows));
     let (stuck, undecided): (Vec<_>, Vec<_>) =
         silences.partition(|silence| silence.length >= silence.rhythm.limit());
-    [stalled(&stuck), inconclusive(&undecided), unowned(subject)].into_iter().flatten().collect()
+    [stalled(&stuck), inconclusive(&undecided), unowned(subject)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Whether a record was there to be read throughout the window.
 fn has_waited(subject: &Subject, row: &LagRow) -> bool {
-    let at_first = find(&subject.first().rows, row).and_then(LagRow::lag).unwrap_or(0);
+    let at_first = find(&subject.first().rows, row)
+        .and_then(LagRow::lag)
+        .unwrap_or(0);
     match subject.unread(row) {
         Unread::Record(_) => at_first > 0,
         // A single offset is what a transaction marker leaves.
@@ -44,12 +55,18 @@ struct Rhythm(Option<Duration>);
 
 impl Rhythm {
     fn of<'a>(subject: &Subject, partitions: impl IntoIterator<Item = &'a TopicPartition>) -> Self {
-        Self(partitions.into_iter().filter_map(|tp| subject.track(tp)?.cadence()).min())
+        Self(
+            partitions
+                .into_iter()
+                .filter_map(|tp| subject.track(tp)?.cadence())
+                .min(),
+        )
     }
 
     /// How long a silence proves a stall.
     fn limit(self) -> Duration {
-        self.0.map_or(SLOW_CADENCE * 2, |cadence| SHORTEST_STALL.max(cadence * 3))
+        self.0
+            .map_or(SLOW_CADENCE * 2, |cadence| SHORTEST_STALL.max(cadence * 3))
     }
 
     fn explains(self, silence: Duration) -> bool {
@@ -81,16 +98,40 @@ impl<'a> Silence<'a> {
             return None;
         }
         let own = Rhythm::of(subject, &member.assignment);
-        let rhythm = Rhythm(own.0.or_else(|| Rhythm::of(subject, subject.group.commits.keys()).0));
-        let is_present = |seen: &&Seen| seen.lag.group.members.iter().any(|other| other.id == member.id);
-        let seen_since = subject.series.iter().rev().take_while(is_present).last()?.elapsed;
+        let rhythm = Rhythm(
+            own.0
+                .or_else(|| Rhythm::of(subject, subject.group.commits.keys()).0),
+        );
+        let is_present = |seen: &&Seen| {
+            seen.lag
+                .group
+                .members
+                .iter()
+                .any(|other| other.id == member.id)
+        };
+        let seen_since = subject
+            .series
+            .iter()
+            .rev()
+            .take_while(is_present)
+            .last()?
+            .elapsed;
         let watched = subject.window() - (seen_since - subject.series[0].elapsed);
         let length = watched.max(recorded_silence(subject, member, &rows).unwrap_or_default());
-        Some(Self { member, rows, length, rhythm })
+        Some(Self {
+            member,
+            rows,
+            length,
+            rhythm,
+        })
     }
 
     fn evidence(&self) -> String {
-        let lag = self.rows.iter().filter_map(|row| row.lag()).fold(0, i64::saturating_add);
+        let lag = self
+            .rows
+            .iter()
+            .filter_map(|row| row.lag())
+            .fold(0, i64::saturating_add);
         format!(
             "{} has not moved a commit for {}, with a lag of {lag} on {}{}",
             self.member,
@@ -104,18 +145,35 @@ impl<'a> Silence<'a> {
 /// How long the member has been in the group, with a record to read, without moving a commit.
 fn recorded_silence(subject: &Subject, member: &Member, rows: &[&LagRow]) -> Option<Duration> {
     let (history, backlog) = (subject.commit_history()?, &subject.observation.backlog);
-    let moved = member.assignment.iter().filter_map(|tp| subject.track(tp)).map(|track| track.moved_at).max();
+    let moved = member
+        .assignment
+        .iter()
+        .filter_map(|tp| subject.track(tp))
+        .map(|track| track.moved_at)
+        .max();
     let joined = history.rebalances().rfind(|(_, rebalance)| {
-        !rebalance.compared || rebalance.joined.iter().any(|joined| joined.consumer_id == member.id)
+        !rebalance.compared
+            || rebalance
+                .joined
+                .iter()
+                .any(|joined| joined.consumer_id == member.id)
     });
-    let since = moved.unwrap_or(history.since).max(joined.map(|(time, _)| time).unwrap_or_default());
-    let oldest_record = rows.iter().filter_map(|row| backlog.time_lag(row).ok()).max()?;
+    let since = moved
+        .unwrap_or(history.since)
+        .max(joined.map(|(time, _)| time).unwrap_or_default());
+    let oldest_record = rows
+        .iter()
+        .filter_map(|row| backlog.time_lag(row).ok())
+        .max()?;
     Some(elapsed(since, backlog.read_at).min(oldest_record))
 }
 
 fn evidence(silences: &[Silence]) -> String {
     const SHOWN: usize = 3;
-    let sentences = silences.iter().take(SHOWN).map(|silence| format!("{}.", silence.evidence()));
+    let sentences = silences
+        .iter()
+        .take(SHOWN)
+        .map(|silence| format!("{}.", silence.evidence()));
     let more = silences.len().checked_sub(SHOWN).filter(|&more| more > 0);
     let more = more.map(|more| format!("The same goes for {}.", counted(more, "other member")));
     sentences.chain(more).collect::<Vec<_>>().join(" ")
@@ -123,7 +181,11 @@ fn evidence(silences: &[Silence]) -> String {
 
 fn stalled(silences: &[Silence]) -> Option<Finding> {
     let longest = silences.iter().max_by_key(|silence| silence.length)?;
-    let severity = if longest.length >= LONG_STALL { Severity::Critical } else { Severity::Warning };
+    let severity = if longest.length >= LONG_STALL {
+        Severity::Critical
+    } else {
+        Severity::Warning
+    };
     let advice = "It is blocked, or retries a record that it cannot process. Look at its log or take a \
         thread dump, and at the record that is next.";
     let finding = Finding::new(Code::Stalled, severity, evidence(silences), advice);
@@ -131,17 +193,29 @@ fn stalled(silences: &[Silence]) -> Option<Finding> {
 }
 
 fn inconclusive(silences: &[Silence]) -> Option<Finding> {
-    let slowest = silences.iter().map(|silence| silence.rhythm).max_by_key(|rhythm| rhythm.limit())?;
-    let leaves_doubt = silences.iter().any(|silence| !silence.rhythm.explains(silence.length));
-    Some(Finding { leaves_doubt, ..undecided(evidence(silences), slowest) })
+    let slowest = silences
+        .iter()
+        .map(|silence| silence.rhythm)
+        .max_by_key(|rhythm| rhythm.limit())?;
+    let leaves_doubt = silences
+        .iter()
+        .any(|silence| !silence.rhythm.explains(silence.length));
+    Some(Finding {
+        leaves_doubt,
+        ..undecided(evidence(silences), slowest)
+    })
 }
 
 fn undecided(evidence: String, rhythm: Rhythm) -> Finding {
     let window = rhythm.window_to_try();
-    let advice =
-        format!("That is too short to tell a slow committer from a stuck one. Try --window {window}.");
+    let advice = format!(
+        "That is too short to tell a slow committer from a stuck one. Try --window {window}."
+    );
     let finding = Finding::new(Code::Inconclusive, Severity::Info, evidence, advice);
-    Finding { leaves_doubt: true, ..finding.then(&["diagnose", "--window", &window]) }
+    Finding {
+        leaves_doubt: true,
+        ..finding.then(&["diagnose", "--window", &window])
+    }
 }
 
 /// During a rebalance, or before the members have noticed new partitions.
@@ -150,10 +224,15 @@ fn unowned(subject: &Subject) -> Option<Finding> {
         |row: &&LagRow| row.owner.is_none() && has_waited(subject, row) && !subject.moved(&row.tp);
     let places = first_few(subject.current_rows().filter(is_orphan).map(|row| &row.tp));
     (!places.is_empty() && subject.group.undescribed.is_none()).then(|| {
-        let evidence = format!("Records waited on {places}, which no member owned at the end of the window.");
-        let advice = "That is usual during a rebalance. If it lasts, check the members' subscriptions.";
+        let evidence =
+            format!("Records waited on {places}, which no member owned at the end of the window.");
+        let advice =
+            "That is usual during a rebalance. If it lasts, check the members' subscriptions.";
         let finding = Finding::new(Code::Inconclusive, Severity::Info, evidence, advice);
-        Finding { leaves_doubt: true, ..finding.then(&["members", "--verbose"]) }
+        Finding {
+            leaves_doubt: true,
+            ..finding.then(&["members", "--verbose"])
+        }
     })
 }
 
@@ -164,8 +243,9 @@ fn no_consumers(subject: &Subject) -> Option<Finding> {
         return None;
     }
     let backlog = &subject.observation.backlog;
-    let silence =
-        subject.commit_history().and_then(|history| Some(elapsed(history.last_commit?, backlog.read_at)));
+    let silence = subject
+        .commit_history()
+        .and_then(|history| Some(elapsed(history.last_commit?, backlog.read_at)));
     let rhythm = Rhythm::of(subject, group.commits.keys());
     if let Some(silence) =
         silence.filter(|&silence| group.simple && rhythm.0.is_some() && silence < rhythm.limit())
@@ -176,18 +256,33 @@ fn no_consumers(subject: &Subject) -> Option<Finding> {
             show_age(silence),
             rhythm.remark()
         );
-        return Some(Finding { leaves_doubt: !rhythm.explains(silence), ..undecided(evidence, rhythm) });
+        return Some(Finding {
+            leaves_doubt: !rhythm.explains(silence),
+            ..undecided(evidence, rhythm)
+        });
     }
     let lag = subject.backlog_of(subject.rows());
-    let waiting = if lag > 0 { format!(", and {} to read", counted(lag, "offset")) } else { String::new() };
-    let last_commit = silence.map(|silence| format!(" Its last commit was {} ago.", show_age(silence)));
-    let evidence = format!("The group has no members{waiting}.{}", last_commit.unwrap_or_default());
+    let waiting = if lag > 0 {
+        format!(", and {} to read", counted(lag, "offset"))
+    } else {
+        String::new()
+    };
+    let last_commit =
+        silence.map(|silence| format!(" Its last commit was {} ago.", show_age(silence)));
+    let evidence = format!(
+        "The group has no members{waiting}.{}",
+        last_commit.unwrap_or_default()
+    );
     let by_hand = " If they assign partitions by hand and seldom commit, try a longer --window.";
     let advice = format!(
         "Start its consumers. An inactive group loses its offsets after offsets.retention.minutes, 7 days \
          by default.{}",
         if group.simple { by_hand } else { "" }
     );
-    let severity = if lag > 0 { Severity::Critical } else { Severity::Warning };
+    let severity = if lag > 0 {
+        Severity::Critical
+    } else {
+        Severity::Warning
+    };
     Some(Finding::new(Code::NoConsumers, severity, evidence, advice).then(&["timeline"]))
 }

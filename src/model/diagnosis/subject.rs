@@ -43,23 +43,42 @@ impl<'a> Subject<'a> {
                 lag: sample.snapshot.lag_of(sample.snapshot.group(&group.id)?),
             })
         });
-        let history = observation.histories.get(&group.id).and_then(|history| history.as_ref().ok());
-        let mut subject =
-            Self { observation, group, series: series.collect(), history, abandoned: BTreeSet::new() };
+        let history = observation
+            .histories
+            .get(&group.id)
+            .and_then(|history| history.as_ref().ok());
+        let mut subject = Self {
+            observation,
+            group,
+            series: series.collect(),
+            history,
+            abandoned: BTreeSet::new(),
+        };
         subject.abandoned = subject.abandoned_topics();
         subject
     }
 
     fn abandoned_topics(&self) -> BTreeSet<Topic> {
         let members = self.series.iter().flat_map(|seen| &seen.lag.group.members);
-        let read: BTreeSet<_> = members.flat_map(|member| &member.assignment).map(|tp| &tp.topic).collect();
+        let read: BTreeSet<_> = members
+            .flat_map(|member| &member.assignment)
+            .map(|tp| &tp.topic)
+            .collect();
         if self.group.state != State::Stable || read.is_empty() {
             return BTreeSet::new();
         }
-        let moving: BTreeSet<_> =
-            self.group.commits.keys().filter(|tp| self.moved(tp)).map(|tp| &tp.topic).collect();
+        let moving: BTreeSet<_> = self
+            .group
+            .commits
+            .keys()
+            .filter(|tp| self.moved(tp))
+            .map(|tp| &tp.topic)
+            .collect();
         let topics = self.rows().iter().map(|row| &row.tp.topic);
-        topics.filter(|topic| !read.contains(topic) && !moving.contains(topic)).cloned().collect()
+        topics
+            .filter(|topic| !read.contains(topic) && !moving.contains(topic))
+            .cloned()
+            .collect()
     }
 
     pub fn first(&self) -> &GroupLag<'a> {
@@ -72,7 +91,9 @@ impl<'a> Subject<'a> {
 
     /// The rows of the topics that the group still reads.
     pub fn current_rows(&self) -> impl Iterator<Item = &LagRow<'a>> {
-        self.rows().iter().filter(|row| !self.abandoned.contains(&row.tp.topic))
+        self.rows()
+            .iter()
+            .filter(|row| !self.abandoned.contains(&row.tp.topic))
     }
 
     pub fn window(&self) -> Duration {
@@ -82,7 +103,9 @@ impl<'a> Subject<'a> {
     /// Whether the commit on a partition changed within the window.
     pub fn moved(&self, tp: &TopicPartition) -> bool {
         let offset = |group: &Group| group.commits.get(tp).map(|commit| commit.offset);
-        self.series.iter().any(|seen| offset(seen.lag.group) != offset(self.group))
+        self.series
+            .iter()
+            .any(|seen| offset(seen.lag.group) != offset(self.group))
     }
 
     pub fn unread(&self, row: &LagRow) -> Unread {
@@ -91,16 +114,22 @@ impl<'a> Subject<'a> {
 
     /// The lag of a row, unless there is no record in it.
     pub fn backlog(&self, row: &LagRow) -> i64 {
-        row.lag().filter(|_| self.unread(row) != Unread::Nothing).unwrap_or(0).max(0)
+        row.lag()
+            .filter(|_| self.unread(row) != Unread::Nothing)
+            .unwrap_or(0)
+            .max(0)
     }
 
     pub fn backlog_of<'r>(&self, rows: impl IntoIterator<Item = &'r LagRow<'r>>) -> i64 {
-        rows.into_iter().map(|row| self.backlog(row)).fold(0, i64::saturating_add)
+        rows.into_iter()
+            .map(|row| self.backlog(row))
+            .fold(0, i64::saturating_add)
     }
 
     /// The history, if it has the latest commits.
     pub fn commit_history(&self) -> Option<&'a History> {
-        self.history.filter(|history| history.coverage.hidden_after.is_none())
+        self.history
+            .filter(|history| history.coverage.hidden_after.is_none())
     }
 
     pub fn track(&self, tp: &TopicPartition) -> Option<&'a Track> {
@@ -109,7 +138,10 @@ impl<'a> Subject<'a> {
 
     /// Whether the lag that a row never went below is more than the pause between commits explains.
     pub fn lag_matters(&self, row: &LagRow) -> bool {
-        let lags = self.series.iter().filter_map(|seen| find(&seen.lag.rows, row)?.lag());
+        let lags = self
+            .series
+            .iter()
+            .filter_map(|seen| find(&seen.lag.rows, row)?.lag());
         let lowest = lags.fold(self.backlog(row), i64::min);
         if lowest < SIGNIFICANT {
             return false;
@@ -122,7 +154,8 @@ impl<'a> Subject<'a> {
             Some(cadence) => cadence * 2 + IN_FLIGHT,
             None => SLOW_CADENCE + IN_FLIGHT,
         };
-        let produced = Movement::between(&self.first().rows, [row]).map_or(0, |moved| moved.produced);
+        let produced =
+            Movement::between(&self.first().rows, [row]).map_or(0, |moved| moved.produced);
         lowest as f64 * self.window().as_secs_f64() >= produced as f64 * explained.as_secs_f64()
     }
 }

@@ -5,7 +5,9 @@ use crate::model::cluster::names::Offset;
 use crate::model::group::{CommittedOffset, State};
 use crate::model::history::decode::{Committed, Entry, Generation};
 use crate::model::history::{Coverage, Recorder};
-use crate::model::testing::{ago, backlog, group, logs, member, participant, record_aged, seeded, tp};
+use crate::model::testing::{
+    ago, backlog, group, logs, member, participant, record_aged, seeded, tp,
+};
 
 /// A partition of topic `t` over a window of ten seconds.
 #[derive(Clone, Copy)]
@@ -19,20 +21,39 @@ struct Part {
     phase: i64,
 }
 
-const KEEPING_UP: Part =
-    Part { owner: Some(0), lag: 0, produced: 100, consumed: 100, commit_every: 1000, phase: 0 };
-const STUCK: Part = Part { lag: 5000, consumed: 0, ..KEEPING_UP };
+const KEEPING_UP: Part = Part {
+    owner: Some(0),
+    lag: 0,
+    produced: 100,
+    consumed: 100,
+    commit_every: 1000,
+    phase: 0,
+};
+const STUCK: Part = Part {
+    lag: 5000,
+    consumed: 0,
+    ..KEEPING_UP
+};
 
 fn owned_by(owner: usize, part: Part) -> Part {
-    Part { owner: Some(owner), ..part }
+    Part {
+        owner: Some(owner),
+        ..part
+    }
 }
 
 fn observe(members: usize, parts: &[Part]) -> Observation {
     const START: i64 = 100_000_000;
     let sample = |time: i64| {
         let mut group = group(&[]);
-        group.state = if members == 0 { State::Empty } else { State::Stable };
-        group.members = (0..members).map(|number| member(&format!("m{number}"), &[])).collect();
+        group.state = if members == 0 {
+            State::Empty
+        } else {
+            State::Stable
+        };
+        group.members = (0..members)
+            .map(|number| member(&format!("m{number}"), &[]))
+            .collect();
         let mut ranges = Vec::new();
         for (partition, part) in (0..).zip(parts) {
             let last_commit = time - (time + part.phase) % part.commit_every;
@@ -40,30 +61,53 @@ fn observe(members: usize, parts: &[Part]) -> Observation {
                 tp("t", partition),
                 CommittedOffset::bare(Offset(START + last_commit * part.consumed / 1000)),
             );
-            part.owner.inspect(|&owner| group.members[owner].assignment.push(tp("t", partition)));
+            part.owner
+                .inspect(|&owner| group.members[owner].assignment.push(tp("t", partition)));
             ranges.push(0..START + part.lag + time * part.produced / 1000);
         }
-        let snapshot = Snapshot { groups: vec![group], logs: logs(&[("t", &ranges)]), ..Snapshot::default() };
-        Sample { elapsed: Duration::from_millis(time as u64), snapshot }
+        let snapshot = Snapshot {
+            groups: vec![group],
+            logs: logs(&[("t", &ranges)]),
+            ..Snapshot::default()
+        };
+        Sample {
+            elapsed: Duration::from_millis(time as u64),
+            snapshot,
+        }
     };
-    let mut observation =
-        Observation { samples: (0..=25).map(|step| sample(step * 400)).collect(), ..Default::default() };
+    let mut observation = Observation {
+        samples: (0..=25).map(|step| sample(step * 400)).collect(),
+        ..Default::default()
+    };
     observation.backlog = backlog(&observation.latest().lag()[0].rows, record_aged(3000));
     observation
 }
 
 /// With entries that were written so many seconds ago.
-fn remembering(mut observation: Observation, entries: impl IntoIterator<Item = (i64, Entry)>) -> Observation {
+fn remembering(
+    mut observation: Observation,
+    entries: impl IntoIterator<Item = (i64, Entry)>,
+) -> Observation {
     let mut recorder = Recorder::new(ago(3600));
-    entries.into_iter().for_each(|(age, entry)| recorder.record(ago(age), Ok(entry)));
-    observation.histories.insert("g".into(), Ok(recorder.finish(Coverage::default())));
+    entries
+        .into_iter()
+        .for_each(|(age, entry)| recorder.record(ago(age), Ok(entry)));
+    observation
+        .histories
+        .insert("g".into(), Ok(recorder.finish(Coverage::default())));
     observation
 }
 
 /// Five commits on partition 0, of which the last was `age` seconds ago.
 fn commits(every: i64, age: i64) -> impl Iterator<Item = (i64, Entry)> {
     let commit = |number| {
-        Entry::OffsetCommit(tp("t", 0), Some(Committed { offset: Offset(number), has_leader_epoch: true }))
+        Entry::OffsetCommit(
+            tp("t", 0),
+            Some(Committed {
+                offset: Offset(number),
+                has_leader_epoch: true,
+            }),
+        )
     };
     (0..5).map(move |number| (age + (4 - number) * every, commit(number)))
 }
@@ -81,12 +125,20 @@ fn generations(every: i64, last: i64, rosters: &[&str]) -> Vec<(i64, Entry)> {
 
 fn found(observation: &Observation) -> Vec<String> {
     let findings = observation.diagnoses().remove(0).findings;
-    findings.iter().map(|finding| format!("{} {}", finding.severity.name(), finding.code.name())).collect()
+    findings
+        .iter()
+        .map(|finding| format!("{} {}", finding.severity.name(), finding.code.name()))
+        .collect()
 }
 
 #[test]
 fn capacity_is_judged_by_the_rates() {
-    let behind = |consumed, commit_every| Part { lag: 6000, consumed, commit_every, ..KEEPING_UP };
+    let behind = |consumed, commit_every| Part {
+        lag: 6000,
+        consumed,
+        commit_every,
+        ..KEEPING_UP
+    };
     let cases = [
         (behind(50, 1000), "warning falling-behind"),
         (behind(100, 1000), "info steady-lag"),
@@ -96,36 +148,77 @@ fn capacity_is_judged_by_the_rates() {
     for (part, expected) in cases {
         assert_eq!(found(&observe(1, &[part])), [expected]);
     }
-    assert!(observe(1, &[behind(200, 2000)]).diagnoses()[0].findings[0].evidence.contains("in about 50s"));
+    assert!(
+        observe(1, &[behind(200, 2000)]).diagnoses()[0].findings[0]
+            .evidence
+            .contains("in about 50s")
+    );
     // A fast member does not make up for a slow one.
     assert_eq!(
-        found(&observe(2, &[behind(50, 1000), owned_by(1, behind(200, 1000))])),
+        found(&observe(
+            2,
+            &[behind(50, 1000), owned_by(1, behind(200, 1000))]
+        )),
         ["warning falling-behind"]
     );
 }
 
 #[test]
 fn lag_is_blamed_on_a_partition_or_on_members() {
-    let lagging = |owner, lag| Part { owner: Some(owner), lag, ..KEEPING_UP };
+    let lagging = |owner, lag| Part {
+        owner: Some(owner),
+        lag,
+        ..KEEPING_UP
+    };
     let cases: [(usize, &[Part], &[&str]); 5] = [
-        (3, &[lagging(0, 9000), lagging(1, 500), lagging(2, 500)], &["warning hot-partition"]),
+        (
+            3,
+            &[lagging(0, 9000), lagging(1, 500), lagging(2, 500)],
+            &["warning hot-partition"],
+        ),
         (2, &[lagging(0, 5100), lagging(1, 4900)], &[]),
         (
             2,
-            &[lagging(0, 5100), lagging(0, 4900), lagging(1, 0), lagging(1, 0)],
+            &[
+                lagging(0, 5100),
+                lagging(0, 4900),
+                lagging(1, 0),
+                lagging(1, 0),
+            ],
             &["warning uneven-assignment"],
         ),
-        (2, &[lagging(0, 5000), lagging(1, 5000), lagging(0, 0), lagging(1, 0)], &[]),
-        (3, &[lagging(0, 5000), lagging(1, 5000)], &["warning idle-members"]),
+        (
+            2,
+            &[
+                lagging(0, 5000),
+                lagging(1, 5000),
+                lagging(0, 0),
+                lagging(1, 0),
+            ],
+            &[],
+        ),
+        (
+            3,
+            &[lagging(0, 5000), lagging(1, 5000)],
+            &["warning idle-members"],
+        ),
     ];
     for (members, parts, expected) in cases {
-        assert_eq!(found(&observe(members, parts)), [expected, &["info steady-lag"]].concat());
+        assert_eq!(
+            found(&observe(members, parts)),
+            [expected, &["info steady-lag"]].concat()
+        );
     }
 }
 
 #[test]
 fn small_lags_count_towards_the_whole() {
-    let lagging = |lag| Part { lag, produced: 0, consumed: 0, ..KEEPING_UP };
+    let lagging = |lag| Part {
+        lag,
+        produced: 0,
+        consumed: 0,
+        ..KEEPING_UP
+    };
     let parts = [vec![lagging(110)], vec![lagging(90); 9]].concat();
     assert_eq!(found(&observe(1, &parts)), ["info inconclusive"]);
 }
@@ -140,16 +233,23 @@ fn traffic_is_hot_only_well_above_a_fair_share() {
     ];
     for (traffic, hot) in cases {
         let mut observation = observe(1, &vec![KEEPING_UP; traffic.len()]);
-        observation.traffic =
-            (0..).zip(traffic).map(|(partition, &added)| (tp("t", partition), Ok(added))).collect();
-        assert_eq!(found(&observation), &["info hot-partition"][..usize::from(hot)], "{traffic:?}");
+        observation.traffic = (0..)
+            .zip(traffic)
+            .map(|(partition, &added)| (tp("t", partition), Ok(added)))
+            .collect();
+        assert_eq!(
+            found(&observation),
+            &["info hot-partition"][..usize::from(hot)],
+            "{traffic:?}"
+        );
     }
 }
 
 #[test]
 fn a_silent_member_is_stalled_only_once_its_rhythm_is_broken() {
-    let exit =
-        |observation: &Observation| observation.exit(&observation.diagnoses(), Some(Severity::Warning));
+    let exit = |observation: &Observation| {
+        observation.exit(&observation.diagnoses(), Some(Severity::Warning))
+    };
     let cases = [
         (None, "info inconclusive", Exit::Partial),
         (Some(commits(60, 40)), "info inconclusive", Exit::Done),
@@ -159,18 +259,33 @@ fn a_silent_member_is_stalled_only_once_its_rhythm_is_broken() {
     ];
     for (history, expected, code) in cases {
         let observation = history.into_iter().fold(observe(1, &[STUCK]), remembering);
-        assert_eq!((found(&observation), exit(&observation)), (vec![expected.to_owned()], code));
+        assert_eq!(
+            (found(&observation), exit(&observation)),
+            (vec![expected.to_owned()], code)
+        );
     }
 }
 
 #[test]
 fn a_member_is_not_blamed_for_what_it_could_not_have_done() {
-    let is_stalled = |observation| found(&observation).iter().any(|finding| finding.ends_with("stalled"));
+    let is_stalled = |observation| {
+        found(&observation)
+            .iter()
+            .any(|finding| finding.ends_with("stalled"))
+    };
     let stuck = || remembering(observe(1, &[STUCK]), commits(5, 900));
-    let before =
-        |unread| Observation { backlog: backlog(&stuck().latest().lag()[0].rows, unread), ..stuck() };
-    assert!(is_stalled(remembering(observe(2, &[STUCK, owned_by(1, KEEPING_UP)]), commits(5, 900))));
-    assert!(!is_stalled(remembering(observe(1, &[STUCK, KEEPING_UP]), commits(5, 900))));
+    let before = |unread| Observation {
+        backlog: backlog(&stuck().latest().lag()[0].rows, unread),
+        ..stuck()
+    };
+    assert!(is_stalled(remembering(
+        observe(2, &[STUCK, owned_by(1, KEEPING_UP)]),
+        commits(5, 900)
+    )));
+    assert!(!is_stalled(remembering(
+        observe(1, &[STUCK, KEEPING_UP]),
+        commits(5, 900)
+    )));
     assert!(!is_stalled(before(Unread::Nothing)));
     assert!(!is_stalled(before(record_aged(11))));
     assert!(!is_stalled(remembering(
@@ -186,11 +301,18 @@ fn a_storm_is_told_from_a_deployment() {
         (&storm, 200, &["warning rebalancing"]),
         (&storm, 2500, &["info rebalancing"]),
         (&["a", "a b", "a b c", "a b c d"], 200, &[]),
-        (&["a b c", "b c", "b c d", "c d", "c d e", "d e", "d e f"], 200, &[]),
+        (
+            &["a b c", "b c", "b c d", "c d", "c d e", "d e", "d e f"],
+            200,
+            &[],
+        ),
     ];
     for (rosters, last, expected) in cases {
         assert_eq!(
-            found(&remembering(observe(1, &[KEEPING_UP]), generations(150, last, rosters))),
+            found(&remembering(
+                observe(1, &[KEEPING_UP]),
+                generations(150, last, rosters)
+            )),
             expected,
             "{rosters:?}"
         );
@@ -210,14 +332,29 @@ fn a_group_that_never_settles_is_rebalancing() {
 #[test]
 fn a_group_without_members_has_no_consumers_unless_it_commits() {
     let simple = |part| {
-        let mut observation = observe(0, &[Part { owner: None, ..part }]);
-        observation.samples.iter_mut().for_each(|sample| sample.snapshot.groups[0].simple = true);
+        let mut observation = observe(
+            0,
+            &[Part {
+                owner: None,
+                ..part
+            }],
+        );
+        observation
+            .samples
+            .iter_mut()
+            .for_each(|sample| sample.snapshot.groups[0].simple = true);
         observation
     };
     assert_eq!(found(&simple(STUCK)), ["critical no-consumers"]);
     assert_eq!(found(&simple(KEEPING_UP)), [""; 0]);
-    assert_eq!(found(&remembering(simple(STUCK), commits(60, 40))), ["info inconclusive"]);
-    assert_eq!(found(&remembering(simple(STUCK), commits(60, 400))), ["critical no-consumers"]);
+    assert_eq!(
+        found(&remembering(simple(STUCK), commits(60, 40))),
+        ["info inconclusive"]
+    );
+    assert_eq!(
+        found(&remembering(simple(STUCK), commits(60, 400))),
+        ["critical no-consumers"]
+    );
 }
 
 proptest! {

@@ -36,13 +36,21 @@ pub enum Activity {
 impl Activity {
     /// Anything but a group that is known to have no members.
     pub fn joined(group: &Group) -> Option<Self> {
-        let idle = group.state.is_memberless() && group.members.is_empty() && group.undescribed.is_none();
-        (!idle).then(|| Self::Joined { state: group.state, members: group.members.clone() })
+        let idle =
+            group.state.is_memberless() && group.members.is_empty() && group.undescribed.is_none();
+        (!idle).then(|| Self::Joined {
+            state: group.state,
+            members: group.members.clone(),
+        })
     }
 
     pub fn committing(group: &Group, earlier: &CommittedOffsets) -> Option<Self> {
-        let moved: Vec<_> =
-            group.commits.keys().filter(|tp| earlier.get(tp) != group.commits.get(tp)).cloned().collect();
+        let moved: Vec<_> = group
+            .commits
+            .keys()
+            .filter(|tp| earlier.get(tp) != group.commits.get(tp))
+            .cloned()
+            .collect();
         (!moved.is_empty()).then_some(Self::Committing(moved))
     }
 }
@@ -50,9 +58,9 @@ impl Activity {
 impl GroupError {
     pub fn exit(&self) -> Exit {
         match self.problem {
-            GroupErrorKind::NotFound { .. } | GroupErrorKind::NothingInScope | GroupErrorKind::NotInFile => {
-                Exit::NotFound
-            }
+            GroupErrorKind::NotFound { .. }
+            | GroupErrorKind::NothingInScope
+            | GroupErrorKind::NotInFile => Exit::NotFound,
             GroupErrorKind::Partition(_, error) if error.is_absence() => Exit::NotFound,
             GroupErrorKind::Partition(..) | GroupErrorKind::Unreadable(_) => Exit::Failed,
             GroupErrorKind::Active(_) => Exit::GroupActive,
@@ -108,7 +116,10 @@ impl fmt::Display for GroupError {
 impl fmt::Display for Activity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Joined { state: State::Unknown, members } if members.is_empty() => {
+            Self::Joined {
+                state: State::Unknown,
+                members,
+            } if members.is_empty() => {
                 f.write_str("may be active: the broker did not give its state; try again")
             }
             Self::Joined { state, members } if members.is_empty() => {
@@ -150,11 +161,19 @@ impl fmt::Display for ListingGap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("the list of groups is incomplete: ")?;
         match self {
-            Self::Broker(broker, error) => write!(f, "those of broker {broker} are missing ({error})"),
-            Self::NoCoordinator(partitions) => {
-                write!(f, "no broker leads {} of __consumer_offsets", counted(*partitions, "partition"))
+            Self::Broker(broker, error) => {
+                write!(f, "those of broker {broker} are missing ({error})")
             }
-            Self::Topic(topic, error) => write!(f, "those on topic '{topic}' may be missing ({error})"),
+            Self::NoCoordinator(partitions) => {
+                write!(
+                    f,
+                    "no broker leads {} of __consumer_offsets",
+                    counted(*partitions, "partition")
+                )
+            }
+            Self::Topic(topic, error) => {
+                write!(f, "those on topic '{topic}' may be missing ({error})")
+            }
             Self::CoordinatorsMoving => f.write_str("groups were moving between brokers"),
         }
     }
@@ -163,10 +182,17 @@ impl fmt::Display for ListingGap {
 /// The few names that are closest to a mistyped one, closest first.
 pub fn nearest<'a>(mistyped: &GroupId, names: impl Iterator<Item = &'a GroupId>) -> Vec<GroupId> {
     let typed = mistyped.as_str().to_lowercase();
-    let similarity =
-        |name: &GroupId| strsim::normalized_damerau_levenshtein(&typed, &name.as_str().to_lowercase());
-    let mut scored: Vec<_> =
-        names.map(|name| (similarity(name), name)).filter(|&(score, _)| score >= 0.6).collect();
+    let similarity = |name: &GroupId| {
+        strsim::normalized_damerau_levenshtein(&typed, &name.as_str().to_lowercase())
+    };
+    let mut scored: Vec<_> = names
+        .map(|name| (similarity(name), name))
+        .filter(|&(score, _)| score >= 0.6)
+        .collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-    scored.into_iter().take(3).map(|(_, name)| name.clone()).collect()
+    scored
+        .into_iter()
+        .take(3)
+        .map(|(_, name)| name.clone())
+        .collect()
 }

@@ -52,13 +52,17 @@ impl Group {
 
     /// Every partition with a commit or an owner, perhaps more than once.
     pub fn known_partitions(&self) -> impl Iterator<Item = &TopicPartition> {
-        self.commits.keys().chain(self.members.iter().flat_map(|member| &member.assignment))
+        self.commits
+            .keys()
+            .chain(self.members.iter().flat_map(|member| &member.assignment))
     }
 
     pub fn topics(&self) -> BTreeSet<&Topic> {
         let mut previous = None;
         let topics = self.known_partitions().map(|tp| &tp.topic);
-        topics.filter(|&topic| previous.replace(topic) != Some(topic)).collect()
+        topics
+            .filter(|&topic| previous.replace(topic) != Some(topic))
+            .collect()
     }
 
     pub fn has_commit_on(&self, topic: &Topic) -> bool {
@@ -86,7 +90,9 @@ pub struct Member {
 impl fmt::Display for Member {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} (client {} on {}", self.id, self.client_id, self.host)?;
-        self.instance_id.iter().try_for_each(|instance| write!(f, ", static member {instance}"))?;
+        self.instance_id
+            .iter()
+            .try_for_each(|instance| write!(f, ", static member {instance}"))?;
         f.write_str(")")
     }
 }
@@ -103,7 +109,11 @@ pub struct CommittedOffset {
 
 impl CommittedOffset {
     pub fn bare(offset: Offset) -> Self {
-        Self { offset, metadata: Box::default(), leader_epoch: None }
+        Self {
+            offset,
+            metadata: Box::default(),
+            leader_epoch: None,
+        }
     }
 }
 
@@ -146,7 +156,10 @@ impl State {
     }
 
     pub fn is_rebalancing(self) -> bool {
-        matches!(self, Self::PreparingRebalance | Self::CompletingRebalance | Self::Reconciling)
+        matches!(
+            self,
+            Self::PreparingRebalance | Self::CompletingRebalance | Self::Reconciling
+        )
     }
 }
 
@@ -162,9 +175,14 @@ impl FromStr for State {
     fn from_str(text: &str) -> Result<Self, String> {
         let is = |name: &str| text.trim().eq_ignore_ascii_case(name);
         let named = Self::NAMEABLE.into_iter().find(|state| is(state.name()));
-        named.or(is("Assigning").then_some(Self::Reconciling)).ok_or_else(|| {
-            format!("the states are {} and Assigning", Self::NAMEABLE.map(Self::name).join(", "))
-        })
+        named
+            .or(is("Assigning").then_some(Self::Reconciling))
+            .ok_or_else(|| {
+                format!(
+                    "the states are {} and Assigning",
+                    Self::NAMEABLE.map(Self::name).join(", ")
+                )
+            })
     }
 }
 
@@ -191,7 +209,10 @@ impl FromStr for GroupType {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let named = |protocol: &Self| text.trim().eq_ignore_ascii_case(protocol.name());
-        [Self::Classic, Self::Consumer].into_iter().find(named).ok_or("the types are classic and consumer")
+        [Self::Classic, Self::Consumer]
+            .into_iter()
+            .find(named)
+            .ok_or("the types are classic and consumer")
     }
 }
 
@@ -202,7 +223,19 @@ mod tests {
 
     #[test]
     fn a_dead_group_that_has_offsets_is_not_missing() {
-        assert!(!Group { state: State::Dead, ..group(&[]) }.exists());
-        assert!(Group { state: State::Dead, ..group(&[("t", 0, 1)]) }.exists());
+        assert!(
+            !Group {
+                state: State::Dead,
+                ..group(&[])
+            }
+            .exists()
+        );
+        assert!(
+            Group {
+                state: State::Dead,
+                ..group(&[("t", 0, 1)])
+            }
+            .exists()
+        );
     }
 }

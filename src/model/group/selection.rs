@@ -41,14 +41,23 @@ impl Selection {
     pub fn nothing_found(&self, topics: &TopicFilter) -> String {
         let matching = match self {
             Self::Matching(patterns) => {
-                let globs: Vec<_> = patterns.iter().map(|pattern| pattern.text.as_str()).collect();
+                let globs: Vec<_> = patterns
+                    .iter()
+                    .map(|pattern| pattern.text.as_str())
+                    .collect();
                 format!(" matching '{}'", globs.join("' or '"))
             }
             _ => String::new(),
         };
         let names: Vec<_> = topics.topics().map(Topic::as_str).collect();
-        let on = if names.is_empty() { String::new() } else { format!(" on {}", names.join(" or ")) };
-        format!("found no consumer group{matching}{on}; `kcg list` shows the groups that you may see")
+        let on = if names.is_empty() {
+            String::new()
+        } else {
+            format!(" on {}", names.join(" or "))
+        };
+        format!(
+            "found no consumer group{matching}{on}; `kcg list` shows the groups that you may see"
+        )
     }
 }
 
@@ -86,7 +95,10 @@ impl FromStr for Pattern {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let glob = GlobBuilder::new(text).backslash_escape(true).build()?;
-        Ok(Self { text: text.into(), matcher: glob.compile_matcher() })
+        Ok(Self {
+            text: text.into(),
+            matcher: glob.compile_matcher(),
+        })
     }
 }
 
@@ -108,15 +120,22 @@ impl FromStr for TopicChoice {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let Some((topic, numbers)) = text.split_once(':') else {
-            return Ok(Self { topic: text.parse()?, partitions: Partitions::All });
+            return Ok(Self {
+                topic: text.parse()?,
+                partitions: Partitions::All,
+            });
         };
         let number = |word: &str| {
             let partition = word.trim().parse().ok().filter(|&partition| partition >= 0);
-            partition
-                .ok_or_else(|| format!("'{word}' is not a partition number; write {topic} or {topic}:0,2"))
+            partition.ok_or_else(|| {
+                format!("'{word}' is not a partition number; write {topic} or {topic}:0,2")
+            })
         };
         let partitions = numbers.split(',').map(number).collect::<Result<_, _>>()?;
-        Ok(Self { topic: topic.parse()?, partitions: Partitions::Only(partitions) })
+        Ok(Self {
+            topic: topic.parse()?,
+            partitions: Partitions::Only(partitions),
+        })
     }
 }
 
@@ -162,7 +181,9 @@ impl FromIterator<TopicChoice> for TopicFilter {
     fn from_iter<I: IntoIterator<Item = TopicChoice>>(choices: I) -> Self {
         let mut topics = BTreeMap::new();
         for TopicChoice { topic, partitions } in choices {
-            let known = topics.entry(topic).or_insert(Partitions::Only(BTreeSet::new()));
+            let known = topics
+                .entry(topic)
+                .or_insert(Partitions::Only(BTreeSet::new()));
             match (known, partitions) {
                 (Partitions::Only(known), Partitions::Only(more)) => known.extend(more),
                 (known, _) => *known = Partitions::All,
@@ -180,7 +201,11 @@ mod tests {
     #[test]
     fn topic_choices_add_up() {
         let chosen = filter(&["a:0,2,2", "a:3", "b:1", "b", "b:2"]);
-        let admitted = |topic| (0..4).filter(|&number| chosen.admits(&tp(topic, number))).collect::<Vec<_>>();
+        let admitted = |topic| {
+            (0..4)
+                .filter(|&number| chosen.admits(&tp(topic, number)))
+                .collect::<Vec<_>>()
+        };
         assert_eq!(admitted("a"), [0, 2, 3]);
         assert_eq!(admitted("b"), [0, 1, 2, 3]);
         assert_eq!(admitted("c"), [0; 0]);
@@ -188,14 +213,28 @@ mod tests {
 
     #[test]
     fn malformed_topic_choices_are_refused() {
-        for text in ["", "a:", ":0", "a:-1", "a:0-2", "a:x", "a,b", "a b", "a:0:1", "a:2147483648"] {
+        for text in [
+            "",
+            "a:",
+            ":0",
+            "a:-1",
+            "a:0-2",
+            "a:x",
+            "a,b",
+            "a b",
+            "a:0:1",
+            "a:2147483648",
+        ] {
             assert!(text.parse::<TopicChoice>().is_err(), "{text}");
         }
     }
 
     #[test]
     fn an_unknown_state_is_not_empty() {
-        let empty_only = KindFilter { states: vec![State::Empty], protocols: vec![GroupType::Classic] };
+        let empty_only = KindFilter {
+            states: vec![State::Empty],
+            protocols: vec![GroupType::Classic],
+        };
         assert!(empty_only.admits(&Group::new("g".into(), State::Empty)));
         assert!(!empty_only.admits(&Group::new("g".into(), State::Unknown)));
     }
@@ -209,7 +248,11 @@ mod tests {
             (r"\[x\]", "[x]", true),
         ];
         for (pattern, name, expected) in cases {
-            assert_eq!(pattern.parse::<Pattern>().unwrap().matches(&name.into()), expected, "{pattern}");
+            assert_eq!(
+                pattern.parse::<Pattern>().unwrap().matches(&name.into()),
+                expected,
+                "{pattern}"
+            );
         }
     }
 }

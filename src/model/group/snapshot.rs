@@ -42,16 +42,24 @@ impl GroupLag<'_> {
 /// Most lag first, among groups and within each. Unknown lag comes last.
 pub fn sort_by_lag(groups: &mut [GroupLag]) {
     groups.sort_by_cached_key(|lag| Reverse(lag.total().lag));
-    groups.iter_mut().for_each(|lag| lag.rows.sort_by_key(|row| Reverse(row.lag())));
+    groups
+        .iter_mut()
+        .for_each(|lag| lag.rows.sort_by_key(|row| Reverse(row.lag())));
 }
 
 impl Snapshot {
     pub fn group(&self, id: &GroupId) -> Option<&Group> {
-        self.groups.binary_search_by(|group| group.id.cmp(id)).ok().map(|index| &self.groups[index])
+        self.groups
+            .binary_search_by(|group| group.id.cmp(id))
+            .ok()
+            .map(|index| &self.groups[index])
     }
 
     pub fn lag_of<'a>(&self, group: &'a Group) -> GroupLag<'a> {
-        GroupLag { group, rows: lag::rows(group, &self.logs, &self.filter) }
+        GroupLag {
+            group,
+            rows: lag::rows(group, &self.logs, &self.filter),
+        }
     }
 
     pub fn lag(&self) -> Vec<GroupLag<'_>> {
@@ -67,7 +75,10 @@ impl Snapshot {
     pub fn exit(&self, shown: &[GroupLag]) -> Exit {
         let has_holes = !self.gaps.is_empty()
             || self.groups.iter().any(|group| group.undescribed.is_some())
-            || shown.iter().flat_map(|lag| &lag.rows).any(|row| row.log.is_err());
+            || shown
+                .iter()
+                .flat_map(|lag| &lag.rows)
+                .any(|row| row.log.is_err());
         let answered = self.groups.first().map(|_| Exit::Done);
         let parts = self.failures.iter().map(GroupError::exit).chain(answered);
         Exit::of_all(parts.chain(has_holes.then_some(Exit::Partial)))

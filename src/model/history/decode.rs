@@ -59,7 +59,10 @@ pub struct Key<'a> {
 impl<'a> Key<'a> {
     /// `None` for the types of record that kcg has no use for.
     pub fn read(bytes: &'a [u8]) -> Option<Self> {
-        let mut rest = Fields { bytes, compact: false };
+        let mut rest = Fields {
+            bytes,
+            compact: false,
+        };
         let kind = match rest.bytes.try_get_i16().ok()? {
             0 | 1 => Kind::OffsetCommit,
             2 => Kind::Generation,
@@ -67,7 +70,11 @@ impl<'a> Key<'a> {
             5 => Kind::Member,
             _ => return None,
         };
-        Some(Self { group: rest.string().ok()?, kind, rest })
+        Some(Self {
+            group: rest.string().ok()?,
+            kind,
+            rest,
+        })
     }
 
     pub fn entry(mut self, value: Option<&[u8]>) -> Result<Entry, Malformed> {
@@ -80,7 +87,10 @@ impl<'a> Key<'a> {
             Kind::Epoch => Entry::Epoch(value.map(epoch).transpose()?),
             Kind::Member => {
                 let id = self.rest.string()?;
-                Entry::Member(id.into(), value.map(|value| consumer_member(id, value)).transpose()?)
+                Entry::Member(
+                    id.into(),
+                    value.map(|value| consumer_member(id, value)).transpose()?,
+                )
             }
         })
     }
@@ -89,7 +99,10 @@ impl<'a> Key<'a> {
 fn commit(value: &[u8]) -> Result<Committed, Malformed> {
     let (version, mut fields) = Fields::of_value(value, 4)?;
     let offset = Offset(fields.bytes.try_get_i64()?);
-    Ok(Committed { offset, has_leader_epoch: version >= 3 && fields.bytes.try_get_i32()? >= 0 })
+    Ok(Committed {
+        offset,
+        has_leader_epoch: version >= 3 && fields.bytes.try_get_i32()? >= 0,
+    })
 }
 
 fn generation(value: &[u8]) -> Result<Generation, Malformed> {
@@ -101,18 +114,35 @@ fn generation(value: &[u8]) -> Result<Generation, Malformed> {
         let _state_timestamp = fields.bytes.try_get_i64()?;
     }
     let members = (0..fields.count()?).map(|_| classic_member(&mut fields, version));
-    Ok(Generation { number, members: members.collect::<Result<_, _>>()? })
+    Ok(Generation {
+        number,
+        members: members.collect::<Result<_, _>>()?,
+    })
 }
 
 fn classic_member(fields: &mut Fields, version: i16) -> Result<Participant, Malformed> {
     let consumer_id = fields.string()?.into();
-    let group_instance_id = if version >= 3 { fields.nullable_string()?.map(Into::into) } else { None };
+    let group_instance_id = if version >= 3 {
+        fields.nullable_string()?.map(Into::into)
+    } else {
+        None
+    };
     let (client_id, host) = (fields.string()?.into(), fields.string()?.into());
-    let max_poll_interval = if version >= 1 { fields.milliseconds()? } else { None };
+    let max_poll_interval = if version >= 1 {
+        fields.milliseconds()?
+    } else {
+        None
+    };
     let _session_timeout = fields.milliseconds()?;
     let (_subscription, _assignment) = (fields.blob()?, fields.blob()?);
     fields.skip_tags()?;
-    Ok(Participant { consumer_id, group_instance_id, client_id, host, max_poll_interval })
+    Ok(Participant {
+        consumer_id,
+        group_instance_id,
+        client_id,
+        host,
+        max_poll_interval,
+    })
 }
 
 fn epoch(value: &[u8]) -> Result<i32, Malformed> {
@@ -129,7 +159,13 @@ fn consumer_member(id: &str, value: &[u8]) -> Result<Participant, Malformed> {
     }
     let _pattern = fields.nullable_string()?;
     let max_poll_interval = fields.milliseconds()?;
-    Ok(Participant { consumer_id: id.into(), group_instance_id, client_id, host, max_poll_interval })
+    Ok(Participant {
+        consumer_id: id.into(),
+        group_instance_id,
+        client_id,
+        host,
+        max_poll_interval,
+    })
 }
 
 struct Fields<'a> {
@@ -143,7 +179,15 @@ impl<'a> Fields<'a> {
     fn of_value(mut bytes: &'a [u8], newest: i16) -> Result<(i16, Self), Malformed> {
         let version = bytes.try_get_i16()?;
         let known = (0..=newest).contains(&version);
-        known.then_some((version, Self { bytes, compact: version == newest })).ok_or(Malformed)
+        known
+            .then_some((
+                version,
+                Self {
+                    bytes,
+                    compact: version == newest,
+                },
+            ))
+            .ok_or(Malformed)
     }
 
     fn varint(&mut self) -> Result<usize, Malformed> {
@@ -181,7 +225,9 @@ impl<'a> Fields<'a> {
         } else {
             self.bytes.try_get_i16()?.try_into().ok()
         };
-        length.map(|length| str::from_utf8(self.take(length)?).map_err(|_| Malformed)).transpose()
+        length
+            .map(|length| str::from_utf8(self.take(length)?).map_err(|_| Malformed))
+            .transpose()
     }
 
     fn string(&mut self) -> Result<&'a str, Malformed> {
@@ -189,7 +235,12 @@ impl<'a> Fields<'a> {
     }
 
     fn milliseconds(&mut self) -> Result<Option<Duration>, Malformed> {
-        Ok(self.bytes.try_get_i32()?.try_into().ok().map(Duration::from_millis))
+        Ok(self
+            .bytes
+            .try_get_i32()?
+            .try_into()
+            .ok()
+            .map(Duration::from_millis))
     }
 
     fn skip_tags(&mut self) -> Result<(), Malformed> {
@@ -215,7 +266,13 @@ mod tests {
 
     fn examples() -> Vec<(&'static [u8], &'static [u8], Entry)> {
         let commit = |has_leader_epoch| {
-            Entry::OffsetCommit(tp("t", 2), Some(Committed { offset: Offset(258), has_leader_epoch }))
+            Entry::OffsetCommit(
+                tp("t", 2),
+                Some(Committed {
+                    offset: Offset(258),
+                    has_leader_epoch,
+                }),
+            )
         };
         let member = |instance: Option<&str>, interval: Option<u64>| Participant {
             consumer_id: "m".into(),
@@ -224,7 +281,12 @@ mod tests {
             host: "h".into(),
             max_poll_interval: interval.map(Duration::from_millis),
         };
-        let generation = |member| Entry::Generation(Some(Generation { number: 7, members: vec![member] }));
+        let generation = |member| {
+            Entry::Generation(Some(Generation {
+                number: 7,
+                members: vec![member],
+            }))
+        };
         vec![
             (b"\0\0\0\x01g\0\x01t\0\0\0\x02", b"\0\0\0\0\0\0\0\0\x01\x02", commit(false)),
             (b"\0\x01\0\x01g\0\x01t\0\0\0\x02", b"\0\x04\0\0\0\0\0\0\x01\x02\0\0\0\0", commit(true)),
@@ -251,15 +313,20 @@ mod tests {
     fn each_layout_is_read_whole_or_not_at_all() {
         for (key, value, expected) in examples() {
             assert_eq!(decode(key, value), Some(Ok(expected)));
-            (0..value.len()).for_each(|cut| assert_eq!(decode(key, &value[..cut]), Some(Err(Malformed))));
-            (0..key.len()).for_each(|cut| assert!(!matches!(decode(&key[..cut], value), Some(Ok(_)))));
+            (0..value.len())
+                .for_each(|cut| assert_eq!(decode(key, &value[..cut]), Some(Err(Malformed))));
+            (0..key.len())
+                .for_each(|cut| assert!(!matches!(decode(&key[..cut], value), Some(Ok(_)))));
         }
     }
 
     #[test]
     fn unknown_types_are_skipped_and_unknown_versions_refused() {
         assert_eq!(decode(b"\0\x63\0\x01g", b""), None);
-        assert_eq!(decode(b"\0\x03\0\x01g", b"\0\x01\0\0\0\x07"), Some(Err(Malformed)));
+        assert_eq!(
+            decode(b"\0\x03\0\x01g", b"\0\x01\0\0\0\x07"),
+            Some(Err(Malformed))
+        );
     }
 
     proptest! {

@@ -102,7 +102,12 @@ pub struct Participant {
 
 impl fmt::Display for Participant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} on {}", self.group_instance_id.as_ref().unwrap_or(&self.client_id), self.host)
+        write!(
+            f,
+            "{} on {}",
+            self.group_instance_id.as_ref().unwrap_or(&self.client_id),
+            self.host
+        )
     }
 }
 

@@ -43,7 +43,10 @@ impl Recorder {
     /// Records from before `since` give no events, only the state that later ones are compared with.
     pub fn new(since: Timestamp) -> Self {
         Self {
-            history: History { since, ..History::default() },
+            history: History {
+                since,
+                ..History::default()
+            },
             members: BTreeMap::new(),
             roster_known: false,
             lacks_baseline: false,
@@ -55,11 +58,18 @@ impl Recorder {
 
     /// For when records before `since` are skipped, which makes those seen so far stale.
     pub fn forget(&mut self) {
-        *self = Self { lacks_baseline: true, ..Self::new(self.history.since) };
+        *self = Self {
+            lacks_baseline: true,
+            ..Self::new(self.history.since)
+        };
     }
 
     pub fn record(&mut self, time: Timestamp, entry: Result<Entry, Malformed>) {
-        if self.change_args.as_ref().is_some_and(|&(began, _)| elapsed(began, time) > AT_ONCE) {
+        if self
+            .change_args
+            .as_ref()
+            .is_some_and(|&(began, _)| elapsed(began, time) > AT_ONCE)
+        {
             self.finish_change();
         }
         match entry {
@@ -80,8 +90,14 @@ impl Recorder {
     pub fn finish(mut self, coverage: Coverage) -> History {
         self.finish_change();
         self.end_rows();
-        self.history.events.make_contiguous().sort_by_key(|event| event.time);
-        History { coverage, ..self.history }
+        self.history
+            .events
+            .make_contiguous()
+            .sort_by_key(|event| event.time);
+        History {
+            coverage,
+            ..self.history
+        }
     }
 
     fn emit(&mut self, event: Event) {
@@ -98,7 +114,9 @@ impl Recorder {
     fn commit(&mut self, time: Timestamp, tp: TopicPartition, commit: Committed) {
         self.history.last_commit = self.history.last_commit.max(Some(time));
         let Some(track) = self.history.tracks.get_mut(&tp) else {
-            self.history.tracks.insert(tp, Track::new(commit.offset, time));
+            self.history
+                .tracks
+                .insert(tp, Track::new(commit.offset, time));
             return;
         };
         let (from, step) = (track.offset, track.offset.distance_to(commit.offset));
@@ -112,7 +130,12 @@ impl Recorder {
         }
         let event = |kind: fn(Move) -> EventKind| Event {
             time,
-            kind: kind(Move { tp: tp.clone(), from, to: commit.offset, while_empty }),
+            kind: kind(Move {
+                tp: tp.clone(),
+                from,
+                to: commit.offset,
+                while_empty,
+            }),
         };
         if step < 0 {
             self.emit(event(EventKind::Rewind));
@@ -129,7 +152,11 @@ impl Recorder {
     }
 
     fn end_row(&mut self, tp: &TopicPartition) {
-        self.suspects.remove(tp).into_iter().flat_map(|row| row.jumps).for_each(|jump| self.emit(jump));
+        self.suspects
+            .remove(tp)
+            .into_iter()
+            .flat_map(|row| row.jumps)
+            .for_each(|jump| self.emit(jump));
     }
 
     fn end_rows(&mut self) {
@@ -142,22 +169,36 @@ impl Recorder {
     fn delete_offset(&mut self, time: Timestamp, tp: TopicPartition) {
         self.history.tracks.remove(&tp);
         match self.history.events.back_mut() {
-            Some(Event { time: began, kind: EventKind::OffsetsDeleted { partitions } })
-                if elapsed(*began, time) <= AT_ONCE =>
-            {
+            Some(Event {
+                time: began,
+                kind: EventKind::OffsetsDeleted { partitions },
+            }) if elapsed(*began, time) <= AT_ONCE => {
                 partitions.insert(partitions.partition_point(|other| *other < tp), tp);
             }
-            _ => self.emit(Event { time, kind: EventKind::OffsetsDeleted { partitions: vec![tp] } }),
+            _ => self.emit(Event {
+                time,
+                kind: EventKind::OffsetsDeleted {
+                    partitions: vec![tp],
+                },
+            }),
         }
     }
 
     fn remove_group(&mut self, time: Timestamp, protocol: GroupType) {
         // The members of a KIP-848 group are deleted with it only when it becomes a classic one.
         if let Some((_, change)) = self.change_args.take() {
-            self.members.extend(change.left.into_iter().map(|member| (member.consumer_id.clone(), member)));
+            self.members.extend(
+                change
+                    .left
+                    .into_iter()
+                    .map(|member| (member.consumer_id.clone(), member)),
+            );
         }
         self.removed = Some((time, protocol));
-        self.emit(Event { time, kind: EventKind::GroupDeleted });
+        self.emit(Event {
+            time,
+            kind: EventKind::GroupDeleted,
+        });
     }
 
     /// A group changes its type by being deleted and written again at once.
@@ -165,7 +206,11 @@ impl Recorder {
         if let Some((removed_at, former)) = self.removed.take()
             && former != protocol
             && elapsed(removed_at, time) <= AT_ONCE
-            && let Some(last) = self.history.events.back_mut().filter(|last| last.time == removed_at)
+            && let Some(last) = self
+                .history
+                .events
+                .back_mut()
+                .filter(|last| last.time == removed_at)
         {
             last.kind = EventKind::ProtocolChanged { to: protocol };
         }
@@ -179,10 +224,14 @@ impl Recorder {
         }
         self.end_rows();
         let compared = self.roster_known || number <= 1;
-        let members: BTreeMap<_, _> =
-            members.into_iter().map(|member| (member.consumer_id.clone(), member)).collect();
+        let members: BTreeMap<_, _> = members
+            .into_iter()
+            .map(|member| (member.consumer_id.clone(), member))
+            .collect();
         let only_in = |these: &BTreeMap<_, Participant>, those: &BTreeMap<_, _>| {
-            let only = these.iter().filter(|(id, _)| compared && !those.contains_key(*id));
+            let only = these
+                .iter()
+                .filter(|(id, _)| compared && !those.contains_key(*id));
             only.map(|(_, member)| member.clone()).collect()
         };
         let rebalance = Rebalance {
@@ -194,7 +243,10 @@ impl Recorder {
             compared,
         };
         (self.members, self.roster_known) = (members, true);
-        self.emit(Event { time, kind: EventKind::Rebalance(rebalance) });
+        self.emit(Event {
+            time,
+            kind: EventKind::Rebalance(rebalance),
+        });
     }
 
     fn member(&mut self, time: Timestamp, id: String, member: Option<Participant>) {
@@ -231,10 +283,18 @@ impl Recorder {
     }
 
     fn finish_change(&mut self) {
-        let Some((time, rebalance)) = self.change_args.take() else { return };
+        let Some((time, rebalance)) = self.change_args.take() else {
+            return;
+        };
         self.end_rows();
         self.roster_known = !self.lacks_baseline;
         let member_count = self.roster_known.then_some(self.members.len());
-        self.emit(Event { time, kind: EventKind::Rebalance(Rebalance { member_count, ..rebalance }) });
+        self.emit(Event {
+            time,
+            kind: EventKind::Rebalance(Rebalance {
+                member_count,
+                ..rebalance
+            }),
+        });
     }
 }

@@ -27,7 +27,13 @@ pub struct Track {
 
 impl Track {
     pub fn new(offset: Offset, time: Timestamp) -> Self {
-        Self { offset, committed_at: time, moved_at: time, pauses: VecDeque::new(), steps: VecDeque::new() }
+        Self {
+            offset,
+            committed_at: time,
+            moved_at: time,
+            pauses: VecDeque::new(),
+            steps: VecDeque::new(),
+        }
     }
 
     /// The usual time between commits.

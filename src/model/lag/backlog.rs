@@ -24,7 +24,10 @@ impl Position {
     /// Where reading would resume. Without a commit that is the log start, the earliest it could be.
     pub fn of(row: &LagRow) -> Option<Self> {
         let start = row.log_start()?;
-        Some(Self { tp: row.tp.clone(), offset: row.offset().map_or(start, |offset| offset.max(start)) })
+        Some(Self {
+            tp: row.tp.clone(),
+            offset: row.offset().map_or(start, |offset| offset.max(start)),
+        })
     }
 }
 
@@ -67,7 +70,10 @@ pub struct Backlog {
 
 impl Backlog {
     pub fn unread(&self, position: &Position) -> Unread {
-        self.first.get(position).copied().unwrap_or(Unread::Unreadable(KafkaError::NoAnswer(None)))
+        self.first
+            .get(position)
+            .copied()
+            .unwrap_or(Unread::Unreadable(KafkaError::NoAnswer(None)))
     }
 
     pub fn of(&self, row: &LagRow) -> Unread {
@@ -83,7 +89,9 @@ impl Backlog {
             Unread::Nothing => Ok(Duration::ZERO),
             Unread::Unreadable(error) => Err(NoAge::Unreadable(error)),
             Unread::Record(stamp) | Unread::HeldBack(stamp) => {
-                let age = self.read_at.duration_since(stamp.time.ok_or(NoAge::Unstamped)?);
+                let age = self
+                    .read_at
+                    .duration_since(stamp.time.ok_or(NoAge::Unstamped)?);
                 if age.is_negative() && age.unsigned_abs() > CLOCK_SKEW {
                     return Err(NoAge::StampedInFuture);
                 }
@@ -101,8 +109,14 @@ impl Backlog {
     }
 
     /// The greatest time lag of the rows, unless one that may hold records has none.
-    pub fn greatest<'a, 'b: 'a>(&self, rows: impl IntoIterator<Item = &'a LagRow<'b>>) -> Option<Duration> {
-        let mut ages = rows.into_iter().filter(|row| !self.is_unused(row)).map(|row| self.time_lag(row).ok());
+    pub fn greatest<'a, 'b: 'a>(
+        &self,
+        rows: impl IntoIterator<Item = &'a LagRow<'b>>,
+    ) -> Option<Duration> {
+        let mut ages = rows
+            .into_iter()
+            .filter(|row| !self.is_unused(row))
+            .map(|row| self.time_lag(row).ok());
         let first = ages.next()??;
         ages.try_fold(first, |greatest, age| Some(greatest.max(age?)))
     }
@@ -113,7 +127,9 @@ impl Backlog {
     }
 
     pub fn has_holes(&self) -> bool {
-        self.first.values().any(|unread| matches!(unread, Unread::Unreadable(_)))
+        self.first
+            .values()
+            .any(|unread| matches!(unread, Unread::Unreadable(_)))
     }
 }
 
@@ -125,7 +141,10 @@ mod tests {
 
     #[test]
     fn each_kind_of_row_has_an_age_or_a_reason() {
-        let unstamped = Unread::Record(Stamp { offset: Offset(5), time: None });
+        let unstamped = Unread::Record(Stamp {
+            offset: Offset(5),
+            time: None,
+        });
         let seconds = |seconds| Ok(Duration::from_secs(seconds));
         let cases = [
             (Some(5), record_aged(60), seconds(60)),
@@ -144,8 +163,16 @@ mod tests {
             let group = group(&commits);
             let rows = rows(&group, &logs(&[("t", &[2..10, 0..0, 0..0])]), &filter(&[]));
             let backlog = backlog(&rows, unread);
-            assert_eq!(backlog.time_lag(&rows[0]), expected, "{commit:?} {unread:?}");
-            assert_eq!(backlog.greatest(&rows), expected.ok(), "{commit:?} {unread:?}");
+            assert_eq!(
+                backlog.time_lag(&rows[0]),
+                expected,
+                "{commit:?} {unread:?}"
+            );
+            assert_eq!(
+                backlog.greatest(&rows),
+                expected.ok(),
+                "{commit:?} {unread:?}"
+            );
         }
     }
 }

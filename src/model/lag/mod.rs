@@ -82,16 +82,25 @@ impl LagRow<'_> {
 
 /// A row for every partition of the topics that the group has a commit or an assignment on, sorted.
 pub fn rows<'a>(group: &'a Group, logs: &Logs, filter: &TopicFilter) -> Vec<LagRow<'a>> {
-    let mut partitions: Vec<_> =
-        group.topics().into_iter().filter_map(|topic| logs.topics.partitions(topic).ok()).flatten().collect();
+    let mut partitions: Vec<_> = group
+        .topics()
+        .into_iter()
+        .filter_map(|topic| logs.topics.partitions(topic).ok())
+        .flatten()
+        .collect();
     // Partitions of a deleted or forbidden topic are known only from the group.
-    partitions.extend(group.known_partitions().filter(|tp| logs.topics.leader(tp).is_err()).cloned());
-    // Brokers hide commits on a forbidden topic, so one that was asked for may be any group's.
     partitions.extend(
-        filter
-            .partitions_to_validate()
-            .filter(|tp| logs.topics.leader(tp).is_err_and(|error| !error.is_absence())),
+        group
+            .known_partitions()
+            .filter(|tp| logs.topics.leader(tp).is_err())
+            .cloned(),
     );
+    // Brokers hide commits on a forbidden topic, so one that was asked for may be any group's.
+    partitions.extend(filter.partitions_to_validate().filter(|tp| {
+        logs.topics
+            .leader(tp)
+            .is_err_and(|error| !error.is_absence())
+    }));
     partitions.retain(|tp| filter.admits(tp));
     partitions.sort();
     partitions.dedup();
@@ -145,13 +154,19 @@ pub fn by_owner<'r, 'a: 'r>(
 ) -> BTreeMap<Option<&'a str>, Vec<&'r LagRow<'a>>> {
     let mut owned = BTreeMap::<_, Vec<_>>::new();
     for row in rows {
-        owned.entry(row.owner.map(|owner| owner.id.as_str())).or_default().push(row);
+        owned
+            .entry(row.owner.map(|owner| owner.id.as_str()))
+            .or_default()
+            .push(row);
     }
     owned
 }
 
 pub fn totals_by_owner<'a>(rows: &[LagRow<'a>]) -> HashMap<Option<&'a str>, Total> {
-    by_owner(rows).into_iter().map(|(owner, rows)| (owner, Total::of(rows))).collect()
+    by_owner(rows)
+        .into_iter()
+        .map(|(owner, rows)| (owner, Total::of(rows)))
+        .collect()
 }
 
 #[cfg(test)]
@@ -166,7 +181,10 @@ mod tests {
         let mut logs = logs(&[("t", &[0..100, 0..7, 8..10, 0..10, 0..5])]);
         logs.ranges.insert(tp("t", 4), Err(KafkaError::NoLeader));
         let rows = rows(&group, &logs, &filter(&[]));
-        let seen: Vec<_> = rows.iter().map(|row| (row.status().name(), row.lag())).collect();
+        let seen: Vec<_> = rows
+            .iter()
+            .map(|row| (row.status().name(), row.lag()))
+            .collect();
         let expected = [
             ("ok", Some(10)),
             ("no_commit", None),
@@ -178,7 +196,12 @@ mod tests {
         assert_eq!(rows[2].lost(), Some(6));
         assert_eq!(
             Total::of(&rows),
-            Total { partition_count: 5, lag: Some(18), max_lag: Some(10), uncounted: 3 }
+            Total {
+                partition_count: 5,
+                lag: Some(18),
+                max_lag: Some(10),
+                uncounted: 3
+            }
         );
     }
 
@@ -187,8 +210,21 @@ mod tests {
         let mut group = group(&[]);
         group.members.push(member("m", &[tp("t", 0)]));
         let rows = rows(&group, &logs(&[("t", &[0..5, 3..3])]), &filter(&[]));
-        assert_eq!(Total::of(&rows), Total { partition_count: 2, lag: None, max_lag: None, uncounted: 1 });
-        assert_eq!(rows.iter().map(|row| row.owner.is_some()).collect::<Vec<_>>(), [true, false]);
+        assert_eq!(
+            Total::of(&rows),
+            Total {
+                partition_count: 2,
+                lag: None,
+                max_lag: None,
+                uncounted: 1
+            }
+        );
+        assert_eq!(
+            rows.iter()
+                .map(|row| row.owner.is_some())
+                .collect::<Vec<_>>(),
+            [true, false]
+        );
     }
 
     #[test]
@@ -198,6 +234,9 @@ mod tests {
         logs.topics.0.insert("secret".into(), Err(denied));
         let group = group(&[]);
         let rows = rows(&group, &logs, &filter(&["secret"]));
-        assert_eq!(rows.iter().map(LagRow::status).collect::<Vec<_>>(), [Status::Unavailable(denied)]);
+        assert_eq!(
+            rows.iter().map(LagRow::status).collect::<Vec<_>>(),
+            [Status::Unavailable(denied)]
+        );
     }
 }

@@ -31,7 +31,9 @@ impl Movement {
         let counts = |row: &LagRow| matches!(row.status(), Status::Ok | Status::Expired);
         let mut total = None;
         for row in after.into_iter().filter(|row| counts(row)) {
-            let Some(earlier) = find(before, row).filter(|row| counts(row)) else { continue };
+            let Some(earlier) = find(before, row).filter(|row| counts(row)) else {
+                continue;
+            };
             let produced = earlier.log_end()?.distance_to(row.log_end()?);
             let consumed = earlier.offset()?.distance_to(row.offset()?);
             if produced < 0 || consumed < 0 {
@@ -59,15 +61,25 @@ impl MembershipChange {
         }
         let only_in = |these: &Group, those: &Group| {
             let known: HashSet<_> = those.members.iter().map(|member| &member.id).collect();
-            these.members.iter().filter(|member| !known.contains(&member.id)).cloned().collect()
+            these
+                .members
+                .iter()
+                .filter(|member| !known.contains(&member.id))
+                .cloned()
+                .collect()
         };
-        Self { joined: only_in(after, before), left: only_in(before, after) }
+        Self {
+            joined: only_in(after, before),
+            left: only_in(before, after),
+        }
     }
 }
 
 /// The row of the same partition among sorted rows.
 pub fn find<'r, 'a>(rows: &'r [LagRow<'a>], like: &LagRow) -> Option<&'r LagRow<'a>> {
-    rows.binary_search_by(|row| row.tp.cmp(&like.tp)).ok().map(|index| &rows[index])
+    rows.binary_search_by(|row| row.tp.cmp(&like.tp))
+        .ok()
+        .map(|index| &rows[index])
 }
 
 #[derive(Clone, Copy)]
@@ -106,18 +118,25 @@ impl Trend {
 
     /// An unknown movement breaks the series.
     pub fn push(&mut self, elapsed: Duration, movement: Option<Movement>) {
-        let Some(movement) = movement.filter(|_| !elapsed.is_zero()) else { return self.0.clear() };
+        let Some(movement) = movement.filter(|_| !elapsed.is_zero()) else {
+            return self.0.clear();
+        };
         if self.0.len() == Self::STEPS {
             self.0.pop_front();
         }
-        self.0.push_back(Step { seconds: elapsed.as_secs_f64(), movement });
+        self.0.push_back(Step {
+            seconds: elapsed.as_secs_f64(),
+            movement,
+        });
     }
 
     pub fn pace(&self) -> Option<Pace> {
-        let seconds =
-            |steps: std::ops::Range<usize>| self.0.range(steps).map(|step| step.seconds).sum::<f64>();
-        let commits: Vec<_> =
-            (0..self.0.len()).filter(|&index| self.0[index].movement.consumed > 0).collect();
+        let seconds = |steps: std::ops::Range<usize>| {
+            self.0.range(steps).map(|step| step.seconds).sum::<f64>()
+        };
+        let commits: Vec<_> = (0..self.0.len())
+            .filter(|&index| self.0[index].movement.consumed > 0)
+            .collect();
         let mut measured = 0..self.0.len();
         if let [first, .., last] = commits[..] {
             let usual_pause = seconds(first + 1..last + 1) / (commits.len() - 1) as f64;
@@ -127,12 +146,21 @@ impl Trend {
         let longest_step = self.0.iter().map(|step| step.seconds).reduce(f64::max)?;
         let span = seconds(measured.clone());
         let rate = |of: fn(Movement) -> i64| {
-            self.0.range(measured.clone()).map(|step| of(step.movement) as f64).sum::<f64>() / span
+            self.0
+                .range(measured.clone())
+                .map(|step| of(step.movement) as f64)
+                .sum::<f64>()
+                / span
         };
         let (produced, consumed) = (rate(|moved| moved.produced), rate(|moved| moved.consumed));
         // A commit is seen up to a step after it was made, and the log has grown meanwhile.
         let noise = produced * (longest_step / span + JITTER);
-        Some(Pace { produced, consumed, commits: commits.len(), noise })
+        Some(Pace {
+            produced,
+            consumed,
+            commits: commits.len(),
+            noise,
+        })
     }
 }
 
@@ -144,9 +172,9 @@ impl Pace {
             _ if lag == 0 => Outlook::CaughtUp,
             0 => Outlook::Unmoved,
             1 => return None,
-            _ if gain > self.noise => {
-                Outlook::CatchingUp(Duration::try_from_secs_f64(lag as f64 / gain).unwrap_or(Duration::MAX))
-            }
+            _ if gain > self.noise => Outlook::CatchingUp(
+                Duration::try_from_secs_f64(lag as f64 / gain).unwrap_or(Duration::MAX),
+            ),
             _ if -gain > self.noise => Outlook::FallingBehind,
             _ if gain.abs() <= self.produced * LEVEL => Outlook::Steady,
             _ => return None,
@@ -156,7 +184,11 @@ impl Pace {
 
 /// `1200/s`, `0.4/s`.
 pub fn show_rate(rate: f64) -> String {
-    if rate == 0.0 || rate >= 10.0 { format!("{rate:.0}/s") } else { format!("{rate:.1}/s") }
+    if rate == 0.0 || rate >= 10.0 {
+        format!("{rate:.0}/s")
+    } else {
+        format!("{rate:.1}/s")
+    }
 }
 
 #[cfg(test)]
@@ -171,8 +203,10 @@ mod tests {
         let committed = |time: i64| (time + phase) / period * period * consumed / 1000;
         let mut trend = Trend::default();
         for time in (0..10_000).step_by(500) {
-            let movement =
-                Movement { produced: produced / 2, consumed: committed(time + 500) - committed(time) };
+            let movement = Movement {
+                produced: produced / 2,
+                consumed: committed(time + 500) - committed(time),
+            };
             trend.push(Duration::from_millis(500), Some(movement));
         }
         trend.pace().unwrap()
@@ -180,8 +214,12 @@ mod tests {
 
     #[test]
     fn the_outlook_follows_the_rates() {
-        let outlook = |produced, consumed, period| pace(produced, consumed, period, 0).outlook(6000);
-        assert_eq!(outlook(100, 200, 2000), Some(Outlook::CatchingUp(Duration::from_secs(60))));
+        let outlook =
+            |produced, consumed, period| pace(produced, consumed, period, 0).outlook(6000);
+        assert_eq!(
+            outlook(100, 200, 2000),
+            Some(Outlook::CatchingUp(Duration::from_secs(60)))
+        );
         assert_eq!(outlook(200, 100, 2000), Some(Outlook::FallingBehind));
         assert_eq!(outlook(200, 0, 2000), Some(Outlook::Unmoved));
         assert_eq!(outlook(0, 0, 2000), Some(Outlook::Unmoved));
@@ -192,12 +230,25 @@ mod tests {
     fn rates_that_differ_are_not_steady_for_want_of_readings() {
         let mut trend = Trend::default();
         let outlooks = [(); 6].map(|()| {
-            trend.push(Duration::from_secs(2), Some(Movement { produced: 300, consumed: 200 }));
+            trend.push(
+                Duration::from_secs(2),
+                Some(Movement {
+                    produced: 300,
+                    consumed: 200,
+                }),
+            );
             trend.pace().unwrap().outlook(1000)
         });
         assert_eq!(
             outlooks,
-            [None, None, None, None, Some(Outlook::FallingBehind), Some(Outlook::FallingBehind)]
+            [
+                None,
+                None,
+                None,
+                None,
+                Some(Outlook::FallingBehind),
+                Some(Outlook::FallingBehind)
+            ]
         );
     }
 

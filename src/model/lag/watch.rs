@@ -106,7 +106,14 @@ impl WatchState {
         }
     }
 
-    pub fn update(&mut self, Reading { taken, time, result }: Reading) {
+    pub fn update(
+        &mut self,
+        Reading {
+            taken,
+            time,
+            result,
+        }: Reading,
+    ) {
         self.time = time;
         let snapshot = match result {
             Ok(snapshot) => snapshot,
@@ -117,13 +124,27 @@ impl WatchState {
         let mut remembered = std::mem::take(&mut self.groups);
         for group in &snapshot.groups {
             let earlier = before.group(&group.id);
-            let earlier_rows = earlier.map(|earlier| before.lag_of(earlier).rows).unwrap_or_default();
+            let earlier_rows = earlier
+                .map(|earlier| before.lag_of(earlier).rows)
+                .unwrap_or_default();
             let lag = snapshot.lag_of(group);
             let mut series = remembered.remove(&group.id).unwrap_or_default().series;
             let (total, complete) = (lag.total().lag, lag.is_complete());
-            series.push(elapsed, Movement::between(&earlier_rows, &lag.rows), total.filter(|_| complete));
+            series.push(
+                elapsed,
+                Movement::between(&earlier_rows, &lag.rows),
+                total.filter(|_| complete),
+            );
             let membership_change = self.note_turnover(earlier, group);
-            self.groups.insert(group.id.clone(), Watched { series, lag: total, complete, membership_change });
+            self.groups.insert(
+                group.id.clone(),
+                Watched {
+                    series,
+                    lag: total,
+                    complete,
+                    membership_change,
+                },
+            );
             if self.focus.as_ref() == Some(&group.id) {
                 self.update_partitions(elapsed, &earlier_rows, &lag);
             }
@@ -132,8 +153,9 @@ impl WatchState {
     }
 
     fn note_turnover(&mut self, earlier: Option<&Group>, group: &Group) -> MembershipChange {
-        let membership_change =
-            earlier.map(|earlier| MembershipChange::between(earlier, group)).unwrap_or_default();
+        let membership_change = earlier
+            .map(|earlier| MembershipChange::between(earlier, group))
+            .unwrap_or_default();
         if !membership_change.joined.is_empty() || !membership_change.left.is_empty() {
             if self.changes.len() == CHANGES_KEPT {
                 self.changes.pop_front();
@@ -164,7 +186,11 @@ mod tests {
 
     fn reading(began: Instant, second: i64, group: Group) -> Reading {
         let logs = logs(&[("t", &[0..1000 + second * 10, 0..0])]);
-        let snapshot = Snapshot { groups: vec![group], logs, ..Snapshot::default() };
+        let snapshot = Snapshot {
+            groups: vec![group],
+            logs,
+            ..Snapshot::default()
+        };
         Reading {
             taken: began + Duration::from_secs(second as u64),
             time: ago(-second),
@@ -178,11 +204,22 @@ mod tests {
         let reading_at = |second, offset| reading(began, second, group(&[("t", 0, offset)]));
         let mut board = WatchState::new(reading_at(0, 0));
         board.update(reading_at(1, 30));
-        board.update(Reading { result: Err("down".into()), ..reading_at(2, 0) });
+        board.update(Reading {
+            result: Err("down".into()),
+            ..reading_at(2, 0)
+        });
         assert!(board.error.is_some());
         board.update(reading_at(5, 150));
-        let series = |board: &WatchState| (board.groups[&"g".into()].series.outlook(), board.error.is_some());
-        assert_eq!(series(&board), (Some(Outlook::CatchingUp(Duration::from_secs(45))), false));
+        let series = |board: &WatchState| {
+            (
+                board.groups[&"g".into()].series.outlook(),
+                board.error.is_some(),
+            )
+        };
+        assert_eq!(
+            series(&board),
+            (Some(Outlook::CatchingUp(Duration::from_secs(45))), false)
+        );
         board.update(reading_at(6, 0));
         assert_eq!(series(&board), (None, false));
     }
@@ -192,12 +229,27 @@ mod tests {
         let began = Instant::now();
         let churning = |second: i64, name: &str| {
             let members = vec![member(&second.to_string(), &[])];
-            reading(began, second, Group { id: name.into(), members, ..group(&[("t", 0, second)]) })
+            reading(
+                began,
+                second,
+                Group {
+                    id: name.into(),
+                    members,
+                    ..group(&[("t", 0, second)])
+                },
+            )
         };
         let mut board = WatchState::new(churning(0, "gone"));
         board.focus_on(Some(&"g".into()));
         (1..500).for_each(|second| board.update(churning(second, "g")));
-        assert_eq!((board.groups.len(), board.partitions.len(), board.changes.len()), (1, 2, CHANGES_KEPT));
+        assert_eq!(
+            (
+                board.groups.len(),
+                board.partitions.len(),
+                board.changes.len()
+            ),
+            (1, 2, CHANGES_KEPT)
+        );
         assert_eq!(board.groups[&"g".into()].series.lags.len(), LAGS_KEPT);
     }
 }

@@ -44,7 +44,12 @@ pub struct RecordCopy {
 impl Record<'_> {
     pub fn copy(&self) -> RecordCopy {
         let (key, value) = (self.key.map(<[u8]>::to_vec), self.value.map(<[u8]>::to_vec));
-        RecordCopy { stamp: self.stamp, key, value, headers: (self.headers)() }
+        RecordCopy {
+            stamp: self.stamp,
+            key,
+            value,
+            headers: (self.headers)(),
+        }
     }
 }
 

@@ -34,8 +34,14 @@ impl KeyCounts {
 
     /// The commonest first.
     pub fn ranked(&self) -> Vec<KeyCount<'_>> {
-        let mut ranked: Vec<_> =
-            self.0.iter().map(|(key, &records)| KeyCount { key: key.as_deref(), records }).collect();
+        let mut ranked: Vec<_> = self
+            .0
+            .iter()
+            .map(|(key, &records)| KeyCount {
+                key: key.as_deref(),
+                records,
+            })
+            .collect();
         ranked.sort_by_key(|count| Reverse(count.records));
         ranked
     }

@@ -48,7 +48,9 @@ impl Doubt {
     fn unless(record: Unread, doubt: Self, clears: impl Fn(Timestamp) -> bool) -> Option<Self> {
         match record {
             Unread::Unreadable(error) => Some(Self::Unreadable(error)),
-            Unread::Record(stamp) | Unread::HeldBack(stamp) if stamp.time.is_some_and(&clears) => None,
+            Unread::Record(stamp) | Unread::HeldBack(stamp) if stamp.time.is_some_and(&clears) => {
+                None
+            }
             _ => Some(doubt),
         }
     }
@@ -92,7 +94,11 @@ pub struct Reconciliation {
 impl Reconciliation {
     /// Unknown unless at least one partition was counted.
     pub fn sum(&self, of: impl Fn(&Tally) -> i64) -> Option<i64> {
-        self.tallies.iter().filter(|tally| tally.is_known()).map(of).reduce(i64::saturating_add)
+        self.tallies
+            .iter()
+            .filter(|tally| tally.is_known())
+            .map(of)
+            .reduce(i64::saturating_add)
     }
 
     pub fn is_complete(&self) -> bool {

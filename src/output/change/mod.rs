@@ -33,18 +33,29 @@ fn outcome_cell(outcome: Outcome) -> Cell<'static> {
 
 fn explanation(step: &Step) -> Option<String> {
     let (trouble, remark) = (step.outcome.trouble(), step.remark);
-    let parts: Vec<_> =
-        trouble.iter().map(ToString::to_string).chain(remark.iter().map(ToString::to_string)).collect();
+    let parts: Vec<_> = trouble
+        .iter()
+        .map(ToString::to_string)
+        .chain(remark.iter().map(ToString::to_string))
+        .collect();
     (!parts.is_empty()).then(|| parts.join("; "))
 }
 
 impl ChangeView<'_> {
     fn group_table(&self) -> Table {
-        let deletions = || self.report.plans.iter().filter_map(|plan| Some((plan, plan.deletion?)));
-        let (attempted, explained) =
-            (self.report.attempted_writes(), deletions().any(|(_, outcome)| outcome.trouble().is_some()));
-        let mut table =
-            Table::new(&["GROUP", "#OFFSETS"]).and_if(attempted, &["RESULT"]).and_if(explained, &["NOTE"]);
+        let deletions = || {
+            self.report
+                .plans
+                .iter()
+                .filter_map(|plan| Some((plan, plan.deletion?)))
+        };
+        let (attempted, explained) = (
+            self.report.attempted_writes(),
+            deletions().any(|(_, outcome)| outcome.trouble().is_some()),
+        );
+        let mut table = Table::new(&["GROUP", "#OFFSETS"])
+            .and_if(attempted, &["RESULT"])
+            .and_if(explained, &["NOTE"]);
         for (plan, outcome) in deletions() {
             push!(table; &plan.group, plan.steps.len());
             if attempted {
@@ -58,15 +69,27 @@ impl ChangeView<'_> {
     }
 
     fn partition_table(&self) -> Table {
-        let (attempted, explained) =
-            (self.report.attempted_writes(), self.report.steps().any(|step| explanation(step).is_some()));
-        let mut table =
-            Table::new(&["GROUP", "TOPIC", "PARTITION", "CURRENT-OFFSET", "NEW-OFFSET", "CHANGE"])
-                .and_if(attempted, &["RESULT"])
-                .and_if(explained, &["NOTE"]);
+        let (attempted, explained) = (
+            self.report.attempted_writes(),
+            self.report.steps().any(|step| explanation(step).is_some()),
+        );
+        let mut table = Table::new(&[
+            "GROUP",
+            "TOPIC",
+            "PARTITION",
+            "CURRENT-OFFSET",
+            "NEW-OFFSET",
+            "CHANGE",
+        ])
+        .and_if(attempted, &["RESULT"])
+        .and_if(explained, &["NOTE"]);
         for plan in &self.report.plans {
             for step in &plan.steps {
-                let tone = if step.distance() > Some(0) { Tone::Warning } else { Tone::Plain };
+                let tone = if step.distance() > Some(0) {
+                    Tone::Warning
+                } else {
+                    Tone::Plain
+                };
                 push!(table; &plan.group, &step.tp.topic, step.tp.partition);
                 push!(table; step.old_offset(), step.new_offset(), Cell::from(step.distance()).toned(tone));
                 if attempted {
@@ -88,7 +111,11 @@ impl ChangeView<'_> {
 
 impl Report for ChangeView<'_> {
     fn table(&self) -> Table {
-        if matches!(self.change, Change::DeleteGroup) { self.group_table() } else { self.partition_table() }
+        if matches!(self.change, Change::DeleteGroup) {
+            self.group_table()
+        } else {
+            self.partition_table()
+        }
     }
 
     fn json(&self) -> impl Serialize {
@@ -113,8 +140,11 @@ impl Report for ChangeView<'_> {
         }
         let report = self.report;
         // A refused preview has both a plan and a failure for an active group.
-        let mut failures: HashMap<_, _> =
-            report.failures.iter().map(|failure| (&failure.group, failure)).collect();
+        let mut failures: HashMap<_, _> = report
+            .failures
+            .iter()
+            .map(|failure| (&failure.group, failure))
+            .collect();
         let groups = report.plans.iter().map(|plan| {
             let refusal = failures.remove(&plan.group).map(ToString::to_string);
             let trouble = plan.outcomes().find_map(Outcome::trouble);
@@ -122,13 +152,20 @@ impl Report for ChangeView<'_> {
                 group: &plan.group,
                 creates_group: plan.creates_group(),
                 deletes_group: plan.deletion.is_some(),
-                result: if refusal.is_some() { "refused" } else { group_result(plan) },
+                result: if refusal.is_some() {
+                    "refused"
+                } else {
+                    group_result(plan)
+                },
                 error: refusal.or(trouble.map(|trouble| trouble.to_string())),
                 partitions: Streamed(|| plan.steps.iter().map(StepJson::of)),
             }
         });
         let groups: Vec<_> = groups.collect();
-        let unplanned = report.failures.iter().filter(|failure| failures.contains_key(&failure.group));
+        let unplanned = report
+            .failures
+            .iter()
+            .filter(|failure| failures.contains_key(&failure.group));
         ChangeJson {
             action: self.change.to_string(),
             cluster: &report.cluster,
@@ -139,13 +176,19 @@ impl Report for ChangeView<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
-        [notes::of_failures(&self.report.failures, &self.report.gaps), self.summary()].concat()
+        [
+            notes::of_failures(&self.report.failures, &self.report.gaps),
+            self.summary(),
+        ]
+        .concat()
     }
 }
 
 fn group_result(plan: &Plan) -> &'static str {
     let names = plan.outcomes().map(Outcome::name);
-    names.reduce(|a, b| if a == b { a } else { "partial" }).unwrap_or(Outcome::Unchanged.name())
+    names
+        .reduce(|a, b| if a == b { a } else { "partial" })
+        .unwrap_or(Outcome::Unchanged.name())
 }
 
 #[derive(Serialize)]

@@ -16,17 +16,24 @@ pub fn of(view: &ChangeView) -> Vec<Note> {
     let mut notes = troubles(report);
     let mut say = |sentence: String| notes.push(Note::Info(sentence));
     if let Change::Reset(Target::Time(instant)) = view.change {
-        say(format!("The target is the first record at or after {instant:.3}."));
+        say(format!(
+            "The target is the first record at or after {instant:.3}."
+        ));
     }
-    let moved_since =
-        report.steps().filter(|step| matches!(step.remark, Some(Remark::MovedSince { .. }))).count();
+    let moved_since = report
+        .steps()
+        .filter(|step| matches!(step.remark, Some(Remark::MovedSince { .. })))
+        .count();
     if moved_since > 0 {
         say(format!(
             "Something has committed on {} since that change; undoing it overwrites that too.",
             counted(moved_since, "partition")
         ));
     }
-    match report.watched.filter(|_| !matches!(report.ending, Ending::Refused { .. })) {
+    match report
+        .watched
+        .filter(|_| !matches!(report.ending, Ending::Refused { .. }))
+    {
         Some(settle) if settle.is_zero() => {
             say("Simple groups were not watched for running consumers (--settle 0s).".into())
         }
@@ -48,7 +55,8 @@ pub fn of(view: &ChangeView) -> Vec<Note> {
                 counted(idle_groups, "idle group")
             ));
         }
-        Ending::Previewed | Ending::Executed if report.plans.is_empty() && !report.failures.is_empty() => {}
+        Ending::Previewed | Ending::Executed
+            if report.plans.is_empty() && !report.failures.is_empty() => {}
         Ending::Previewed => say(match counts(Outcome::Planned) {
             Some(effects) => {
                 format!(
@@ -88,7 +96,9 @@ fn troubles(report: &ChangeReport) -> Vec<Note> {
     let mut places = BTreeMap::<_, Vec<_>>::new();
     for plan in &report.plans {
         let mut add = |outcome: Outcome, place: &dyn Fn() -> String| {
-            outcome.trouble().inspect(|trouble| places.entry(trouble.to_string()).or_default().push(place()));
+            outcome
+                .trouble()
+                .inspect(|trouble| places.entry(trouble.to_string()).or_default().push(place()));
         };
         match plan.deletion {
             Some(outcome) => add(outcome, &|| format!("group '{}'", plan.group)),
@@ -105,7 +115,12 @@ fn troubles(report: &ChangeReport) -> Vec<Note> {
 
 /// What the writes with this outcome do, unless there are none.
 fn effects(plans: &[Plan], outcome: Outcome) -> Option<String> {
-    let steps = || plans.iter().flat_map(Plan::changes).filter(|step| step.outcome == outcome);
+    let steps = || {
+        plans
+            .iter()
+            .flat_map(Plan::changes)
+            .filter(|step| step.outcome == outcome)
+    };
     let count = |kind: fn(&Step) -> bool| steps().filter(|step| kind(step)).count();
     let total = |sign: i64| {
         steps()
@@ -117,7 +132,10 @@ fn effects(plans: &[Plan], outcome: Outcome) -> Option<String> {
         .iter()
         .filter(|plan| plan.creates_group() && plan.outcomes().any(|each| each == outcome))
         .collect();
-    let deleted = plans.iter().filter(|plan| plan.deletion == Some(outcome)).count();
+    let deleted = plans
+        .iter()
+        .filter(|plan| plan.deletion == Some(outcome))
+        .count();
     let moved = count(|step| step.distance().is_some());
     let added = count(|step| step.old.is_none());
     let removed = count(|step| step.new.is_none());
@@ -130,12 +148,19 @@ fn effects(plans: &[Plan], outcome: Outcome) -> Option<String> {
     );
     let names = first_few(created.iter().map(|plan| format!("'{}'", plan.group)));
     let parts = [
-        (created.len(), format!("{} created ({names})", counted(created.len(), "group"))),
+        (
+            created.len(),
+            format!("{} created ({names})", counted(created.len(), "group")),
+        ),
         (deleted, format!("{} deleted", counted(deleted, "group"))),
         (moved, movement),
         (added, format!("{} added", counted(added, "commit"))),
         (removed, format!("{} removed", counted(removed, "commit"))),
     ];
-    let parts: Vec<_> = parts.into_iter().filter(|(count, _)| *count > 0).map(|(_, part)| part).collect();
+    let parts: Vec<_> = parts
+        .into_iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(_, part)| part)
+        .collect();
     (!parts.is_empty()).then(|| parts.join(", "))
 }

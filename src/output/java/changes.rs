@@ -22,7 +22,10 @@ pub fn change(view: &ChangeView) -> Page {
         Change::DeleteOffsets => delete_offsets(&mut page, view.report),
         Change::Reset(_) | Change::Undo { .. } => reset(&mut page, view.report),
     }
-    view.report.gaps.iter().for_each(|gap| page.fail(&gap.to_string()));
+    view.report
+        .gaps
+        .iter()
+        .for_each(|gap| page.fail(&gap.to_string()));
     page.notes.extend(view.summary());
     page
 }
@@ -35,8 +38,11 @@ fn reset(page: &mut Page, report: &ChangeReport) {
     for failure @ GroupError { group, problem } in &report.failures {
         match problem {
             GroupErrorKind::Active(activity) => {
-                let state =
-                    if let Activity::Joined { state, .. } = activity { *state } else { State::Stable };
+                let state = if let Activity::Joined { state, .. } = activity {
+                    *state
+                } else {
+                    State::Stable
+                };
                 page.paragraph(format!(
                     "Error: Assignments can only be reset if the group '{group}' is inactive, but the current state is {state}."
                 ));
@@ -61,7 +67,9 @@ fn reset(page: &mut Page, report: &ChangeReport) {
             remark(page, step);
             match (step.outcome.trouble(), step.new_offset()) {
                 (Some(_), _) => refused.push(dashed(&step.tp)),
-                (None, Some(offset)) => push!(table; &plan.group, &step.tp.topic, step.tp.partition, offset),
+                (None, Some(offset)) => {
+                    push!(table; &plan.group, &step.tp.topic, step.tp.partition, offset)
+                }
                 (None, None) => {}
             }
         }
@@ -79,14 +87,21 @@ fn remark(page: &mut Page, step: &Step) {
     let Some(remark) = step.remark else { return };
     let TopicPartition { topic, partition } = &step.tp;
     let clamped = |asked, beyond| {
-        let (tp, new) = (dashed(&step.tp), step.new_offset().map_or(asked, |offset| offset.0));
+        let (tp, new) = (
+            dashed(&step.tp),
+            step.new_offset().map_or(asked, |offset| offset.0),
+        );
         format!(
             "New offset ({asked}) is {beyond} offset for topic partition {tp}. Value will be set to {new}"
         )
     };
     let note = match remark {
         Remark::NoRecordSince { log_is_empty } => {
-            let why = if log_is_empty { "is empty" } else { "has no record at or after that time" };
+            let why = if log_is_empty {
+                "is empty"
+            } else {
+                "has no record at or after that time"
+            };
             return page.paragraph(format!(
                 "Warn: Partition {partition} from topic {topic} {why}. Falling back to latest known offset."
             ));
@@ -104,7 +119,9 @@ fn delete(page: &mut Page, report: &ChangeReport) {
     for failure in &report.failures {
         let reason = match failure.problem {
             GroupErrorKind::Active(_) => not_empty.clone(),
-            GroupErrorKind::NotFound { .. } => format!("{ERRORS}.GroupIdNotFoundException: {NO_SUCH_GROUP}"),
+            GroupErrorKind::NotFound { .. } => {
+                format!("{ERRORS}.GroupIdNotFoundException: {NO_SUCH_GROUP}")
+            }
             _ => failure.to_string(),
         };
         page.explain(failure);
@@ -125,17 +142,21 @@ fn delete(page: &mut Page, report: &ChangeReport) {
         page.paragraph("Error: Deletion of some consumer groups failed:");
     }
     for (group, reason) in &failed {
-        page.line(format!("* Group '{group}' could not be deleted due to: {reason}"));
+        page.line(format!(
+            "* Group '{group}' could not be deleted due to: {reason}"
+        ));
     }
     match (report.attempted_writes(), failed.is_empty()) {
-        (true, true) => {
-            page.line(format!("Deletion of requested consumer groups ({deleted}) was successful."))
-        }
+        (true, true) => page.line(format!(
+            "Deletion of requested consumer groups ({deleted}) was successful."
+        )),
         _ if deleted.is_empty() => {}
-        (true, false) => {
-            page.paragraph(format!("These consumer groups were deleted successfully: {deleted}"))
-        }
-        (false, _) => page.line(format!("Dry run: these consumer groups would be deleted: {deleted}")),
+        (true, false) => page.paragraph(format!(
+            "These consumer groups were deleted successfully: {deleted}"
+        )),
+        (false, _) => page.line(format!(
+            "Dry run: these consumer groups would be deleted: {deleted}"
+        )),
     }
 }
 
@@ -150,14 +171,26 @@ fn delete_offsets(page: &mut Page, report: &ChangeReport) {
     }
     for plan in &report.plans {
         if plan.outcomes().any(|outcome| outcome.trouble().is_some()) {
-            page.paragraph("Error: Encountered some partition-level error, see the follow-up details.");
+            page.paragraph(
+                "Error: Encountered some partition-level error, see the follow-up details.",
+            );
         } else if report.attempted_writes() {
-            page.line(format!("Request succeeded for deleting offsets from group {}.", plan.group));
+            page.line(format!(
+                "Request succeeded for deleting offsets from group {}.",
+                plan.group
+            ));
         }
         let mut table = Table::new(&["TOPIC", "PARTITION", "STATUS"]);
         for step in &plan.steps {
-            let fine = if report.attempted_writes() { "Successful" } else { "Planned" };
-            let status = step.outcome.trouble().map_or(fine.into(), |trouble| format!("Error: {trouble}"));
+            let fine = if report.attempted_writes() {
+                "Successful"
+            } else {
+                "Planned"
+            };
+            let status = step
+                .outcome
+                .trouble()
+                .map_or(fine.into(), |trouble| format!("Error: {trouble}"));
             push!(table; &step.tp.topic, step.tp.partition, status);
         }
         page.table(table);

@@ -50,14 +50,18 @@ impl Page {
     }
 
     fn fail(&mut self, reason: &str) {
-        self.paragraph(format!("Error: Executing consumer group command failed due to {reason}"));
+        self.paragraph(format!(
+            "Error: Executing consumer group command failed due to {reason}"
+        ));
     }
 
     fn fail_group(&mut self, failure: &GroupError) {
         let group = &failure.group;
         match failure.problem {
             GroupErrorKind::NotFound { .. } => {
-                self.fail(&format!("{ERRORS}.GroupIdNotFoundException: Group {group} not found."));
+                self.fail(&format!(
+                    "{ERRORS}.GroupIdNotFoundException: Group {group} not found."
+                ));
                 self.explain(failure);
             }
             GroupErrorKind::Unreadable(KafkaError::GroupDenied(_)) => {

@@ -15,7 +15,9 @@ const EPOCH: Cell = Cell::UNKNOWN;
 pub fn list(snapshot: &Snapshot, with_type: bool, with_state: bool) -> Page {
     let mut page = Page::default();
     if with_type || with_state {
-        let mut table = Table::new(&["GROUP"]).and_if(with_type, &["TYPE"]).and_if(with_state, &["STATE"]);
+        let mut table = Table::new(&["GROUP"])
+            .and_if(with_type, &["TYPE"])
+            .and_if(with_state, &["STATE"]);
         for group in &snapshot.groups {
             push!(table; &group.id);
             if with_type {
@@ -27,7 +29,10 @@ pub fn list(snapshot: &Snapshot, with_type: bool, with_state: bool) -> Page {
         }
         page.blocks.push(Block::Table(table));
     } else {
-        snapshot.groups.iter().for_each(|group| page.line(group.id.as_str()));
+        snapshot
+            .groups
+            .iter()
+            .for_each(|group| page.line(group.id.as_str()));
     }
     // An error line among bare names would be taken for a group.
     page.notes = notes::of_failures(&snapshot.failures, &snapshot.gaps);
@@ -39,7 +44,11 @@ pub fn offsets(snapshot: &Snapshot, groups: &[GroupLag], verbose: bool) -> Page 
         let mut table = Table::new(&["GROUP", "TOPIC", "PARTITION"])
             .and_if(verbose, &["LEADER-EPOCH"])
             .and_if(true, POSITION_HEADERS);
-        for row in lag.rows.iter().filter(|row| row.commit.is_some() || row.owner.is_some()) {
+        for row in lag
+            .rows
+            .iter()
+            .filter(|row| row.commit.is_some() || row.owner.is_some())
+        {
             push!(table; &lag.group.id, &row.tp.topic, row.tp.partition);
             if verbose {
                 push!(table; row.commit.and_then(|commit| commit.leader_epoch));
@@ -49,17 +58,30 @@ pub fn offsets(snapshot: &Snapshot, groups: &[GroupLag], verbose: bool) -> Page 
         table
     });
     let mut page = described(snapshot, tables.filter(|table| !table.is_empty()));
-    page.notes.extend(notes::of_statuses(groups, |status| status != Status::NoCommit));
+    page.notes.extend(notes::of_statuses(groups, |status| {
+        status != Status::NoCommit
+    }));
     page
 }
 
 pub fn members(snapshot: &Snapshot, verbose: bool) -> Page {
     let table = |group: &Group| {
-        let any_static = group.members.iter().any(|member| member.instance_id.is_some());
+        let any_static = group
+            .members
+            .iter()
+            .any(|member| member.instance_id.is_some());
         let mut table = Table::new(&["GROUP", "CONSUMER-ID"])
             .and_if(any_static, &["GROUP-INSTANCE-ID"])
             .and_if(true, &["HOST", "CLIENT-ID", "#PARTITIONS"])
-            .and_if(verbose, &["CURRENT-EPOCH", "CURRENT-ASSIGNMENT", "TARGET-EPOCH", "TARGET-ASSIGNMENT"]);
+            .and_if(
+                verbose,
+                &[
+                    "CURRENT-EPOCH",
+                    "CURRENT-ASSIGNMENT",
+                    "TARGET-EPOCH",
+                    "TARGET-ASSIGNMENT",
+                ],
+            );
         for member in &group.members {
             push!(table; &group.id, &member.id);
             if any_static {
@@ -68,7 +90,8 @@ pub fn members(snapshot: &Snapshot, verbose: bool) -> Page {
             push!(table; &member.host, &member.client_id, member.assignment.len());
             if verbose {
                 let [current, target] =
-                    [Some(&member.assignment), member.target_assignment.as_ref()].map(assignment_cell);
+                    [Some(&member.assignment), member.target_assignment.as_ref()]
+                        .map(assignment_cell);
                 push!(table; EPOCH, current, EPOCH, target);
             }
         }
@@ -82,8 +105,10 @@ pub fn state(snapshot: &Snapshot, verbose: bool) -> Page {
         let mut table = Table::new(&["GROUP", "COORDINATOR (ID)", "ASSIGNMENT-STRATEGY", "STATE"])
             .and_if(verbose, &["GROUP-EPOCH", "TARGET-ASSIGNMENT-EPOCH"])
             .and_if(true, &["#MEMBERS"]);
-        let coordinator =
-            group.coordinator.as_ref().map(|broker| format!("{}  ({})", broker.address(), broker.id));
+        let coordinator = group
+            .coordinator
+            .as_ref()
+            .map(|broker| format!("{}  ({})", broker.address(), broker.id));
         push!(table; &group.id, coordinator, group.assignor.as_ref(), group.state);
         if verbose {
             push!(table; EPOCH, EPOCH);
@@ -99,14 +124,24 @@ fn described(snapshot: &Snapshot, tables: impl Iterator<Item = Table>) -> Page {
     tables.for_each(|table| page.table(table));
     for Group { id, state, .. } in &snapshot.groups {
         let notice = match state {
-            _ if state.is_memberless() => Note::Info(format!("Consumer group '{id}' has no active members.")),
-            _ if state.is_rebalancing() => Note::Warning(format!("Consumer group '{id}' is rebalancing.")),
+            _ if state.is_memberless() => {
+                Note::Info(format!("Consumer group '{id}' has no active members."))
+            }
+            _ if state.is_rebalancing() => {
+                Note::Warning(format!("Consumer group '{id}' is rebalancing."))
+            }
             _ => continue,
         };
         page.notes.extend([Note::Info(String::new()), notice]);
     }
     page.notes.extend(notes::of_undescribed(snapshot));
-    snapshot.failures.iter().for_each(|failure| page.fail_group(failure));
-    snapshot.gaps.iter().for_each(|gap| page.fail(&gap.to_string()));
+    snapshot
+        .failures
+        .iter()
+        .for_each(|failure| page.fail_group(failure));
+    snapshot
+        .gaps
+        .iter()
+        .for_each(|gap| page.fail(&gap.to_string()));
     page
 }

@@ -30,23 +30,40 @@ const LIST_CHROME: u16 = 2;
 
 pub(super) fn draw(frame: &mut Frame, view: &mut View) {
     let (screen, trouble) = (frame.area(), trouble(view));
-    let changes = if screen.height >= 16 { changes(&view.board.changes) } else { Vec::new() };
-    let groups_height = (view.order.len() as u16).clamp(1, (screen.height * 2 / 5).max(1)) + LIST_CHROME;
+    let changes = if screen.height >= 16 {
+        changes(&view.board.changes)
+    } else {
+        Vec::new()
+    };
+    let groups_height =
+        (view.order.len() as u16).clamp(1, (screen.height * 2 / 5).max(1)) + LIST_CHROME;
     let [status, warning, groups, partitions, members, keys] = Layout::vertical([
         Length(1),
         Length(if trouble.is_some() { 2 } else { 0 }),
         Length(groups_height),
         Fill(1),
-        Length(if changes.is_empty() { 0 } else { changes.len() as u16 + 1 }),
+        Length(if changes.is_empty() {
+            0
+        } else {
+            changes.len() as u16 + 1
+        }),
         Length(1),
     ])
     .areas(screen);
 
     frame.render_widget(status_line(view), status);
-    frame.render_widget(Paragraph::new(trouble.unwrap_or_default()).red().wrap(Wrap { trim: true }), warning);
+    frame.render_widget(
+        Paragraph::new(trouble.unwrap_or_default())
+            .red()
+            .wrap(Wrap { trim: true }),
+        warning,
+    );
     draw_groups(frame, groups, view);
     draw_partitions(frame, partitions, view);
-    frame.render_widget(Paragraph::new(changes).block(titled("Members (UTC)".into())), members);
+    frame.render_widget(
+        Paragraph::new(changes).block(titled("Members (UTC)".into())),
+        members,
+    );
     let sort = if view.by_lag { "name" } else { "lag" };
     frame.render_widget(
         format!("q quit   ↑↓ PgUp PgDn scroll   Tab other list   s sort by {sort}").dim(),
@@ -59,10 +76,13 @@ pub(super) fn draw(frame: &mut Frame, view: &mut View) {
 
 fn status_line(view: &View) -> Line<'static> {
     let age = view.board.taken.elapsed();
-    let line =
-        format!("kcg watch: {}, every {}", counted(view.order.len(), "group"), show_age(view.interval));
-    let is_stale =
-        view.board.error.is_some() || age > view.interval.saturating_mul(2) + Duration::from_secs(1);
+    let line = format!(
+        "kcg watch: {}, every {}",
+        counted(view.order.len(), "group"),
+        show_age(view.interval)
+    );
+    let is_stale = view.board.error.is_some()
+        || age > view.interval.saturating_mul(2) + Duration::from_secs(1);
     let stale = is_stale.then(|| format!("  STALE: read {} ago", show_age(age)).red().bold());
     [line.bold()].into_iter().chain(stale).collect()
 }
@@ -70,20 +90,50 @@ fn status_line(view: &View) -> Line<'static> {
 fn trouble(view: &View) -> Option<String> {
     let snapshot = &view.board.snapshot;
     let of_snapshot = || {
-        snapshot.gaps.first().map(ToString::to_string).or(snapshot.failures.first().map(ToString::to_string))
+        snapshot
+            .gaps
+            .first()
+            .map(ToString::to_string)
+            .or(snapshot.failures.first().map(ToString::to_string))
     };
-    view.board.error.clone().or_else(of_snapshot).map(|text| printable(&text).into())
+    view.board
+        .error
+        .clone()
+        .or_else(of_snapshot)
+        .map(|text| printable(&text).into())
 }
 
 fn changes(changes: &VecDeque<MembershipEvent>) -> Vec<Line<'static>> {
-    let newest_first = changes.iter().rev().flat_map(|MembershipEvent { time, group, membership_change }| {
-        let line = move |verb: &str, member: &Member| {
-            let Member { id, client_id, host, .. } = member;
-            known(Some(format!("{} {group} {verb} {client_id} on {host} ({id})", time.strftime("%T"))))
-        };
-        let joined = membership_change.joined.iter().map(move |member| line("joined:", member).green());
-        joined.chain(membership_change.left.iter().map(move |member| line("left:", member).yellow()))
-    });
+    let newest_first = changes.iter().rev().flat_map(
+        |MembershipEvent {
+             time,
+             group,
+             membership_change,
+         }| {
+            let line = move |verb: &str, member: &Member| {
+                let Member {
+                    id,
+                    client_id,
+                    host,
+                    ..
+                } = member;
+                known(Some(format!(
+                    "{} {group} {verb} {client_id} on {host} ({id})",
+                    time.strftime("%T")
+                )))
+            };
+            let joined = membership_change
+                .joined
+                .iter()
+                .map(move |member| line("joined:", member).green());
+            joined.chain(
+                membership_change
+                    .left
+                    .iter()
+                    .map(move |member| line("left:", member).yellow()),
+            )
+        },
+    );
     newest_first.take(CHANGES_SHOWN).collect()
 }
 
@@ -102,15 +152,28 @@ struct Column {
 
 impl Column {
     fn text(title: &'static str, width: Constraint) -> Self {
-        Self { title, width, numeric: false }
+        Self {
+            title,
+            width,
+            numeric: false,
+        }
     }
 
     fn number(title: &'static str, width: u16) -> Self {
-        Self { title, width: Length(width), numeric: true }
+        Self {
+            title,
+            width: Length(width),
+            numeric: true,
+        }
     }
 
     fn cell<'a>(&self, line: Line<'a>) -> Cell<'a> {
-        if self.numeric { line.right_aligned() } else { line }.into()
+        if self.numeric {
+            line.right_aligned()
+        } else {
+            line
+        }
+        .into()
     }
 }
 
@@ -125,18 +188,34 @@ struct List<'a> {
 
 impl List<'_> {
     fn draw(self, frame: &mut Frame, area: Rect, lines: impl Fn(usize) -> Vec<Line<'static>>) {
-        let shown = self.cursor.scroll(self.length, area.height.saturating_sub(LIST_CHROME).into());
+        let shown = self
+            .cursor
+            .scroll(self.length, area.height.saturating_sub(LIST_CHROME).into());
         let place = format!(" ({}–{} of {})", shown.start + 1, shown.end, self.length);
-        let title = if shown.len() < self.length { self.title + &place } else { self.title };
+        let title = if shown.len() < self.length {
+            self.title + &place
+        } else {
+            self.title
+        };
         let rows = shown.map(|index| {
-            let row = Row::new(self.columns.iter().zip(lines(index)).map(|(column, line)| column.cell(line)));
+            let row = Row::new(
+                self.columns
+                    .iter()
+                    .zip(lines(index))
+                    .map(|(column, line)| column.cell(line)),
+            );
             match (index == self.cursor.selected, self.focused) {
                 (true, true) => row.reversed(),
                 (true, false) => row.bold(),
                 (false, _) => row,
             }
         });
-        let header = Row::new(self.columns.iter().map(|column| column.cell(column.title.into()))).bold();
+        let header = Row::new(
+            self.columns
+                .iter()
+                .map(|column| column.cell(column.title.into())),
+        )
+        .bold();
         let table = Table::new(rows, self.columns.iter().map(|column| column.width));
         frame.render_widget(table.header(header).block(titled(title)), area);
     }
@@ -144,8 +223,14 @@ impl List<'_> {
 
 /// Names take what the other columns leave, but on a wide screen stay close to their numbers.
 fn name_width<'a>(area: Rect, names: impl Iterator<Item = &'a str>) -> Constraint {
-    let longest = names.map(|name| printable(name).width()).fold(12, usize::max);
-    if area.width >= WIDE { Max(longest.min(area.width.into()) as u16) } else { Fill(1) }
+    let longest = names
+        .map(|name| printable(name).width())
+        .fold(12, usize::max);
+    if area.width >= WIDE {
+        Max(longest.min(area.width.into()) as u16)
+    } else {
+        Fill(1)
+    }
 }
 
 fn spark_width(area: Rect) -> u16 {
@@ -163,11 +248,16 @@ fn trend_columns(area: Rect) -> [Column; 5] {
 }
 
 fn known(value: Option<impl ToString>) -> Line<'static> {
-    value.map_or("-".into(), |value| printable(&value.to_string()).into_owned().into())
+    value.map_or("-".into(), |value| {
+        printable(&value.to_string()).into_owned().into()
+    })
 }
 
 fn trend_lines(lag: Line<'static>, series: Option<&Series>, area: Rect) -> [Line<'static>; 5] {
-    let (pace, outlook) = (series.and_then(Series::pace), series.and_then(Series::outlook));
+    let (pace, outlook) = (
+        series.and_then(Series::pace),
+        series.and_then(Series::outlook),
+    );
     let colour = match outlook {
         Some(Outlook::CaughtUp | Outlook::CatchingUp(_)) => Color::Green,
         Some(Outlook::FallingBehind) => Color::Red,
@@ -176,7 +266,9 @@ fn trend_lines(lag: Line<'static>, series: Option<&Series>, area: Rect) -> [Line
     [
         lag,
         Line::from(
-            series.map(|series| sparkline(&series.lags, spark_width(area).into())).unwrap_or_default(),
+            series
+                .map(|series| sparkline(&series.lags, spark_width(area).into()))
+                .unwrap_or_default(),
         )
         .cyan(),
         known(pace.map(|pace| show_rate(pace.produced))),
@@ -190,18 +282,31 @@ fn sparkline(lags: &VecDeque<Option<i64>>, width: usize) -> String {
     const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     let shown = lags.range(lags.len().saturating_sub(width)..);
     let known = shown.clone().flatten().map(|&lag| lag as f64);
-    let (bottom, top) = (known.clone().fold(f64::MAX, f64::min), known.fold(f64::MIN, f64::max));
-    let bar = |lag: i64| BARS[((lag as f64 - bottom) / (top - bottom).max(1.0) * 7.0).round() as usize];
+    let (bottom, top) = (
+        known.clone().fold(f64::MAX, f64::min),
+        known.fold(f64::MIN, f64::max),
+    );
+    let bar =
+        |lag: i64| BARS[((lag as f64 - bottom) / (top - bottom).max(1.0) * 7.0).round() as usize];
     shown.map(|lag| lag.map_or(' ', bar)).collect()
 }
 
 fn draw_groups(frame: &mut Frame, area: Rect, view: &mut View) {
-    let View { board, order, groups: cursor, pane, .. } = view;
+    let View {
+        board,
+        order,
+        groups: cursor,
+        pane,
+        ..
+    } = view;
     let wide = area.width >= WIDE;
     let mut columns = vec![
         Column::text("GROUP", name_width(area, order.iter().map(GroupId::as_str))),
         Column::text("STATE", Length(if wide { 19 } else { 7 })),
-        Column::number(if wide { "MEMBERS" } else { "MEM" }, if wide { 7 } else { 3 }),
+        Column::number(
+            if wide { "MEMBERS" } else { "MEM" },
+            if wide { 7 } else { 3 },
+        ),
     ];
     columns.extend(trend_columns(area));
     let lines = |id: &GroupId| {
@@ -213,40 +318,83 @@ fn draw_groups(frame: &mut Frame, area: Rect, view: &mut View) {
             }
             state => known(state),
         };
-        let lag = watched
-            .and_then(|watched| Some(format!("{}{}", if watched.complete { "" } else { "≥" }, watched.lag?)));
-        let mut lines = vec![known(Some(id)), state, known(group.and_then(|group| group.member_count()))];
-        lines.extend(trend_lines(known(lag), watched.map(|watched| &watched.series), area));
+        let lag = watched.and_then(|watched| {
+            Some(format!(
+                "{}{}",
+                if watched.complete { "" } else { "≥" },
+                watched.lag?
+            ))
+        });
+        let mut lines = vec![
+            known(Some(id)),
+            state,
+            known(group.and_then(|group| group.member_count())),
+        ];
+        lines.extend(trend_lines(
+            known(lag),
+            watched.map(|watched| &watched.series),
+            area,
+        ));
         lines
     };
-    let list =
-        List { title: "Groups".into(), columns, length: order.len(), cursor, focused: *pane == Pane::Groups };
+    let list = List {
+        title: "Groups".into(),
+        columns,
+        length: order.len(),
+        cursor,
+        focused: *pane == Pane::Groups,
+    };
     list.draw(frame, area, |index| lines(&order[index]));
 }
 
 fn draw_partitions(frame: &mut Frame, area: Rect, view: &mut View) {
-    let Some(id) = view.selected().cloned() else { return };
-    let View { board, partitions: cursor, pane, by_lag, .. } = view;
-    let mut rows =
-        board.snapshot.group(&id).map(|group| board.snapshot.lag_of(group).rows).unwrap_or_default();
+    let Some(id) = view.selected().cloned() else {
+        return;
+    };
+    let View {
+        board,
+        partitions: cursor,
+        pane,
+        by_lag,
+        ..
+    } = view;
+    let mut rows = board
+        .snapshot
+        .group(&id)
+        .map(|group| board.snapshot.lag_of(group).rows)
+        .unwrap_or_default();
     if *by_lag {
         rows.sort_by_key(|row| Reverse(row.lag()));
     }
     let wide = area.width >= WIDE;
     let mut columns = vec![
-        Column::text("TOPIC", name_width(area, rows.iter().map(|row| row.tp.topic.as_str()))),
+        Column::text(
+            "TOPIC",
+            name_width(area, rows.iter().map(|row| row.tp.topic.as_str())),
+        ),
         Column::number("PART", 4),
         Column::text("OWNER", Length(if wide { 28 } else { 10 })),
     ];
     if wide {
-        columns.extend([Column::number("CURRENT-OFFSET", 14), Column::number("LOG-END-OFFSET", 14)]);
+        columns.extend([
+            Column::number("CURRENT-OFFSET", 14),
+            Column::number("LOG-END-OFFSET", 14),
+        ]);
     }
     columns.extend(trend_columns(area));
     let lines = |row: &LagRow| {
         let owner = row.owner.map(|owner| {
-            if wide { format!("{} on {}", owner.client_id, owner.host) } else { owner.client_id.clone() }
+            if wide {
+                format!("{} on {}", owner.client_id, owner.host)
+            } else {
+                owner.client_id.clone()
+            }
         });
-        let mut lines = vec![known(Some(&row.tp.topic)), known(Some(row.tp.partition)), known(owner)];
+        let mut lines = vec![
+            known(Some(&row.tp.topic)),
+            known(Some(row.tp.partition)),
+            known(owner),
+        ];
         if wide {
             lines.extend([known(row.offset()), known(row.log_end())]);
         }
@@ -258,6 +406,12 @@ fn draw_partitions(frame: &mut Frame, area: Rect, view: &mut View) {
         lines
     };
     let (title, focused) = (format!("Partitions of {id}"), *pane == Pane::Partitions);
-    List { title, columns, length: rows.len(), cursor, focused }
-        .draw(frame, area, |index| lines(&rows[index]));
+    List {
+        title,
+        columns,
+        length: rows.len(),
+        cursor,
+        focused,
+    }
+    .draw(frame, area, |index| lines(&rows[index]));
 }

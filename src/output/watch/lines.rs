@@ -68,7 +68,8 @@ impl<'a> Line<'a> {
 
     fn of(time: Timestamp, group: &'a Group, watched: &'a Watched) -> Self {
         let (pace, outlook) = (watched.series.pace(), watched.series.outlook());
-        let ids = |members: &'a [Member]| Some(members.iter().map(|member| member.id.as_str()).collect());
+        let ids =
+            |members: &'a [Member]| Some(members.iter().map(|member| member.id.as_str()).collect());
         let tenths = |rate: f64| (rate * 10.0).round() / 10.0;
         Self {
             time,
@@ -93,20 +94,34 @@ impl<'a> Line<'a> {
 
     /// After a failed reading, the groups of the one before with nothing known of them.
     fn all(board: &'a WatchState) -> impl Iterator<Item = Self> {
-        let WatchState { snapshot, time, error, .. } = board;
+        let WatchState {
+            snapshot,
+            time,
+            error,
+            ..
+        } = board;
         let read = snapshot.groups.iter().map(move |group| match error {
             None => Self::of(*time, group, &board.groups[&group.id]),
             Some(error) => Self::failed(*time, &group.id, error.clone()),
         });
         read.chain(snapshot.failures.iter().map(|failure| {
-            Self::failed(*time, &failure.group, error.clone().unwrap_or_else(|| failure.to_string()))
+            Self::failed(
+                *time,
+                &failure.group,
+                error.clone().unwrap_or_else(|| failure.to_string()),
+            )
         }))
     }
 }
 
 impl<'a> Lines<'a> {
     pub fn new(ui: &'a Ui) -> Self {
-        Self { ui, header_due: ui.header(), widths: Vec::new(), said: Vec::new() }
+        Self {
+            ui,
+            header_due: ui.header(),
+            widths: Vec::new(),
+            said: Vec::new(),
+        }
     }
 
     pub fn failures(board: &WatchState) -> Vec<Note> {
@@ -116,7 +131,9 @@ impl<'a> Lines<'a> {
     /// It breaks when nobody is reading any more.
     pub fn print(&mut self, board: &WatchState) -> Result<ControlFlow<()>> {
         match self.ui.try_print(|out| self.write(out, board)) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(ControlFlow::Break(())),
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                return Ok(ControlFlow::Break(()));
+            }
             printed => printed.context("cannot write to standard output")?,
         }
         let notes = match &board.error {
@@ -124,14 +141,20 @@ impl<'a> Lines<'a> {
             None => notes::of_snapshot(&board.snapshot, &board.snapshot.lag()),
         };
         let said = std::mem::replace(&mut self.said, notes.iter().map(Note::to_string).collect());
-        self.ui.notes(notes.into_iter().filter(|note| !said.contains(&note.to_string())));
+        self.ui.notes(
+            notes
+                .into_iter()
+                .filter(|note| !said.contains(&note.to_string())),
+        );
         Ok(ControlFlow::Continue(()))
     }
 
     fn write(&mut self, out: &mut Stdout, board: &WatchState) -> io::Result<()> {
         let (header, to_terminal) = (std::mem::take(&mut self.header_due), self.ui.to_terminal());
         match self.ui.format() {
-            Format::Json => Line::all(board).try_for_each(|line| json::write(out, &line, to_terminal)),
+            Format::Json => {
+                Line::all(board).try_for_each(|line| json::write(out, &line, to_terminal))
+            }
             Format::Csv => table(board).write_csv(out, header, to_terminal),
             _ => table(board).write_continued(out, header, &mut self.widths),
         }
@@ -152,8 +175,8 @@ fn table(board: &WatchState) -> Table {
         "LEFT",
     ]);
     for line in Line::all(board) {
-        let [produced, consumed] =
-            [line.produce_rate, line.consume_rate].map(|rate| rate.map(|rate| format!("{rate:.1}")));
+        let [produced, consumed] = [line.produce_rate, line.consume_rate]
+            .map(|rate| rate.map(|rate| format!("{rate:.1}")));
         push!(table; show_instant(line.time), line.group, line.state, line.members, line.lag);
         push!(table; produced, consumed, line.outlook.map(show_outlook));
         push!(table; line.joined.map(|ids| ids.len()), line.left.map(|ids| ids.len()));

@@ -35,7 +35,9 @@ pub fn show_live(
     let view = View::new(board, interval, ui.colour());
     let shown = ratatui::try_init().and_then(|mut terminal| view.run(&mut terminal, &ended, next));
     let restored = ratatui::try_restore();
-    shown.and(restored).context("cannot use the terminal; --count prints lines instead")
+    shown
+        .and(restored)
+        .context("cannot use the terminal; --count prints lines instead")
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,7 +60,10 @@ impl Cursor {
         self.height = height.max(1);
         self.selected = self.selected.min(rows.saturating_sub(1));
         let lowest = (self.selected + 1).saturating_sub(self.height);
-        self.top = self.top.min(rows.saturating_sub(self.height)).clamp(lowest, self.selected);
+        self.top = self
+            .top
+            .min(rows.saturating_sub(self.height))
+            .clamp(lowest, self.selected);
         self.top..rows.min(self.top + self.height)
     }
 }
@@ -77,10 +82,22 @@ pub(super) struct View {
 
 impl View {
     fn new(board: WatchState, interval: Duration, colour: bool) -> Self {
-        let pane = if board.groups.len() == 1 { Pane::Partitions } else { Pane::Groups };
+        let pane = if board.groups.len() == 1 {
+            Pane::Partitions
+        } else {
+            Pane::Groups
+        };
         let (groups, partitions) = Default::default();
-        let mut view =
-            Self { board, interval, colour, by_lag: true, pane, order: Vec::new(), groups, partitions };
+        let mut view = Self {
+            board,
+            interval,
+            colour,
+            by_lag: true,
+            pane,
+            order: Vec::new(),
+            groups,
+            partitions,
+        };
         view.arrange();
         view
     }
@@ -121,7 +138,12 @@ impl View {
     /// The selection stays with its group when the order changes, and its place while the group is gone.
     fn arrange(&mut self) {
         let selected = self.selected().cloned();
-        let failed = self.board.snapshot.failures.iter().map(|failure| &failure.group);
+        let failed = self
+            .board
+            .snapshot
+            .failures
+            .iter()
+            .map(|failure| &failure.group);
         self.order = self.board.groups.keys().chain(failed).cloned().collect();
         self.order.sort();
         if self.by_lag {
@@ -129,7 +151,10 @@ impl View {
                 Reverse(self.board.groups.get(group).and_then(|watched| watched.lag))
             });
         }
-        let place = self.order.iter().position(|group| Some(group) == selected.as_ref());
+        let place = self
+            .order
+            .iter()
+            .position(|group| Some(group) == selected.as_ref());
         self.select(place.unwrap_or(self.groups.selected));
     }
 
@@ -139,8 +164,13 @@ impl View {
     }
 
     fn press(&mut self, key: KeyEvent) -> ControlFlow<()> {
-        let Cursor { selected, height, .. } =
-            if self.pane == Pane::Groups { self.groups } else { self.partitions };
+        let Cursor {
+            selected, height, ..
+        } = if self.pane == Pane::Groups {
+            self.groups
+        } else {
+            self.partitions
+        };
         let place = match key.code {
             KeyCode::Char('q') | KeyCode::Esc => return ControlFlow::Break(()),
             KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
@@ -153,7 +183,11 @@ impl View {
             KeyCode::Home | KeyCode::Char('g') => 0,
             KeyCode::End | KeyCode::Char('G') => usize::MAX,
             KeyCode::Tab | KeyCode::BackTab | KeyCode::Enter => {
-                self.pane = if self.pane == Pane::Groups { Pane::Partitions } else { Pane::Groups };
+                self.pane = if self.pane == Pane::Groups {
+                    Pane::Partitions
+                } else {
+                    Pane::Groups
+                };
                 return ControlFlow::Continue(());
             }
             KeyCode::Char('s') => {
@@ -187,9 +221,17 @@ mod tests {
             ..group(&[("t", 0, number)])
         };
         let logs = logs(&[("t", &vec![0..500; 60])]);
-        let snapshot = Snapshot { groups: (0..100).map(named).collect(), logs, ..Snapshot::default() };
+        let snapshot = Snapshot {
+            groups: (0..100).map(named).collect(),
+            logs,
+            ..Snapshot::default()
+        };
         View::new(
-            WatchState::new(Reading { taken: Instant::now(), time: ago(0), result: Ok(snapshot) }),
+            WatchState::new(Reading {
+                taken: Instant::now(),
+                time: ago(0),
+                result: Ok(snapshot),
+            }),
             REDRAW,
             true,
         )
@@ -223,7 +265,11 @@ mod tests {
     fn any_size_can_be_drawn() {
         let mut view = view();
         for (width, height) in [(1, 1), (20, 3), (200, 2), (79, 9), (400, 200)] {
-            assert_eq!(screen(&mut view, width, height).contains("g000"), height > 3, "{width}x{height}");
+            assert_eq!(
+                screen(&mut view, width, height).contains("g000"),
+                height > 3,
+                "{width}x{height}"
+            );
         }
     }
 }

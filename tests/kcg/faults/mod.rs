@@ -38,20 +38,32 @@ fn replicated() -> MutexGuard<'static, Kafka> {
             ..Spec::default()
         });
         let replicas = vec![vec![0, 1, 2], vec![1, 2, 0], vec![2, 0, 1]];
-        kafka.create_topic("t", TopicSpec { replicas, ..TopicSpec::default() });
+        kafka.create_topic(
+            "t",
+            TopicSpec {
+                replicas,
+                ..TopicSpec::default()
+            },
+        );
         kafka.produce("t", &[10, 10, 10]);
         (0..GROUPS).for_each(|number| kafka.commit(&format!("g{number}"), "t", &committed(number)));
         Mutex::new(kafka)
     });
     let kafka = CLUSTER.lock().unwrap_or_else(PoisonError::into_inner);
     for broker in 1..BROKERS {
-        if kafka.is_running(broker) { kafka.thaw(broker) } else { kafka.restart(broker) }
+        if kafka.is_running(broker) {
+            kafka.thaw(broker)
+        } else {
+            kafka.restart(broker)
+        }
     }
     wait_until("each broker to lead again", || {
         (0..BROKERS).all(|broker| {
             let leads = |topic, partition| kafka.leader(topic, partition) == Some(broker);
             leads("t", broker as i32)
-                && (0..OFFSETS_PARTITIONS).filter(|&partition| leads("__consumer_offsets", partition)).count()
+                && (0..OFFSETS_PARTITIONS)
+                    .filter(|&partition| leads("__consumer_offsets", partition))
+                    .count()
                     == 2
         })
     });
@@ -64,5 +76,7 @@ fn committed(group: usize) -> [i64; 3] {
 
 /// The number of the first group that this broker coordinates.
 fn group_on(case: &Case, broker: usize) -> usize {
-    (0..GROUPS).find(|number| case.kafka.coordinator(&format!("g{number}")) == broker).unwrap()
+    (0..GROUPS)
+        .find(|number| case.kafka.coordinator(&format!("g{number}")) == broker)
+        .unwrap()
 }

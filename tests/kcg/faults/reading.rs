@@ -16,20 +16,30 @@ fn assert_truthful(run: &Run, groups: usize) {
     }
     let json = run.json();
     let mut known_rows = 0;
-    for group in json["groups"].as_array().unwrap().iter().filter(|group| group["error"].is_null()) {
+    for group in json["groups"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|group| group["error"].is_null())
+    {
         let partitions = group["partitions"].as_array().unwrap();
         let offsets = committed(group["group"].as_str().unwrap()[1..].parse().unwrap());
         assert_eq!(partitions.len(), offsets.len(), "{group}");
         for (row, offset) in partitions.iter().zip(offsets) {
             assert_eq!(row["current_offset"], offset, "{group}");
             assert!(
-                row["lag"] == 10 - offset || (row["lag"].is_null() && row["status"] == "unavailable"),
+                row["lag"] == 10 - offset
+                    || (row["lag"].is_null() && row["status"] == "unavailable"),
                 "{group}"
             );
             known_rows += usize::from(row["status"] == "ok");
         }
     }
-    let expected: &[i32] = if known_rows == groups * 3 { &[0, 6] } else { &[1, 6] };
+    let expected: &[i32] = if known_rows == groups * 3 {
+        &[0, 6]
+    } else {
+        &[1, 6]
+    };
     assert!(
         run.code.is_some_and(|code| expected.contains(&code)),
         "exit {:?} with {known_rows} rows: {}",
@@ -46,9 +56,17 @@ fn a_read_follows_coordinators_and_leaders_to_their_new_brokers() {
     kafka.kill(1);
     let (one, all) = std::thread::scope(|threads| {
         let all = threads.spawn(|| case.run("describe --all-groups -o json --timeout 60s"));
-        (case.run(&format!("describe g{group} -o json --timeout 60s")), all.join().unwrap())
+        (
+            case.run(&format!("describe g{group} -o json --timeout 60s")),
+            all.join().unwrap(),
+        )
     });
-    assert_truthful(&one.exits(0).says("Waiting for broker 1 at").says("connection refused"), 1);
+    assert_truthful(
+        &one.exits(0)
+            .says("Waiting for broker 1 at")
+            .says("connection refused"),
+        1,
+    );
     assert_truthful(&all.exits(0), GROUPS);
 }
 
@@ -57,7 +75,11 @@ fn a_broker_that_freezes_with_many_calls_in_flight_costs_no_more_than_the_timeou
     let kafka = replicated();
     let case = Case::on(&kafka);
     let names: Vec<_> = (0..GROUPS).map(|number| format!("g{number}")).collect();
-    let describe = format!("-b {} describe {} -o json --timeout 5s", kafka.address(DISTANT), names.join(" "));
+    let describe = format!(
+        "-b {} describe {} -o json --timeout 5s",
+        kafka.address(DISTANT),
+        names.join(" ")
+    );
     let run = case.run_during(&describe, |_| {
         std::thread::sleep(Duration::from_millis(1700));
         kafka.freeze(2);
@@ -72,10 +94,18 @@ fn two_hundred_runs_among_restarts_give_no_signal_hang_or_wrong_number() {
     const RESTARTS: usize = 4;
     let kafka = replicated();
     let case = Case::on(&kafka);
-    let (runs, restarts, whole_answers) = (AtomicUsize::new(0), AtomicUsize::new(0), AtomicUsize::new(0));
+    let (runs, restarts, whole_answers) = (
+        AtomicUsize::new(0),
+        AtomicUsize::new(0),
+        AtomicUsize::new(0),
+    );
     let read = || {
-        while runs.fetch_add(1, Ordering::Relaxed) < RUNS || restarts.load(Ordering::Relaxed) < RESTARTS {
-            let run = case.run("describe --match 'g1?' -o json --timeout 3s").within(10);
+        while runs.fetch_add(1, Ordering::Relaxed) < RUNS
+            || restarts.load(Ordering::Relaxed) < RESTARTS
+        {
+            let run = case
+                .run("describe --match 'g1?' -o json --timeout 3s")
+                .within(10);
             assert_truthful(&run, 10);
             whole_answers.fetch_add(usize::from(run.code == Some(0)), Ordering::Relaxed);
             std::thread::sleep(Duration::from_millis(250));
@@ -83,13 +113,17 @@ fn two_hundred_runs_among_restarts_give_no_signal_hang_or_wrong_number() {
     };
     std::thread::scope(|threads| {
         let readers: Vec<_> = (0..6).map(|_| threads.spawn(read)).collect();
-        for broker in
-            [1, 2].into_iter().cycle().take_while(|_| readers.iter().any(|reader| !reader.is_finished()))
+        for broker in [1, 2]
+            .into_iter()
+            .cycle()
+            .take_while(|_| readers.iter().any(|reader| !reader.is_finished()))
         {
             // Counted first, so that a failure here cannot keep the readers going.
             restarts.fetch_add(1, Ordering::Relaxed);
             kafka.kill(broker);
-            wait_until("the broker to be fenced", || !kafka.live_brokers().contains(&broker));
+            wait_until("the broker to be fenced", || {
+                !kafka.live_brokers().contains(&broker)
+            });
             kafka.restart(broker);
             std::thread::sleep(Duration::from_secs(2));
         }

@@ -9,28 +9,43 @@ use crate::support::{Case, DISTANT, Run};
 /// undo must restore everything.
 fn reset_all_despite(case: &Case, flags: &str, trouble: impl FnOnce(u32)) -> Run {
     let kafka = case.kafka;
-    let reset = "reset-offsets --all-groups --all-topics --to-earliest --execute --settle 0s -o json";
-    let run = case.run_during(&format!("-b {} {reset} {flags}", kafka.address(DISTANT)), |kcg| {
-        wait_until("the first write", || kafka.offsets("g0", "t") == [0; 3]);
-        trouble(kcg);
-    });
+    let reset =
+        "reset-offsets --all-groups --all-topics --to-earliest --execute --settle 0s -o json";
+    let run = case.run_during(
+        &format!("-b {} {reset} {flags}", kafka.address(DISTANT)),
+        |kcg| {
+            wait_until("the first write", || kafka.offsets("g0", "t") == [0; 3]);
+            trouble(kcg);
+        },
+    );
     let report = run.json();
     let groups = report["groups"].as_array().unwrap();
     assert_eq!(groups.len(), GROUPS);
     for group in groups {
         let name = group["group"].as_str().unwrap();
-        let (before, now) = (committed(name[1..].parse().unwrap()), kafka.offsets(name, "t"));
+        let (before, now) = (
+            committed(name[1..].parse().unwrap()),
+            kafka.offsets(name, "t"),
+        );
         match group["result"].as_str().unwrap() {
             "done" => assert_eq!(now, [0; 3], "{group}"),
             "failed" => assert_eq!(now, before, "{group}"),
             result => assert_eq!(result, "unknown", "{group}"),
         }
     }
-    assert_eq!(run.code == Some(0), groups.iter().all(|group| group["result"] == "done"));
+    assert_eq!(
+        run.code == Some(0),
+        groups.iter().all(|group| group["result"] == "done")
+    );
 
-    case.run(&format!("undo {} --execute --settle 0s --timeout 60s", report["undo_id"].as_str().unwrap()))
-        .exits(0);
-    assert!((0..GROUPS).all(|number| kafka.offsets(&format!("g{number}"), "t") == committed(number)));
+    case.run(&format!(
+        "undo {} --execute --settle 0s --timeout 60s",
+        report["undo_id"].as_str().unwrap()
+    ))
+    .exits(0);
+    assert!(
+        (0..GROUPS).all(|number| kafka.offsets(&format!("g{number}"), "t") == committed(number))
+    );
     run
 }
 
@@ -38,8 +53,13 @@ fn reset_all_despite(case: &Case, flags: &str, trouble: impl FnOnce(u32)) -> Run
 fn a_signal_stops_the_writes_and_still_reports_them() {
     let kafka = replicated();
     for signal in ["-INT", "-TERM"] {
-        let run = reset_all_despite(&Case::on(&kafka), "", |kcg| assert!(send_signal(kcg, signal)));
-        run.exits(6).says("Interrupted by a signal").says("kcg stopped before sending it").says("To undo:");
+        let run = reset_all_despite(&Case::on(&kafka), "", |kcg| {
+            assert!(send_signal(kcg, signal))
+        });
+        run.exits(6)
+            .says("Interrupted by a signal")
+            .says("kcg stopped before sending it")
+            .says("To undo:");
     }
 }
 
@@ -63,9 +83,21 @@ fn a_broker_that_stays_silent_leaves_outcomes_unknown() {
         kafka.freeze(2);
     });
     kafka.thaw(2);
-    let report = run.exits(6).says("Error: outcome unknown").says("To undo:").json();
+    let report = run
+        .exits(6)
+        .says("Error: outcome unknown")
+        .says("To undo:")
+        .json();
     // The write that was on its way lands now, or is turned away.
     std::thread::sleep(std::time::Duration::from_secs(2));
-    case.run(&format!("undo {} --execute --settle 0s", report["undo_id"].as_str().unwrap())).exits(0);
-    assert!([near, far].iter().all(|&number| kafka.offsets(&format!("g{number}"), "t") == committed(number)));
+    case.run(&format!(
+        "undo {} --execute --settle 0s",
+        report["undo_id"].as_str().unwrap()
+    ))
+    .exits(0);
+    assert!(
+        [near, far]
+            .iter()
+            .all(|&number| kafka.offsets(&format!("g{number}"), "t") == committed(number))
+    );
 }

@@ -10,18 +10,29 @@ use crate::support::{Case, Run};
 
 /// Starts a wait, does `meanwhile` once it has said what for, and returns that line and the end.
 fn waiting(case: &Case, line: &str, meanwhile: impl FnOnce()) -> (String, Run) {
-    let mut child = case.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = case
+        .command(line)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let (started, mut said) = (Instant::now(), String::new());
-    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut said).unwrap();
+    BufReader::new(child.stderr.as_mut().unwrap())
+        .read_line(&mut said)
+        .unwrap();
     meanwhile();
-    (said, case.collect(child.wait_with_output().unwrap(), started))
+    (
+        said,
+        case.collect(child.wait_with_output().unwrap(), started),
+    )
 }
 
 #[test]
 fn each_condition_has_a_line_with_the_value_seen() {
     let case = Case::shared().with_orders();
-    let run =
-        case.run("check @worker --max-lag 810 --max-partition-lag 799 --state stable,empty --min-members 1");
+    let run = case.run(
+        "check @worker --max-lag 810 --max-partition-lag 799 --state stable,empty --min-members 1",
+    );
     let expected = [
         "GROUP CONDITION RESULT SEEN",
         "@worker max-lag=810 ok 810",
@@ -32,10 +43,14 @@ fn each_condition_has_a_line_with_the_value_seen() {
     assert_eq!(run.exits(5).rows(), expected);
     let condition = json!({"condition": "max-lag=10", "met": true, "value": 10, "seen": "10"});
     assert_eq!(
-        case.run("check @worker --topic @orders:0,2 --max-lag 10 -o json").exits(0).json(),
+        case.run("check @worker --topic @orders:0,2 --max-lag 10 -o json")
+            .exits(0)
+            .json(),
         json!({"met": true, "groups": [{"group": "@worker", "met": true, "conditions": [condition]}]})
     );
-    case.run("check @worker --inactive -o csv").exits(0).prints("@worker,inactive,ok,\"Empty, no members\"");
+    case.run("check @worker --inactive -o csv")
+        .exits(0)
+        .prints("@worker,inactive,ok,\"Empty, no members\"");
     case.run("check @worker").fails_with(2, "--max-lag");
     case.shell("kcg check @worker --max-lag 0 | true").exits(5);
 }
@@ -48,7 +63,9 @@ fn what_is_unknown_never_passes() {
     case.topic("@other", &[1]);
     case.kafka.delete_records(&case.name("@t"), 1, 8);
     case.commit("@g", "@t", &[10, 2, 50]);
-    let _owner = case.kafka.join(&case.name("@orphan"), &case.name("@gone"), &[0]);
+    let _owner = case
+        .kafka
+        .join(&case.name("@orphan"), &case.name("@gone"), &[0]);
     let _idle = case.kafka.join(&case.name("@bare"), &case.name("@t"), &[]);
     case.kafka.delete_topic(&case.name("@gone"));
     let cases = [
@@ -60,35 +77,57 @@ fn what_is_unknown_never_passes() {
         ("@g --topic @t:2", "the commit on @t:2 is ahead"),
         ("@g --topic @t:4", "@t:4 holds records but has no commit"),
         ("@g --topic @nowhere", "does not exist"),
-        ("@g --topic @t:0 --topic @other", "no commit or assignment on topic '@other'"),
+        (
+            "@g --topic @t:0 --topic @other",
+            "no commit or assignment on topic '@other'",
+        ),
         ("@g @missing --topic @t:0", "not found"),
     ];
     for (selection, why) in cases {
-        case.run(&format!("check {selection} --max-lag 1000000")).exits(5).prints(why);
+        case.run(&format!("check {selection} --max-lag 1000000"))
+            .exits(5)
+            .prints(why);
     }
-    case.run("check @g --topic @t:0,3 --max-lag 0 --max-time-lag 0s").exits(0);
+    case.run("check @g --topic @t:0,3 --max-lag 0 --max-time-lag 0s")
+        .exits(0);
     case.run("check @missing --inactive").exits(5);
 }
 
 #[test]
 fn a_wait_rides_out_a_group_that_is_not_there_yet() {
     let case = Case::shared();
-    let (said, run) = waiting(&case, "check @g --topic @t --max-lag 0 --wait 1m --interval 50ms", || {
-        case.topic("@t", &[10]);
-        case.commit("@g", "@t", &[4]);
-        case.commit("@g", "@t", &[10]);
-    });
-    assert!(said.starts_with("Waiting for max-lag=0 (now unknown"), "{said}");
+    let (said, run) = waiting(
+        &case,
+        "check @g --topic @t --max-lag 0 --wait 1m --interval 50ms",
+        || {
+            case.topic("@t", &[10]);
+            case.commit("@g", "@t", &[4]);
+            case.commit("@g", "@t", &[10]);
+        },
+    );
+    assert!(
+        said.starts_with("Waiting for max-lag=0 (now unknown"),
+        "{said}"
+    );
     run.exits(0).prints("ok");
-    case.run("check @g --min-members 1 --wait 300ms").exits(5).within(20).says("gave up waiting");
+    case.run("check @g --min-members 1 --wait 300ms")
+        .exits(5)
+        .within(20)
+        .says("gave up waiting");
 }
 
 #[test]
 fn a_wait_for_inactivity_names_the_members() {
     let case = Case::shared().with_orders();
-    let member = case.kafka.join(&case.name("@worker"), &case.name("@orders"), &[0]);
+    let member = case
+        .kafka
+        .join(&case.name("@worker"), &case.name("@orders"), &[0]);
     let id = member.member_id.clone();
-    let (said, run) = waiting(&case, "check @worker --inactive --wait 1m --interval 50ms", || member.leave());
+    let (said, run) = waiting(
+        &case,
+        "check @worker --inactive --wait 1m --interval 50ms",
+        || member.leave(),
+    );
     assert!(said.contains(&id), "{said}");
     run.exits(0);
 }
@@ -99,10 +138,16 @@ fn a_consumer_that_never_joins_is_still_active() {
     case.topic("@t", &[1]);
     case.commit("@quiet", "@t", &[1]);
     let _traffic = case.kafka.traffic(&case.name("@t"), &[50]);
-    let _consumer = case.kafka.manual_consumer(&case.name("@g"), &case.name("@t"));
+    let _consumer = case
+        .kafka
+        .manual_consumer(&case.name("@g"), &case.name("@t"));
     lab::wait_until("a commit", || !case.offsets("@g", "@t").is_empty());
-    case.run("check @g --inactive --settle 3s").exits(5).prints("is committing on @t:0");
-    case.run("check @quiet --inactive --settle 100ms").exits(0).says("Watching commits");
+    case.run("check @g --inactive --settle 3s")
+        .exits(5)
+        .prints("is committing on @t:0");
+    case.run("check @quiet --inactive --settle 100ms")
+        .exits(0)
+        .says("Watching commits");
 }
 
 #[test]
@@ -110,5 +155,8 @@ fn a_cluster_that_was_never_reached_is_exit_1() {
     let case = Case::shared();
     let line = format!("-b 127.0.0.1:{} check @g --max-lag 0", lab::free_port());
     case.run(&line).fails_with(1, "cannot connect");
-    case.run(&format!("{line} --wait 500ms")).exits(1).says("Waiting for").says("Error: cannot connect");
+    case.run(&format!("{line} --wait 500ms"))
+        .exits(1)
+        .says("Waiting for")
+        .says("Error: cannot connect");
 }

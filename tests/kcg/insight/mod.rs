@@ -15,37 +15,64 @@ use serde_json::Value;
 
 use crate::support::{Case, Run};
 
-const AUTO_COMMIT: [(&str, &str); 2] = [("enable.auto.commit", "true"), ("auto.commit.interval.ms", "200")];
+const AUTO_COMMIT: [(&str, &str); 2] = [
+    ("enable.auto.commit", "true"),
+    ("auto.commit.interval.ms", "200"),
+];
 const COOPERATIVE: (&str, &str) = ("partition.assignment.strategy", "cooperative-sticky");
 
 /// As a record's timestamp.
 fn minutes_ago(minutes: i64) -> Option<i64> {
-    Some(SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as i64 - minutes * 60_000)
+    Some(
+        SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap()
+            .as_millis() as i64
+            - minutes * 60_000,
+    )
 }
 
 /// Topic `@t` with one partition, whose records have these ages in minutes.
 fn aged_topic(case: &Case, ages: &[i64]) {
     case.topic("@t", &[0]);
-    case.kafka.produce_timed(&case.name("@t"), &[ages.iter().copied().map(minutes_ago).collect()]);
+    case.kafka.produce_timed(
+        &case.name("@t"),
+        &[ages.iter().copied().map(minutes_ago).collect()],
+    );
 }
 
 /// A member of `@g` on `@t`.
 fn join(case: &Case, protocol: Protocol, settings: &[(&str, &str)]) -> LiveConsumer {
-    case.kafka.consumer(protocol, &case.name("@g"), &[&case.name("@t")], settings)
+    case.kafka
+        .consumer(protocol, &case.name("@g"), &[&case.name("@t")], settings)
 }
 
 /// A member that rebalances incrementally, by the newest protocol that the cluster has.
 fn join_cooperatively(case: &Case, settings: &[(&str, &str)]) -> LiveConsumer {
     match case.kafka.protocols().contains(&Protocol::Consumer) {
         true => join(case, Protocol::Consumer, settings),
-        false => join(case, Protocol::Classic, &[&[COOPERATIVE], settings].concat()),
+        false => join(
+            case,
+            Protocol::Classic,
+            &[&[COOPERATIVE], settings].concat(),
+        ),
     }
 }
 
 /// A member of `@g` on `@t` that commits often, and calls `work` for each record.
-fn worker(case: &Case, settings: &[(&str, &str)], mut work: impl FnMut() + Send + 'static) -> LiveConsumer {
+fn worker(
+    case: &Case,
+    settings: &[(&str, &str)],
+    mut work: impl FnMut() + Send + 'static,
+) -> LiveConsumer {
     let settings = [&AUTO_COMMIT, settings].concat();
-    case.kafka.worker(Protocol::Classic, &case.name("@g"), &[&case.name("@t")], &settings, move |_| work())
+    case.kafka.worker(
+        Protocol::Classic,
+        &case.name("@g"),
+        &[&case.name("@t")],
+        &settings,
+        move |_| work(),
+    )
 }
 
 fn first_group(run: &Run) -> Value {
@@ -63,7 +90,10 @@ impl Findings {
     }
 
     fn codes(&self) -> Vec<&str> {
-        self.0.iter().map(|finding| finding["code"].as_str().unwrap()).collect()
+        self.0
+            .iter()
+            .map(|finding| finding["code"].as_str().unwrap())
+            .collect()
     }
 
     /// `text` is in the evidence or the advice.
@@ -73,13 +103,19 @@ impl Findings {
             let said = format!("{} {}", finding["evidence"], finding["advice"]);
             finding["code"] == code && finding["severity"] == severity && said.contains(text)
         };
-        assert!(self.0.iter().any(matches), "expected {severity} {code} with {text:?} in {self:#?}");
+        assert!(
+            self.0.iter().any(matches),
+            "expected {severity} {code} with {text:?} in {self:#?}"
+        );
         self
     }
 
     #[track_caller]
     fn lacks(self, code: &str) -> Self {
-        assert!(!self.codes().contains(&code), "expected no {code} in {self:#?}");
+        assert!(
+            !self.codes().contains(&code),
+            "expected no {code} in {self:#?}"
+        );
         self
     }
 }

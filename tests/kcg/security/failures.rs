@@ -47,19 +47,26 @@ fn expired_certificate() {
 #[test]
 fn wrong_host_name() {
     Client::of("ELSEWHERE", TLS).fails_with(&["not for this host name", "elsewhere.invalid"]);
-    Client::at(&kafka().address("TLS").replace("localhost", "127.0.0.1"), TLS)
-        .fails_with(&["not for this host name", "localhost"]);
+    Client::at(
+        &kafka().address("TLS").replace("localhost", "127.0.0.1"),
+        TLS,
+    )
+    .fails_with(&["not for this host name", "localhost"]);
 }
 
 #[test]
 fn missing_expired_or_unknown_client_certificate() {
-    let showing =
-        |store| format!("{TLS}ssl.keystore.location={store}\nssl.keystore.password={STORE_PASSWORD}");
+    let showing = |store| {
+        format!("{TLS}ssl.keystore.location={store}\nssl.keystore.password={STORE_PASSWORD}")
+    };
     for listener in ["MUTUAL", "OLDER"] {
-        Client::of(listener, TLS).fails_with(&["wants a client certificate", "ssl.keystore.location"]);
+        Client::of(listener, TLS)
+            .fails_with(&["wants a client certificate", "ssl.keystore.location"]);
         Client::of(listener, showing("trust.jks")).fails_with(&["wants a client certificate"]);
-        Client::of(listener, showing("expired.p12")).fails_with(&["client certificate has expired"]);
-        Client::of(listener, showing("stranger.p12")).fails_with(&["rejected the client certificate"]);
+        Client::of(listener, showing("expired.p12"))
+            .fails_with(&["client certificate has expired"]);
+        Client::of(listener, showing("stranger.p12"))
+            .fails_with(&["rejected the client certificate"]);
     }
 }
 
@@ -74,7 +81,8 @@ fn plaintext_against_a_secured_port() {
 #[test]
 fn security_against_a_plaintext_port() {
     Client::of("PLAIN", TLS).fails_with(&["does not speak TLS"]);
-    Client::of("PLAIN", sasl("SASL_PLAINTEXT", "PLAIN", PASSWORD)).fails_with(&["does not use SASL"]);
+    Client::of("PLAIN", sasl("SASL_PLAINTEXT", "PLAIN", PASSWORD))
+        .fails_with(&["does not use SASL"]);
     Client::of("TLS", sasl("SASL_SSL", "PLAIN", PASSWORD)).fails_with(&["does not use SASL"]);
 }
 

@@ -5,11 +5,12 @@ use super::rig::pki::run;
 use super::rig::{Client, path};
 
 fn client(more: &str) -> Client {
-    let common =
-        "security.protocol=SASL_SSL\nssl.truststore.location=trust.jks\nsasl.kerberos.service.name=kafka";
+    let common = "security.protocol=SASL_SSL\nssl.truststore.location=trust.jks\nsasl.kerberos.service.name=kafka";
     let client = Client::of("SASLTLS", format!("{common}\n{more}"));
     let cache = client.home.path().join("tickets").display().to_string();
-    client.env("KAFKA_OPTS", &realm_option()).env("KRB5CCNAME", &cache)
+    client
+        .env("KAFKA_OPTS", &realm_option())
+        .env("KRB5CCNAME", &cache)
 }
 
 fn realm_option() -> String {
@@ -17,7 +18,9 @@ fn realm_option() -> String {
 }
 
 fn keytab_login(user: &str) -> String {
-    format!(r#"{MODULE} useKeyTab=true storeKey=true keyTab="users.keytab" principal="{user}@KCG.TEST";"#)
+    format!(
+        r#"{MODULE} useKeyTab=true storeKey=true keyTab="users.keytab" principal="{user}@KCG.TEST";"#
+    )
 }
 
 #[test]
@@ -31,9 +34,18 @@ fn a_keytab_logs_in_as_the_named_principal_and_leaves_no_tickets() {
 #[test]
 fn a_keytab_in_a_jaas_file_or_in_librdkafkas_keys() {
     let with_file = client("sasl.mechanism=GSSAPI");
-    let file = with_file.write("jaas.conf", format!("KafkaClient {{\n{}\n}};", keytab_login("alice")));
+    let file = with_file.write(
+        "jaas.conf",
+        format!("KafkaClient {{\n{}\n}};", keytab_login("alice")),
+    );
     with_file
-        .env("KAFKA_OPTS", &format!("{} -Djava.security.auth.login.config={file}", realm_option()))
+        .env(
+            "KAFKA_OPTS",
+            &format!(
+                "{} -Djava.security.auth.login.config={file}",
+                realm_option()
+            ),
+        )
         .logs_in();
     client("sasl.kerberos.keytab=users.keytab\nsasl.kerberos.principal=alice").logs_in();
 }

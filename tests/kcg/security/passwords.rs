@@ -45,41 +45,68 @@ basic.auth.user.info=${{env:UNSET}}:hunter2",
 
 #[test]
 fn plain_in_jaas() {
-    Client::of("SASL", plain(&format!(r#"username="alice" password="{PASSWORD}""#))).logs_in().as_java_does();
+    Client::of(
+        "SASL",
+        plain(&format!(r#"username="alice" password="{PASSWORD}""#)),
+    )
+    .logs_in()
+    .as_java_does();
 }
 
 #[test]
 fn scram_with_a_private_authority() {
-    Client::of("SASLTLS", scram(256, "trust.jks")).logs_in().as_java_does();
-    Client::of("SASLTLS", scram(512, "trust.p12")).logs_in().as_java_does();
+    Client::of("SASLTLS", scram(256, "trust.jks"))
+        .logs_in()
+        .as_java_does();
+    Client::of("SASLTLS", scram(512, "trust.p12"))
+        .logs_in()
+        .as_java_does();
 }
 
 #[test]
 fn librdkafka_keys_alone_or_beside_jaas() {
-    let common = "security.protocol=sasl_ssl\nsasl.mechanisms=scram-sha-512\nssl.ca.location=ca.pem";
-    Client::of("SASLTLS", format!("{common}\nsasl.username=alice\nsasl.password={PASSWORD}")).logs_in();
-    let unterminated = format!("sasl.jaas.config={SCRAM_MODULE} username=alice password={PASSWORD}");
+    let common =
+        "security.protocol=sasl_ssl\nsasl.mechanisms=scram-sha-512\nssl.ca.location=ca.pem";
+    Client::of(
+        "SASLTLS",
+        format!("{common}\nsasl.username=alice\nsasl.password={PASSWORD}"),
+    )
+    .logs_in();
+    let unterminated =
+        format!("sasl.jaas.config={SCRAM_MODULE} username=alice password={PASSWORD}");
     Client::of("SASLTLS", format!("{common}\n{unterminated}")).logs_in();
 }
 
 #[test]
 fn event_hubs_dollars_are_literal_and_the_group_id_is_unused() {
     let credentials = r#"username="$ConnectionString" password="Endpoint=sb://a/;Key=$hunter2=""#;
-    let client = Client::of("SASL", plain(credentials) + "group.id=$Default\nrequest.timeout.ms=60000");
+    let client = Client::of(
+        "SASL",
+        plain(credentials) + "group.id=$Default\nrequest.timeout.ms=60000",
+    );
     client.logs_in();
     let logged = client.run(&["-X", "debug=all", "describe", "open"]);
-    assert!(logged.code == Some(0) && !logged.stderr.contains("$Default"), "{logged:#?}");
+    assert!(
+        logged.code == Some(0) && !logged.stderr.contains("$Default"),
+        "{logged:#?}"
+    );
     assert!(!kafka().has_group("$Default"));
 }
 
 #[test]
 fn a_jaas_file_named_in_kafka_opts() {
-    let client = Client::of("SASL", "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN");
+    let client = Client::of(
+        "SASL",
+        "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN",
+    );
     let sections = format!(
         "Client {{ {PLAIN_MODULE} username=\"bob\" password=\"bob-hunter2\"; }};\r\n\
          KafkaClient {{\r\n  // 生产\r\n  {PLAIN_MODULE}\r\n  username=\"alice\"\r\n  password=\"{PASSWORD}\";\r\n}};\r\n"
     );
-    let option = format!("-Djava.security.auth.login.config={}", client.write("jaas.conf", sections));
+    let option = format!(
+        "-Djava.security.auth.login.config={}",
+        client.write("jaas.conf", sections)
+    );
     client.env("KAFKA_OPTS", &option).logs_in().as_java_does();
 }
 
@@ -87,9 +114,12 @@ fn a_jaas_file_named_in_kafka_opts() {
 fn providers_fill_in_values_even_inside_jaas() {
     let secrets = Client::bare();
     let file = secrets.write("secrets.properties", "password=wrong\nuser=alice");
-    let directory = secrets.write("mounted/protocol", "SASL_PLAINTEXT\n").replace("/protocol", "");
-    let references =
-        plain(&format!(r#"username="${{file:{file}:user}}" password="${{vars:KAFKA_PASSWORD}}""#));
+    let directory = secrets
+        .write("mounted/protocol", "SASL_PLAINTEXT\n")
+        .replace("/protocol", "");
+    let references = plain(&format!(
+        r#"username="${{file:{file}:user}}" password="${{vars:KAFKA_PASSWORD}}""#
+    ));
     let settings = format!(
         "{references}security.protocol=${{dir:{directory}:protocol}}
 config.providers=file,dir,vars
@@ -99,19 +129,29 @@ config.providers.dir.param.allowed.paths={directory}
 config.providers.vars.class=org.apache.kafka.common.config.provider.EnvVarConfigProvider
 config.providers.vars.param.allowlist.pattern=KAFKA_.*"
     );
-    Client::of("SASL", settings).env("KAFKA_PASSWORD", PASSWORD).logs_in().as_java_does();
+    Client::of("SASL", settings)
+        .env("KAFKA_PASSWORD", PASSWORD)
+        .logs_in()
+        .as_java_does();
 }
 
 #[test]
 fn the_way_a_file_was_saved_changes_nothing() {
     let clean = scram(512, "trust.jks");
-    let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{clean}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     for saved in [
         clean.replace('\n', "\r\n").into_bytes(),
         format!("\u{feff}{clean}").into_bytes(),
         clean.replace('\n', " \t\n").into_bytes(),
         format!("# 生产集群的配置\n{clean}! 请勿外传").into_bytes(),
-        [encoding_rs::GBK.encode("# 生产集群的配置\n").0.as_ref(), clean.as_bytes()].concat(),
+        [
+            encoding_rs::GBK.encode("# 生产集群的配置\n").0.as_ref(),
+            clean.as_bytes(),
+        ]
+        .concat(),
         utf16,
     ] {
         Client::of("SASLTLS", saved).logs_in();
@@ -121,17 +161,30 @@ fn the_way_a_file_was_saved_changes_nothing() {
 #[test]
 fn a_latin_1_password_works_and_a_utf_8_one_is_explained() {
     let settings = plain(r#"username="jorg" password="päss-hunter2""#);
-    Client::of("SASL", encoding_rs::WINDOWS_1252.encode(&settings).0).logs_in().as_java_does();
+    Client::of("SASL", encoding_rs::WINDOWS_1252.encode(&settings).0)
+        .logs_in()
+        .as_java_does();
     Client::of("SASL", settings.replace('ä', "\\u00e4")).logs_in();
     Client::of("SASL", format!("\u{feff}{settings}")).logs_in();
-    Client::of("SASL", settings).fails_with(&["rejected the user or password", "Latin-1", "\\u00e4"]);
+    Client::of("SASL", settings).fails_with(&[
+        "rejected the user or password",
+        "Latin-1",
+        "\\u00e4",
+    ]);
 }
 
 #[test]
 fn flags_beat_the_file_on_either_side_of_the_subcommand() {
-    let client =
-        Client::of("SASL", plain(r#"username="bob" password="wrong""#)).flags(&["-X", "sasl.username=alice"]);
-    client.run(&["describe", "vault", "-X", &format!("sasl.password={PASSWORD}")]).exits(0);
+    let client = Client::of("SASL", plain(r#"username="bob" password="wrong""#))
+        .flags(&["-X", "sasl.username=alice"]);
+    client
+        .run(&[
+            "describe",
+            "vault",
+            "-X",
+            &format!("sasl.password={PASSWORD}"),
+        ])
+        .exits(0);
 }
 
 #[test]
@@ -140,5 +193,8 @@ fn debug_logs_hold_no_secret() {
         + &format!("ssl.keystore.location=alice.p12\nssl.keystore.password={STORE_PASSWORD}");
     // `run` looks for the secrets.
     let outcome = Client::of("SASLTLS", settings).run(&["-X", "debug=all", "describe", "vault"]);
-    assert!(outcome.code == Some(0) && outcome.stderr.contains("sasl.password"), "{outcome:#?}");
+    assert!(
+        outcome.code == Some(0) && outcome.stderr.contains("sasl.password"),
+        "{outcome:#?}"
+    );
 }

@@ -66,8 +66,8 @@ ssl.key.password={KEY_PASSWORD}"
 #[test]
 fn inline_pem_however_its_lines_are_joined() {
     let joined_by = |joint: &str| {
-        let [trust, key, chain] =
-            ["ca.pem", "alice.key", "alice.crt"].map(|name| content(name).trim().replace('\n', joint));
+        let [trust, key, chain] = ["ca.pem", "alice.key", "alice.crt"]
+            .map(|name| content(name).trim().replace('\n', joint));
         let settings = format!(
             "security.protocol=SSL
 ssl.truststore.type=PEM
@@ -87,8 +87,9 @@ ssl.keystore.certificate.chain={chain}"
 
 #[test]
 fn librdkafka_keys_with_a_traditional_encrypted_key_and_a_der_authority() {
-    let more =
-        format!("ssl.ca.location=ca.der\nssl.key.location=alice-rsa.key\nssl.key.password={KEY_PASSWORD}");
+    let more = format!(
+        "ssl.ca.location=ca.der\nssl.key.location=alice-rsa.key\nssl.key.password={KEY_PASSWORD}"
+    );
     Client::of("MUTUAL", alice(&more)).logs_in();
 }
 
@@ -98,19 +99,26 @@ fn stores_named_in_kafka_opts() {
         "-Xmx1g -Djavax.net.ssl.trustStore=trust.jks -Djavax.net.ssl.keyStore=alice.p12 \
          -Djavax.net.ssl.keyStorePassword={STORE_PASSWORD}"
     );
-    Client::of("MUTUAL", "security.protocol=SSL").env("KAFKA_OPTS", &options).logs_in();
+    Client::of("MUTUAL", "security.protocol=SSL")
+        .env("KAFKA_OPTS", &options)
+        .logs_in();
 }
 
 #[test]
 fn stores_beside_the_file_are_found_from_any_directory() {
-    let client = Client::of("TLS", "security.protocol=SSL\nssl.truststore.location=keys/beside.pem");
+    let client = Client::of(
+        "TLS",
+        "security.protocol=SSL\nssl.truststore.location=keys/beside.pem",
+    );
     client.write("keys/beside.pem", content("ca.pem"));
     client.connects();
 }
 
 #[test]
 fn without_a_trust_store_ssl_cert_file_is_used() {
-    Client::of("TLS", "security.protocol=ssl").env("SSL_CERT_FILE", &path("ca.pem")).connects();
+    Client::of("TLS", "security.protocol=ssl")
+        .env("SSL_CERT_FILE", &path("ca.pem"))
+        .connects();
 }
 
 #[test]
@@ -131,14 +139,19 @@ fn an_empty_algorithm_skips_the_host_name_check_and_nothing_else() {
 
 #[test]
 fn verification_can_be_turned_off() {
-    Client::of("EXPIRED", "security.protocol=SSL\nenable.ssl.certificate.verification=false").connects();
+    Client::of(
+        "EXPIRED",
+        "security.protocol=SSL\nenable.ssl.certificate.verification=false",
+    )
+    .connects();
 }
 
 #[test]
 fn asking_for_tls_1_3_alone_is_honoured() {
-    for only in
-        ["ssl.enabled.protocols=TLSv1.3", "ssl.cipher.suites=TLS_AES_256_GCM_SHA384,TLS_AES_128_GCM_SHA256"]
-    {
+    for only in [
+        "ssl.enabled.protocols=TLSv1.3",
+        "ssl.cipher.suites=TLS_AES_256_GCM_SHA384,TLS_AES_128_GCM_SHA256",
+    ] {
         Client::of("MUTUAL", alice(only)).logs_in();
         Client::of("OLDER", alice(only)).fails_with(&["ssl.enabled.protocols"]);
     }
@@ -146,8 +159,15 @@ fn asking_for_tls_1_3_alone_is_honoured() {
 
 #[test]
 fn java_cipher_suite_names_are_honoured() {
-    Client::of("OLDER", alice("ssl.cipher.suites=TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384")).logs_in();
+    Client::of(
+        "OLDER",
+        alice("ssl.cipher.suites=TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384"),
+    )
+    .logs_in();
     // The broker's key is not RSA.
-    Client::of("OLDER", alice("ssl.cipher.suites=TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384"))
-        .fails_with(&["ssl.cipher.suites"]);
+    Client::of(
+        "OLDER",
+        alice("ssl.cipher.suites=TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384"),
+    )
+    .fails_with(&["ssl.cipher.suites"]);
 }

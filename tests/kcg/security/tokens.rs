@@ -20,25 +20,43 @@ sasl.jaas.config={OAUTH_MODULE} clientId="alice" clientSecret="{CLIENT_SECRET}" 
 }
 
 fn with_command(command: &str) -> Client {
-    Client::of("SASLTLS", format!("{OAUTH}sasl.oauthbearer.token.command={command}"))
+    Client::of(
+        "SASLTLS",
+        format!("{OAUTH}sasl.oauthbearer.token.command={command}"),
+    )
 }
 
 #[test]
 fn oidc_client_credentials_in_jaas() {
     let issuer = Issuer::start(600, None);
-    let settings = oidc(&issuer, r#"scope="kafka ops" extension_logicalCluster="lkc-1""#);
-    let allowed = format!("-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={}", issuer.url);
+    let settings = oidc(
+        &issuer,
+        r#"scope="kafka ops" extension_logicalCluster="lkc-1""#,
+    );
+    let allowed = format!(
+        "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={}",
+        issuer.url
+    );
     let client = Client::of("SASLTLS", &settings).env("KAFKA_OPTS", &allowed);
     client.logs_in();
-    assert_eq!(issuer.granted(), ["grant_type=client_credentials&scope=kafka+ops"]);
+    assert_eq!(
+        issuer.granted(),
+        ["grant_type=client_credentials&scope=kafka+ops"]
+    );
     client.as_java_does();
 
     Client::of(
         "SASLTLS",
-        settings.replace("oauthbearer.OAuthBearerLoginC", "oauthbearer.secured.OAuthBearerLoginC"),
+        settings.replace(
+            "oauthbearer.OAuthBearerLoginC",
+            "oauthbearer.secured.OAuthBearerLoginC",
+        ),
     )
     .logs_in();
-    assert_eq!(client.run(&["-X", "debug=all", "describe", "vault"]).code, Some(0));
+    assert_eq!(
+        client.run(&["-X", "debug=all", "describe", "vault"]).code,
+        Some(0)
+    );
 }
 
 #[test]
@@ -76,7 +94,10 @@ sasl.jaas.config={OAUTH_MODULE} oauth.client.id="alice" oauth.client.secret="{CL
         issuer.url
     );
     Client::of("SASLTLS", settings).logs_in();
-    assert_eq!(issuer.granted(), ["grant_type=client_credentials&audience=kafka"]);
+    assert_eq!(
+        issuer.granted(),
+        ["grant_type=client_credentials&audience=kafka"]
+    );
 }
 
 #[test]
@@ -92,7 +113,11 @@ fn a_token_from_a_command_a_file_or_the_client_itself() {
     with_command(&format!(r#"echo '{{"access_token": "{token}"}}'"#)).logs_in();
     let holder = Client::bare();
     let url = format!("file://{}", holder.write("token", token));
-    Client::of("SASLTLS", format!("{OAUTH}sasl.oauthbearer.token.endpoint.url={url}")).logs_in();
+    Client::of(
+        "SASLTLS",
+        format!("{OAUTH}sasl.oauthbearer.token.endpoint.url={url}"),
+    )
+    .logs_in();
     let unsigned =
         format!(r#"{OAUTH}sasl.jaas.config={OAUTH_MODULE} unsecuredLoginStringClaim_sub="alice";"#);
     Client::of("SASL", unsigned + "\nsecurity.protocol=SASL_PLAINTEXT").logs_in();
@@ -100,10 +125,13 @@ fn a_token_from_a_command_a_file_or_the_client_itself() {
 
 #[test]
 fn a_failed_token_command_is_named_but_not_quoted() {
-    with_command("echo hunter2; echo hunter2 >&2; exit 3").fails_with(&["token.command", "exit status: 3"]);
+    with_command("echo hunter2; echo hunter2 >&2; exit 3")
+        .fails_with(&["token.command", "exit status: 3"]);
     with_command("echo Your token is hunter2").fails_with(&["token.command", "expected one token"]);
     with_command(&format!("echo {}", token("alice", -5))).fails_with(&["token has expired"]);
-    with_command("exec sleep 3").flags(&["--timeout", "500ms"]).fails_with(&["no token to log in with"]);
+    with_command("exec sleep 3")
+        .flags(&["--timeout", "500ms"])
+        .fails_with(&["no token to log in with"]);
     with_command("echo hunter2").fails_with(&["rejected the token"]);
 }
 
@@ -113,7 +141,15 @@ fn a_command_that_outlives_its_token_gets_new_ones() {
     let issuer = Issuer::start(3, None);
     let client = Client::of("SASLTLS", oidc(&issuer, ""));
     client
-        .run(&["reset-offsets", "renewing", "--all-topics", "--to-latest", "--settle", "5s", "--execute"])
+        .run(&[
+            "reset-offsets",
+            "renewing",
+            "--all-topics",
+            "--to-latest",
+            "--settle",
+            "5s",
+            "--execute",
+        ])
         .exits(0);
     assert_eq!(kafka().offsets("renewing", "orders"), [10]);
     assert!(issuer.granted().len() >= 3, "{:?}", issuer.granted());
@@ -135,7 +171,9 @@ sasl.client.callback.handler.class=software.amazon.msk.auth.iam.IAMClientCallbac
 fn msk_iam_signs_with_the_named_profile_and_no_other_identity() {
     let client = |options| msk_iam(options).env("AWS_REGION", "eu-west-1");
     let with_keys = |client: Client| {
-        client.env("AWS_ACCESS_KEY_ID", "AKIDEXAMPLE").env("AWS_SECRET_ACCESS_KEY", "hunter2")
+        client
+            .env("AWS_ACCESS_KEY_ID", "AKIDEXAMPLE")
+            .env("AWS_SECRET_ACCESS_KEY", "hunter2")
     };
     with_keys(client("")).fails_with(&["rejected the token"]);
     client("").fails_with(&["no AWS credentials"]);
@@ -154,7 +192,8 @@ fn msk_iam_signs_with_the_named_profile_and_no_other_identity() {
 fn msk_iam_assumes_a_role_with_credentials_from_a_process() {
     let sts = web::serve(None, |request| {
         let asked = request.target + &request.body;
-        let right = request.authorization.contains("Credential=AKIDPROCESS/") && asked.contains("role%2Fops");
+        let right = request.authorization.contains("Credential=AKIDPROCESS/")
+            && asked.contains("role%2Fops");
         let credentials = "<AccessKeyId>ASIAEXAMPLEEXAMPLE12</AccessKeyId><SecretAccessKey>hunter2</SecretAccessKey>\
                            <SessionToken>hunter2</SessionToken><Expiration>2100-01-01T00:00:00Z</Expiration>";
         let reply = format!(
@@ -165,8 +204,9 @@ fn msk_iam_assumes_a_role_with_credentials_from_a_process() {
             .ok_or("<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>".into())
     });
     let assuming = |role: &str| {
-        let client =
-            msk_iam(&format!(r#"awsProfileName="ops" awsRoleArn="arn:aws:iam::123456789012:role/{role}""#));
+        let client = msk_iam(&format!(
+            r#"awsProfileName="ops" awsRoleArn="arn:aws:iam::123456789012:role/{role}""#
+        ));
         let keys = client.write(
             "keys.json",
             r#"{"Version": 1, "AccessKeyId": "AKIDPROCESS", "SecretAccessKey": "hunter2"}"#,
@@ -191,7 +231,12 @@ fn googles_handler_asks_gcloud() {
     let client = client.env("PATH", &programs);
     client.fails_with(&["cannot run gcloud"]);
 
-    let script = "#!/bin/sh\ncase $1 in auth) echo ya29.hunter2;; config) echo ops@example.com;; esac";
-    std::fs::set_permissions(client.write("gcloud", script), PermissionsExt::from_mode(0o755)).unwrap();
+    let script =
+        "#!/bin/sh\ncase $1 in auth) echo ya29.hunter2;; config) echo ops@example.com;; esac";
+    std::fs::set_permissions(
+        client.write("gcloud", script),
+        PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
     client.fails_with(&["rejected the token"]);
 }

@@ -4,7 +4,10 @@ use super::*;
 use crate::model::testing::{seeded, tp};
 
 fn two_rows() -> Offsets {
-    Offsets::from([(tp("orders", 0), Offset(90)), (tp("orders", 1), Offset(200))])
+    Offsets::from([
+        (tp("orders", 0), Offset(90)),
+        (tp("orders", 1), Offset(200)),
+    ])
 }
 
 #[test]
@@ -24,7 +27,11 @@ fn three_columns_as_people_save_them() {
         "# backup\norders,0,90\n# again\norders,0,90\norders,1,200\n",
     ];
     for file in files {
-        assert_eq!(parse(file), Ok(GivenOffsets::ForAnyGroup(two_rows())), "{file:?}");
+        assert_eq!(
+            parse(file),
+            Ok(GivenOffsets::ForAnyGroup(two_rows())),
+            "{file:?}"
+        );
     }
 }
 
@@ -45,20 +52,44 @@ fn a_damaged_row_is_an_error_that_names_its_line() {
     let cases = [
         ("orders,0\norders,1,200", "line 1: the offset is missing"),
         ("orders,0,\norders,1,200", "line 1: the offset is missing"),
-        ("g,orders,0\ng,orders,1,200", "line 1: the offset is missing"),
-        ("g,orders,0,1\r\n\r\n\r\ng,orders,1\r\n", "line 4: the offset is missing"),
-        ("orders,0,ninety\norders,1,200", "line 1: the offset 'ninety'"),
+        (
+            "g,orders,0\ng,orders,1,200",
+            "line 1: the offset is missing",
+        ),
+        (
+            "g,orders,0,1\r\n\r\n\r\ng,orders,1\r\n",
+            "line 4: the offset is missing",
+        ),
+        (
+            "orders,0,ninety\norders,1,200",
+            "line 1: the offset 'ninety'",
+        ),
         ("orders,O,9O\norders,1,200", "line 1: the offset '9O'"),
         ("orders,0,90\norders,1,-1", "line 2: the offset '-1'"),
-        ("orders,0,90\norders,1,1.2E+07", "line 2: the offset '1.2E+07'"),
-        ("orders,0,90\norders,1,\"1,200\"", "line 2: the offset '1,200'"),
-        ("orders,0,90\norders,1,1,200", "line 2: column 4 holds '200'"),
+        (
+            "orders,0,90\norders,1,1.2E+07",
+            "line 2: the offset '1.2E+07'",
+        ),
+        (
+            "orders,0,90\norders,1,\"1,200\"",
+            "line 2: the offset '1,200'",
+        ),
+        (
+            "orders,0,90\norders,1,1,200",
+            "line 2: column 4 holds '200'",
+        ),
         (",orders,0,90\ng,orders,1,200", "line 2: column 1 holds 'g'"),
-        ("orders,n/a,90", "line 1: the offset is missing, or 'n/a' is meant as the partition"),
+        (
+            "orders,n/a,90",
+            "line 1: the offset is missing, or 'n/a' is meant as the partition",
+        ),
         ("orders;0;90\norders,1,200\norders,2,5", "line 1:"),
         ("orders 0 90\norders,1,200", "line 1:"),
         ("orders,0,90\nError: the group is active", "line 2:"),
-        ("orders,0,90\n\norders,0,91", "line 3: orders:0 is given offset 91, but line 1 gave it 90"),
+        (
+            "orders,0,90\n\norders,0,91",
+            "line 3: orders:0 is given offset 91, but line 1 gave it 90",
+        ),
         (
             "topic,partition,current-offset,new-offset\norders,0,1,2",
             "line 1: the header must have exactly one",

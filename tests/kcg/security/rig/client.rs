@@ -19,7 +19,11 @@ pub struct Client {
 impl Client {
     /// With no flags at all.
     pub fn bare() -> Self {
-        Self { home: TempDir::new().unwrap(), connection: Vec::new(), environment: Vec::new() }
+        Self {
+            home: TempDir::new().unwrap(),
+            connection: Vec::new(),
+            environment: Vec::new(),
+        }
     }
 
     pub fn of(listener: &str, settings: impl AsRef<[u8]>) -> Self {
@@ -38,7 +42,8 @@ impl Client {
     }
 
     pub fn flags(mut self, flags: &[&str]) -> Self {
-        self.connection.extend(flags.iter().map(|flag| flag.to_string()));
+        self.connection
+            .extend(flags.iter().map(|flag| flag.to_string()));
         self
     }
 
@@ -58,14 +63,25 @@ impl Client {
     #[track_caller]
     pub fn run(&self, arguments: &[&str]) -> Run {
         let mut kcg = Command::new(env!("CARGO_BIN_EXE_kcg"));
-        isolate(&mut kcg, self.home.path()).envs(self.environment.iter().map(|[name, value]| (name, value)));
-        kcg.current_dir(&files().directory).args(&self.connection).args(arguments);
+        isolate(&mut kcg, self.home.path())
+            .envs(self.environment.iter().map(|[name, value]| (name, value)));
+        kcg.current_dir(&files().directory)
+            .args(&self.connection)
+            .args(arguments);
         let started = Instant::now();
         let run = Run::of(kcg.output().unwrap(), started);
         // Every password here, a private key, and the start of a JWT.
         let key = content("alice.key");
-        for secret in ["hunter2", "PRIVATE KEY", key.lines().nth(15).unwrap(), "eyJ"] {
-            assert!(!run.stdout.contains(secret) && !run.stderr.contains(secret), "leaked: {run:#?}");
+        for secret in [
+            "hunter2",
+            "PRIVATE KEY",
+            key.lines().nth(15).unwrap(),
+            "eyJ",
+        ] {
+            assert!(
+                !run.stdout.contains(secret) && !run.stderr.contains(secret),
+                "leaked: {run:#?}"
+            );
         }
         run
     }
@@ -91,14 +107,27 @@ impl Client {
     #[track_caller]
     pub fn as_java_does(&self) {
         let mut java = lab::Release::newest().consumer_groups_tool(&["-XX:TieredStopAtLevel=1"]);
-        java.current_dir(&files().directory).args(&self.connection).args(["--describe", "--group", "vault"]);
+        java.current_dir(&files().directory)
+            .args(&self.connection)
+            .args(["--describe", "--group", "vault"]);
         java.envs(self.environment.iter().map(|[name, value]| (name, value)));
         // Apache's launcher script would hand KAFKA_OPTS to the JVM.
-        let options = self.environment.iter().rfind(|[name, _]| name == "KAFKA_OPTS");
+        let options = self
+            .environment
+            .iter()
+            .rfind(|[name, _]| name == "KAFKA_OPTS");
         let options = options.map_or("", |[_, value]| value);
-        let output =
-            java.env("JDK_JAVA_OPTIONS", format!("-XX:TieredStopAtLevel=1 {options}")).output().unwrap();
-        assert!(has_row(&String::from_utf8_lossy(&output.stdout), &VAULT_ROW), "{output:#?}");
+        let output = java
+            .env(
+                "JDK_JAVA_OPTIONS",
+                format!("-XX:TieredStopAtLevel=1 {options}"),
+            )
+            .output()
+            .unwrap();
+        assert!(
+            has_row(&String::from_utf8_lossy(&output.stdout), &VAULT_ROW),
+            "{output:#?}"
+        );
     }
 
     /// Fails within two seconds, with one line that holds each of `phrases`.
@@ -111,8 +140,12 @@ impl Client {
     pub fn exits_with(&self, code: i32, phrases: &[&str]) {
         // Other tests' JVMs can starve one run of the processor, but hardly three.
         let mut runs = (0..3).map(|_| self.run(&["describe", "open"]));
-        let run = runs.find(|run| run.took < Duration::from_secs(2)).expect("a failure within two seconds");
-        phrases.iter().fold(run, |run, phrase| run.fails_with(code, phrase));
+        let run = runs
+            .find(|run| run.took < Duration::from_secs(2))
+            .expect("a failure within two seconds");
+        phrases
+            .iter()
+            .fold(run, |run, phrase| run.fails_with(code, phrase));
     }
 }
 
@@ -120,5 +153,9 @@ const VAULT_ROW: [&str; 6] = ["vault", "orders", "0", "3", "10", "7"];
 
 /// Whether a line of `table` starts with these cells.
 pub fn has_row(table: &str, cells: &[&str]) -> bool {
-    table.lines().any(|line| line.split_whitespace().take(cells.len()).eq(cells.iter().copied()))
+    table.lines().any(|line| {
+        line.split_whitespace()
+            .take(cells.len())
+            .eq(cells.iter().copied())
+    })
 }

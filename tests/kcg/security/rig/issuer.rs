@@ -14,7 +14,8 @@ use super::web;
 
 pub const CLIENT_SECRET: &str = "client-hunter2";
 
-static KEY: LazyLock<PKey<Private>> = LazyLock::new(|| PKey::from_rsa(Rsa::generate(2048).unwrap()).unwrap());
+static KEY: LazyLock<PKey<Private>> =
+    LazyLock::new(|| PKey::from_rsa(Rsa::generate(2048).unwrap()).unwrap());
 
 pub struct Issuer {
     pub url: String,
@@ -28,16 +29,23 @@ impl Issuer {
         let granted = Arc::new(Mutex::new(Vec::new()));
         let log = Arc::clone(&granted);
         let url = web::serve(identity, move |request| {
-            let offered = BASE64_STANDARD.decode(request.authorization.trim_start_matches("Basic ")).unwrap();
+            let offered = BASE64_STANDARD
+                .decode(request.authorization.trim_start_matches("Basic "))
+                .unwrap();
             let offered = String::from_utf8(offered).unwrap();
             if request.target != "/token" || offered != format!("alice:{CLIENT_SECRET}") {
                 // Some real servers repeat what they were sent.
-                return Err(json!({"error": "invalid_client", "error_description": offered}).to_string());
+                return Err(
+                    json!({"error": "invalid_client", "error_description": offered}).to_string(),
+                );
             }
             log.lock().unwrap().push(request.body);
             Ok(json!({"access_token": token("alice", seconds), "expires_in": seconds}).to_string())
         });
-        Self { url: url + "/token", granted }
+        Self {
+            url: url + "/token",
+            granted,
+        }
     }
 
     pub fn granted(&self) -> Vec<String> {
@@ -48,8 +56,11 @@ impl Issuer {
 pub fn token(subject: &str, seconds: i64) -> String {
     let now = jiff::Timestamp::now().as_second();
     let header = json!({"alg": "RS256", "kid": "test"});
-    let claims = json!({"sub": subject, "iss": "test", "aud": "kafka", "iat": now, "exp": now + seconds});
-    let signed = [header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    let claims =
+        json!({"sub": subject, "iss": "test", "aud": "kafka", "iat": now, "exp": now + seconds});
+    let signed = [header, claims]
+        .map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()))
+        .join(".");
     let mut signer = Signer::new(MessageDigest::sha256(), &KEY).unwrap();
     format!(
         "{signed}.{}",

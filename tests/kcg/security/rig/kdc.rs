@@ -14,8 +14,12 @@ pub const MODULE: &str = "com.sun.security.auth.module.Krb5LoginModule required"
 pub fn start_for(broker: &mut lab::Spec) {
     static KDC: OnceLock<Child> = OnceLock::new();
     KDC.get_or_init(start);
-    broker.jvm_flags.push(format!("-Djava.security.krb5.conf={}", path("krb5.conf")));
-    broker.settings.push("sasl.kerberos.service.name=kafka".into());
+    broker
+        .jvm_flags
+        .push(format!("-Djava.security.krb5.conf={}", path("krb5.conf")));
+    broker
+        .settings
+        .push("sasl.kerberos.service.name=kafka".into());
     broker.settings.push(format!(
         r#"listener.name.sasltls.gssapi.sasl.jaas.config={MODULE} useKeyTab=true storeKey=true keyTab="{}" principal="kafka/localhost@KCG.TEST";"#,
         path("broker.keytab")
@@ -49,12 +53,18 @@ key_stash_file = {here}/stash
     run(tool("kdb5_util").args(["create", "-s", "-P", "master"]));
     let admin = |request: String| run(tool("kadmin.local").args(request.split(' ')));
     // alice is second in hers, so that taking a keytab's first principal shows.
-    for (principal, keytab) in [("kafka/localhost", "broker"), ("bob", "users"), ("alice", "users")] {
+    for (principal, keytab) in [
+        ("kafka/localhost", "broker"),
+        ("bob", "users"),
+        ("alice", "users"),
+    ] {
         admin(format!("addprinc -randkey {principal}"));
         admin(format!("ktadd -k {here}/{keytab}.keytab {principal}"));
     }
     let kdc = lab::supervised(tool("krb5kdc").arg("-n"), &directory.join("kdc.log"));
-    lab::wait_until("the KDC to listen", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+    lab::wait_until("the KDC to listen", || {
+        TcpStream::connect(("127.0.0.1", port)).is_ok()
+    });
     kdc
 }
 
@@ -63,6 +73,9 @@ pub fn tool(name: &str) -> Command {
     let mut command = Command::new(name);
     let configuration = path("krb5.conf");
     let programs = format!("{}:/usr/sbin", std::env::var("PATH").unwrap());
-    command.env("KRB5_CONFIG", &configuration).env("KRB5_KDC_PROFILE", &configuration).env("PATH", programs);
+    command
+        .env("KRB5_CONFIG", &configuration)
+        .env("KRB5_KDC_PROFILE", &configuration)
+        .env("PATH", programs);
     command
 }

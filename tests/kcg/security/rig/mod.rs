@@ -20,7 +20,8 @@ use pki::{Identity, STORE_PASSWORD};
 pub const PASSWORD: &str = "alice-hunter2";
 pub const PLAIN_MODULE: &str = "org.apache.kafka.common.security.plain.PlainLoginModule required";
 pub const SCRAM_MODULE: &str = "org.apache.kafka.common.security.scram.ScramLoginModule required";
-pub const OAUTH_MODULE: &str = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required";
+pub const OAUTH_MODULE: &str =
+    "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required";
 
 pub struct Files {
     /// Every client's working directory.
@@ -32,8 +33,13 @@ pub struct Files {
 pub fn files() -> &'static Files {
     static FILES: LazyLock<Files> = LazyLock::new(|| {
         // A static is never dropped, so this stays until `cargo clean`.
-        let directory = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
-        Files { localhost: pki::generate(&directory), directory }
+        let directory = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))
+            .unwrap()
+            .keep();
+        Files {
+            localhost: pki::generate(&directory),
+            directory,
+        }
     });
     &FILES
 }
@@ -77,13 +83,18 @@ fn spec() -> Spec {
             listener("ELSEWHERE", "SSL"),
             listener("SASLTLS", "SASL_SSL"),
             listener("SASL", "SASL_PLAINTEXT"),
-            Listener { advertised: Advertised::ClosedPort, ..listener("ASTRAY", "SSL") },
+            Listener {
+                advertised: Advertised::ClosedPort,
+                ..listener("ASTRAY", "SSL")
+            },
         ],
         ..Spec::default()
     };
     for mechanism in ["SCRAM-SHA-256", "SCRAM-SHA-512"] {
-        spec.format_arguments
-            .extend(["--add-scram".into(), format!("{mechanism}=[name=alice,password={PASSWORD}]")]);
+        spec.format_arguments.extend([
+            "--add-scram".into(),
+            format!("{mechanism}=[name=alice,password={PASSWORD}]"),
+        ]);
     }
     let users = format!(
         r#"user_alice="{PASSWORD}" user_bob="bob-hunter2" user_jorg="p\u00e4ss-hunter2" user_$ConnectionString="Endpoint=sb://a/;Key=$hunter2=""#
@@ -99,8 +110,14 @@ fn spec() -> Spec {
         "listener.name.mutual.ssl.client.auth=required".into(),
         "listener.name.older.ssl.enabled.protocols=TLSv1.2".into(),
         "listener.name.older.ssl.client.auth=required".into(),
-        format!("listener.name.expired.ssl.keystore.location={}", path("broker-expired.p12")),
-        format!("listener.name.elsewhere.ssl.keystore.location={}", path("broker-elsewhere.p12")),
+        format!(
+            "listener.name.expired.ssl.keystore.location={}",
+            path("broker-expired.p12")
+        ),
+        format!(
+            "listener.name.elsewhere.ssl.keystore.location={}",
+            path("broker-elsewhere.p12")
+        ),
         "sasl.enabled.mechanisms=PLAIN,OAUTHBEARER".into(),
     ];
     check_tokens(&mut spec);
@@ -109,12 +126,21 @@ fn spec() -> Spec {
             ("plain", format!("{PLAIN_MODULE} {users}")),
             ("scram-sha-256", SCRAM_MODULE.into()),
             ("scram-sha-512", SCRAM_MODULE.into()),
-            ("oauthbearer", format!(r#"{OAUTH_MODULE} unsecuredLoginStringClaim_sub="broker""#)),
+            (
+                "oauthbearer",
+                format!(r#"{OAUTH_MODULE} unsecuredLoginStringClaim_sub="broker""#),
+            ),
         ] {
-            spec.settings.push(format!("listener.name.{name}.{mechanism}.sasl.jaas.config={module};"));
+            spec.settings.push(format!(
+                "listener.name.{name}.{mechanism}.sasl.jaas.config={module};"
+            ));
         }
     }
-    let kerberos = if cfg!(feature = "kerberos") { ",GSSAPI" } else { "" };
+    let kerberos = if cfg!(feature = "kerberos") {
+        ",GSSAPI"
+    } else {
+        ""
+    };
     spec.settings.push(format!(
         "listener.name.sasltls.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER{kerberos}"
     ));
@@ -127,8 +153,11 @@ fn spec() -> Spec {
 fn check_tokens(spec: &mut Spec) {
     std::fs::write(path("jwks.json"), issuer::key_set()).unwrap();
     let url = format!("file:{}", path("jwks.json"));
-    spec.jvm_flags.push(format!("-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={url}"));
-    let validator = "org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallbackHandler";
+    spec.jvm_flags.push(format!(
+        "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={url}"
+    ));
+    let validator =
+        "org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallbackHandler";
     spec.settings.extend([
         format!("listener.name.sasltls.oauthbearer.sasl.server.callback.handler.class={validator}"),
         "listener.name.sasltls.oauthbearer.connections.max.reauth.ms=60000".into(),

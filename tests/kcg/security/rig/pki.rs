@@ -52,35 +52,61 @@ impl Identity {
         let subject = subject.build();
         let mut serial = BigNum::new().unwrap();
         serial.rand(64, MsbOption::MAYBE_ZERO, false).unwrap();
-        let day = |days| Asn1Time::from_unix(jiff::Timestamp::now().as_second() + days * DAY).unwrap();
+        let day =
+            |days| Asn1Time::from_unix(jiff::Timestamp::now().as_second() + days * DAY).unwrap();
 
         let mut builder = X509::builder().unwrap();
         builder.set_version(2).unwrap();
-        builder.set_serial_number(&serial.to_asn1_integer().unwrap()).unwrap();
+        builder
+            .set_serial_number(&serial.to_asn1_integer().unwrap())
+            .unwrap();
         builder.set_subject_name(&subject).unwrap();
-        builder.set_issuer_name(issuer.map_or(&subject, |issuer| issuer.chain[0].subject_name())).unwrap();
+        builder
+            .set_issuer_name(issuer.map_or(&subject, |issuer| issuer.chain[0].subject_name()))
+            .unwrap();
         builder.set_not_before(&day(-10)).unwrap();
-        builder.set_not_after(&day(if kind == Kind::Expired { -2 } else { 10 })).unwrap();
+        builder
+            .set_not_after(&day(if kind == Kind::Expired { -2 } else { 10 }))
+            .unwrap();
         builder.set_pubkey(&key).unwrap();
         let extension = match kind {
             Kind::Authority => BasicConstraints::new().critical().ca().build(),
-            _ => SubjectAlternativeName::new().dns(name).build(&builder.x509v3_context(None, None)),
+            _ => SubjectAlternativeName::new()
+                .dns(name)
+                .build(&builder.x509v3_context(None, None)),
         };
         builder.append_extension(extension.unwrap()).unwrap();
-        builder.sign(issuer.map_or(&key, |issuer| &issuer.key), MessageDigest::sha256()).unwrap();
+        builder
+            .sign(
+                issuer.map_or(&key, |issuer| &issuer.key),
+                MessageDigest::sha256(),
+            )
+            .unwrap();
         let issuers = issuer.into_iter().flat_map(|issuer| issuer.chain.clone());
-        Self { key, chain: [builder.build()].into_iter().chain(issuers).collect() }
+        Self {
+            key,
+            chain: [builder.build()].into_iter().chain(issuers).collect(),
+        }
     }
 
     fn chain_pem(&self) -> Vec<u8> {
-        self.chain.iter().flat_map(|certificate| certificate.to_pem().unwrap()).collect()
+        self.chain
+            .iter()
+            .flat_map(|certificate| certificate.to_pem().unwrap())
+            .collect()
     }
 
     fn pkcs12(&self) -> Vec<u8> {
         let mut issuers = Stack::new().unwrap();
-        self.chain[1..].iter().for_each(|issuer| issuers.push(issuer.clone()).unwrap());
+        self.chain[1..]
+            .iter()
+            .for_each(|issuer| issuers.push(issuer.clone()).unwrap());
         let mut builder = Pkcs12::builder();
-        builder.name("own").pkey(&self.key).cert(&self.chain[0]).ca(issuers);
+        builder
+            .name("own")
+            .pkey(&self.key)
+            .cert(&self.chain[0])
+            .ca(issuers);
         builder.build2(STORE_PASSWORD).unwrap().to_der().unwrap()
     }
 }
@@ -98,10 +124,19 @@ pub fn generate(directory: &Path) -> Identity {
     write("intermediate.pem", &intermediate.chain[0].to_pem().unwrap());
     write("other-ca.pem", &stranger.chain_pem());
     write("broker.p12", &issue("localhost", Kind::Valid).pkcs12());
-    write("broker-expired.p12", &issue("localhost", Kind::Expired).pkcs12());
-    write("broker-elsewhere.p12", &issue("elsewhere.invalid", Kind::Valid).pkcs12());
+    write(
+        "broker-expired.p12",
+        &issue("localhost", Kind::Expired).pkcs12(),
+    );
+    write(
+        "broker-elsewhere.p12",
+        &issue("elsewhere.invalid", Kind::Valid).pkcs12(),
+    );
     write("expired.p12", &issue("carol", Kind::Expired).pkcs12());
-    write("stranger.p12", &Identity::new("dave", Kind::Valid, Some(&stranger)).pkcs12());
+    write(
+        "stranger.p12",
+        &Identity::new("dave", Kind::Valid, Some(&stranger)).pkcs12(),
+    );
 
     let alice = issue("alice", Kind::Valid);
     let (cipher, password) = (Cipher::aes_256_cbc(), KEY_PASSWORD.as_bytes());
@@ -122,21 +157,33 @@ pub fn generate(directory: &Path) -> Identity {
     write("alice.pem", &[encrypted, alice.chain_pem()].concat());
     write(
         "alice-rsa.key",
-        &alice.key.rsa().unwrap().private_key_to_pem_passphrase(cipher, password).unwrap(),
+        &alice
+            .key
+            .rsa()
+            .unwrap()
+            .private_key_to_pem_passphrase(cipher, password)
+            .unwrap(),
     );
 
     let trust = "-importcert -noprompt -file ca.pem";
-    let copy = format!("-importkeystore -srckeystore alice.p12 -srcstorepass {STORE_PASSWORD} -srcalias own");
+    let copy = format!(
+        "-importkeystore -srckeystore alice.p12 -srcstorepass {STORE_PASSWORD} -srcalias own"
+    );
     let jobs = [
         format!("{trust} -storetype jks -keystore trust.jks"),
         format!("{trust} -storetype pkcs12 -keystore trust.p12"),
         format!("{copy} -deststoretype jks -destkeystore alice.jks -destkeypass {KEY_PASSWORD}"),
-        format!("{copy} -deststoretype pkcs12 -destkeystore alice-rc2.jks -J-Dkeystore.pkcs12.legacy"),
+        format!(
+            "{copy} -deststoretype pkcs12 -destkeystore alice-rc2.jks -J-Dkeystore.pkcs12.legacy"
+        ),
     ];
     std::thread::scope(|threads| {
         for job in &jobs {
             let mut keytool = Command::new("keytool");
-            keytool.current_dir(directory).args(job.split(' ')).args(["-storepass", STORE_PASSWORD]);
+            keytool
+                .current_dir(directory)
+                .args(job.split(' '))
+                .args(["-storepass", STORE_PASSWORD]);
             threads.spawn(move || run(keytool.arg("-J-XX:TieredStopAtLevel=1")));
         }
     });
@@ -145,7 +192,9 @@ pub fn generate(directory: &Path) -> Identity {
 
 /// What a program that must succeed prints.
 pub fn run(command: &mut Command) -> Vec<u8> {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     assert!(output.status.success(), "{command:?} failed: {output:?}");
     output.stdout
 }

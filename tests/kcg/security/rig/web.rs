@@ -21,12 +21,17 @@ pub fn serve(
 ) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let scheme = if identity.is_some() { "https" } else { "http" };
-    let url = format!("{scheme}://localhost:{}", listener.local_addr().unwrap().port());
+    let url = format!(
+        "{scheme}://localhost:{}",
+        listener.local_addr().unwrap().port()
+    );
     let acceptor = identity.map(|identity| {
         let mut builder = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls()).unwrap();
         builder.set_private_key(&identity.key).unwrap();
         builder.set_certificate(&identity.chain[0]).unwrap();
-        builder.add_extra_chain_cert(identity.chain[1].clone()).unwrap();
+        builder
+            .add_extra_chain_cert(identity.chain[1].clone())
+            .unwrap();
         builder.build()
     });
     std::thread::spawn(move || {
@@ -34,7 +39,10 @@ pub fn serve(
             match &acceptor {
                 None => exchange(stream, &answer),
                 // A client that distrusts the certificate hangs up.
-                Some(tls) => tls.accept(stream).into_iter().for_each(|stream| exchange(stream, &answer)),
+                Some(tls) => tls
+                    .accept(stream)
+                    .into_iter()
+                    .for_each(|stream| exchange(stream, &answer)),
             }
         }
     });
@@ -43,22 +51,43 @@ pub fn serve(
 
 fn exchange(stream: impl Read + Write, answer: impl Fn(Request) -> Result<String, String>) {
     let mut stream = BufReader::new(stream);
-    let head: Vec<String> =
-        stream.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let Some(target) = head.first().and_then(|line| line.split(' ').nth(1)) else { return };
+    let head: Vec<String> = stream
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let Some(target) = head.first().and_then(|line| line.split(' ').nth(1)) else {
+        return;
+    };
     let header = |name: &str| {
         let mut fields = head.iter().filter_map(|line| line.split_once(": "));
-        fields.find(|field| field.0.eq_ignore_ascii_case(name)).map_or("", |field| field.1)
+        fields
+            .find(|field| field.0.eq_ignore_ascii_case(name))
+            .map_or("", |field| field.1)
     };
     let mut body = String::new();
-    stream.by_ref().take(header("content-length").parse().unwrap_or(0)).read_to_string(&mut body).unwrap();
+    stream
+        .by_ref()
+        .take(header("content-length").parse().unwrap_or(0))
+        .read_to_string(&mut body)
+        .unwrap();
 
-    let answered =
-        answer(Request { target: target.into(), authorization: header("authorization").into(), body });
-    let status = if answered.is_ok() { "200 OK" } else { "401 Unauthorized" };
+    let answered = answer(Request {
+        target: target.into(),
+        authorization: header("authorization").into(),
+        body,
+    });
+    let status = if answered.is_ok() {
+        "200 OK"
+    } else {
+        "401 Unauthorized"
+    };
     let (Ok(body) | Err(body)) = answered;
-    let reply =
-        format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+    let reply = format!(
+        "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    );
     // A client may have ended while its renewal was under way.
     let _ = stream.get_mut().write_all(reply.as_bytes());
 }
