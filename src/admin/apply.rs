@@ -21,7 +21,7 @@ impl Admin {
     /// An error means that nothing was sent.
     pub(super) fn apply(&mut self, cleared: Cleared) -> Result<(Ending, Vec<Plan>)> {
         let mut plans = cleared.into_plans();
-        let mut change_args: Vec<_> = plans
+        let mut changing: Vec<_> = plans
             .iter_mut()
             .filter(|plan| plan.changes_anything())
             .collect();
@@ -29,7 +29,7 @@ impl Admin {
         let client = self.client(deadline)?;
         let interrupted = catch_first_signal()?;
         client.stop_writes_when(interrupted.clone());
-        let writes: Vec<_> = change_args.iter().map(|plan| write_for(plan)).collect();
+        let writes: Vec<_> = changing.iter().map(|plan| write_for(plan)).collect();
         let receipts = client.write(&writes, deadline.leaving_room());
 
         let cut_short = interrupted.load(Ordering::Relaxed);
@@ -40,7 +40,7 @@ impl Admin {
             Ok(client) => read_back(client, &writes, &receipts, deadline),
             Err(_) => writes.iter().map(|_| Found::NOTHING).collect(),
         };
-        for ((plan, receipt), found) in change_args.iter_mut().zip(receipts).zip(found) {
+        for ((plan, receipt), found) in changing.iter_mut().zip(receipts).zip(found) {
             if plan.deletion.is_some() {
                 let gone = found
                     .dead

@@ -47,7 +47,7 @@ impl Admin {
         }
         let stable = self.stable_ends_by(logs, ends.keys().cloned().collect(), deadline)?;
         let stable_end = |tp: &TopicPartition| stable[tp];
-        let committed = self.first_records(
+        let committed = self.read_first_records(
             Purpose::FirstRecord,
             open.iter().cloned(),
             stable_end,
@@ -64,7 +64,7 @@ impl Admin {
             .iter()
             .filter(|position| !committed.contains_key(position))
             .map(beyond);
-        let held = self.first_records(
+        let held = self.read_first_records(
             Purpose::FirstUncommittedRecord,
             left,
             |tp| Ok(ends[tp]),
@@ -93,7 +93,7 @@ impl Admin {
 
     /// Positions that no record follows are left out. Each partition is passed over once, however
     /// many groups are on it.
-    fn first_records(
+    fn read_first_records(
         &mut self,
         purpose: Purpose,
         positions: impl Iterator<Item = Position>,

@@ -166,7 +166,9 @@ impl Batch<'_, '_> {
             }
             if review.has_passed() {
                 if for_stragglers.has_passed()
-                    && self.last_success.is_some_and(|tp| tp.elapsed() > STALL / 2)
+                    && self
+                        .last_success
+                        .is_some_and(|time| time.elapsed() > STALL / 2)
                 {
                     return;
                 }

@@ -135,7 +135,7 @@ pub(super) fn outline(
         _ => State::Unknown,
     };
     Group {
-        protocol,
+        group_type: protocol,
         simple,
         ..Group::new(id, state)
     }
@@ -229,6 +229,7 @@ unsafe fn member(member: *const rd::rd_kafka_MemberDescription_t) -> Member {
             assignment: assignment(rd::rd_kafka_MemberDescription_assignment(member))
                 .unwrap_or_default(),
             target_assignment: assignment(rd::rd_kafka_MemberDescription_target_assignment(member)),
+            ..Member::default()
         }
     }
 }

@@ -51,7 +51,7 @@ pub fn member(id: &str, assignment: &[TopicPartition]) -> Member {
         client_id: "client".into(),
         host: "/10.0.0.7".into(),
         assignment: assignment.to_vec(),
-        target_assignment: None,
+        ..Member::default()
     }
 }
 

@@ -10,6 +10,7 @@ use std::str::FromStr;
 
 use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{Broker, GroupId, Offset, Topic, TopicPartition};
@@ -28,6 +29,11 @@ pub struct Group {
     /// Why the state and members are unknown although the commits could be read.
     pub undescribed: Option<KafkaError>,
     pub commits: CommittedOffsets,
+    /// Commits of offset -1 that carry metadata. Kafka stores them, but they are no position, so
+    /// they are kept apart from `commits` and only a change or its undo looks at them.
+    pub unset_offsets: CommittedOffsets,
+    /// Only groups on the KIP-848 protocol have epochs.
+    pub epochs: Option<GroupEpochs>,
 }
 
 impl Group {
@@ -42,6 +48,8 @@ impl Group {
             members: Vec::new(),
             undescribed: None,
             commits: CommittedOffsets::new(),
+            unset_offsets: CommittedOffsets::new(),
+            epochs: None,
         }
     }
 
@@ -74,7 +82,15 @@ impl Group {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GroupEpochs {
+    /// It rises when the members or their subscriptions change.
+    pub group: i32,
+    /// The group epoch for which the coordinator last computed an assignment.
+    pub target_assignment: i32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Member {
     pub id: String,
     /// Set for a static member.
@@ -85,6 +101,10 @@ pub struct Member {
     pub assignment: Vec<TopicPartition>,
     /// Where a KIP-848 member is heading. Sorted.
     pub target_assignment: Option<Vec<TopicPartition>>,
+    /// The epoch that a member of a KIP-848 group has reached.
+    pub epoch: Option<i32>,
+    /// Whether a member of a KIP-848 group uses that protocol itself, and not the classic one.
+    pub upgraded: Option<bool>,
 }
 
 impl fmt::Display for Member {
@@ -117,38 +137,23 @@ impl CommittedOffset {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, IntoStaticStr, VariantArray)]
 pub enum State {
     Stable,
     Empty,
     Dead,
     PreparingRebalance,
     CompletingRebalance,
-    /// A KIP-848 group that is Assigning or Reconciling, which librdkafka does not tell apart.
+    /// The coordinator of a KIP-848 group has yet to compute its next assignment.
+    Assigning,
+    /// The members of a KIP-848 group are moving to their next assignment.
     Reconciling,
     Unknown,
 }
 
 impl State {
-    const NAMEABLE: [Self; 6] = [
-        Self::Stable,
-        Self::Empty,
-        Self::Dead,
-        Self::PreparingRebalance,
-        Self::CompletingRebalance,
-        Self::Reconciling,
-    ];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Stable => "Stable",
-            Self::Empty => "Empty",
-            Self::Dead => "Dead",
-            Self::PreparingRebalance => "PreparingRebalance",
-            Self::CompletingRebalance => "CompletingRebalance",
-            Self::Reconciling => "Reconciling",
-            Self::Unknown => "Unknown",
-        }
+        self.into()
     }
 
     pub fn is_memberless(self) -> bool {
@@ -158,14 +163,11 @@ impl State {
     pub fn is_rebalancing(self) -> bool {
         matches!(
             self,
-            Self::PreparingRebalance | Self::CompletingRebalance | Self::Reconciling
+            Self::PreparingRebalance
+                | Self::CompletingRebalance
+                | Self::Assigning
+                | Self::Reconciling
         )
-    }
-}
-
-impl fmt::Display for State {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
     }
 }
 
@@ -173,47 +175,52 @@ impl FromStr for State {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let is = |name: &str| text.trim().eq_ignore_ascii_case(name);
-        let named = Self::NAMEABLE.into_iter().find(|state| is(state.name()));
-        named
-            .or(is("Assigning").then_some(Self::Reconciling))
-            .ok_or_else(|| {
-                format!(
-                    "the states are {} and Assigning",
-                    Self::NAMEABLE.map(Self::name).join(", ")
-                )
-            })
+        let known = Self::VARIANTS
+            .iter()
+            .filter(|&&state| state != Self::Unknown);
+        find_by_name(known.copied().collect(), text, "states")
     }
 }
 
-/// The rebalance protocol, which Kafka calls the group's type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// The protocol by which a group's members get their partitions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum GroupType {
     Classic,
-    /// KIP-848.
+    /// The protocol of KIP-848.
     Consumer,
 }
 
 impl GroupType {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Classic => "classic",
-            Self::Consumer => "consumer",
-        }
+        self.into()
     }
 }
 
 impl FromStr for GroupType {
-    type Err = &'static str;
+    type Err = String;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let named = |protocol: &Self| text.trim().eq_ignore_ascii_case(protocol.name());
-        [Self::Classic, Self::Consumer]
-            .into_iter()
-            .find(named)
-            .ok_or("the types are classic and consumer")
+    fn from_str(text: &str) -> Result<Self, String> {
+        find_by_name(Self::VARIANTS.to_vec(), text, "types")
     }
+}
+
+/// Letter case is ignored, because Kafka's own tools and responses differ in it.
+fn find_by_name<T: Copy + Into<&'static str>>(
+    values: Vec<T>,
+    text: &str,
+    plural: &str,
+) -> Result<T, String> {
+    let names: Vec<&str> = values.iter().map(|&value| value.into()).collect();
+    if let Some(index) = names
+        .iter()
+        .position(|name| name.eq_ignore_ascii_case(text.trim()))
+    {
+        return Ok(values[index]);
+    }
+    let (last, others) = names.split_last().expect("an enum has variants");
+    Err(format!("the {plural} are {} and {last}", others.join(", ")))
 }
 
 #[cfg(test)]
