@@ -37,9 +37,9 @@ impl Setting {
     }
 
     /// The error for a security setting that kcg cannot honour.
-    pub fn refusal(&self, parsed: &str) -> Error {
+    pub fn refusal(&self, instead: &str) -> Error {
         self.error(format_args!(
-            "kcg does not support {:?}; {parsed}",
+            "kcg does not support {:?}; {instead}",
             self.value
         ))
     }

@@ -26,7 +26,7 @@ pub struct Recorder {
     roster_known: bool,
     lacks_baseline: bool,
     /// KIP-848 members that came or went, until the epoch that follows them.
-    change_args: Option<(Timestamp, Rebalance)>,
+    changing: Option<(Timestamp, Rebalance)>,
     /// When the record of a group of this type was last deleted.
     removed: Option<(Timestamp, GroupType)>,
     /// Forward commits from outside the group, until it is clear who made them.
@@ -50,7 +50,7 @@ impl Recorder {
             members: BTreeMap::new(),
             roster_known: false,
             lacks_baseline: false,
-            change_args: None,
+            changing: None,
             removed: None,
             suspects: BTreeMap::new(),
         }
@@ -66,7 +66,7 @@ impl Recorder {
 
     pub fn record(&mut self, time: Timestamp, entry: Result<Entry, Malformed>) {
         if self
-            .change_args
+            .changing
             .as_ref()
             .is_some_and(|&(began, _)| elapsed(began, time) > AT_ONCE)
         {
@@ -186,7 +186,7 @@ impl Recorder {
 
     fn remove_group(&mut self, time: Timestamp, protocol: GroupType) {
         // The members of a KIP-848 group are deleted with it only when it becomes a classic one.
-        if let Some((_, change)) = self.change_args.take() {
+        if let Some((_, change)) = self.changing.take() {
             self.members.extend(
                 change
                     .left
@@ -279,11 +279,11 @@ impl Recorder {
             left: Vec::new(),
             compared: true,
         };
-        &mut self.change_args.get_or_insert((time, empty)).1
+        &mut self.changing.get_or_insert((time, empty)).1
     }
 
     fn finish_change(&mut self) {
-        let Some((time, rebalance)) = self.change_args.take() else {
+        let Some((time, rebalance)) = self.changing.take() else {
             return;
         };
         self.end_rows();
