@@ -26,23 +26,39 @@ impl Exit {
     }
 
     /// An error that ends the command with this code. Any other error ends it as [`Exit::Failed`].
-    pub fn because(self, message: impl Into<String>) -> ExitError {
+    pub fn because(self, cause: impl Into<String>) -> ExitError {
         ExitError {
             exit: self,
-            message: message.into(),
+            cause: cause.into(),
+            hint: None,
         }
     }
 }
 
+/// An error that ends the whole command.
 #[derive(Debug, PartialEq, Eq)]
 pub struct ExitError {
     pub exit: Exit,
-    message: String,
+    cause: String,
+    hint: Option<String>,
+}
+
+impl ExitError {
+    /// Adds what the user can do next. It is printed on the same line, after the cause and a semicolon.
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self {
+            hint: Some(hint.into()),
+            ..self
+        }
+    }
 }
 
 impl fmt::Display for ExitError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        match &self.hint {
+            Some(hint) => write!(f, "{}; {hint}", self.cause),
+            None => f.write_str(&self.cause),
+        }
     }
 }
 
