@@ -37,7 +37,7 @@ impl Admin {
             deadline = deadline.at_most(READ_BACK_AFTER_A_SIGNAL);
         }
         let found = match self.client(deadline) {
-            Ok(client) => read_back(client, &writes, &receipts, deadline),
+            Ok(client) => read_back(client, &writes, deadline),
             Err(_) => writes.iter().map(|_| Found::NOTHING).collect(),
         };
         for ((plan, receipt), found) in changing.iter_mut().zip(receipts).zip(found) {
@@ -75,43 +75,28 @@ impl Found {
     };
 }
 
-/// In the order of the writes.
-fn read_back(
-    client: &mut Client,
-    writes: &[Write],
-    receipts: &[Receipt],
-    deadline: Deadline,
-) -> Vec<Found> {
-    let acknowledged = |receipt: &Receipt| receipt.for_deletion().is_ok();
-    let survey = client.survey(
-        receipts
-            .iter()
-            .filter(|receipt| acknowledged(receipt))
-            .count(),
-        deadline,
-    );
-    let in_doubt = |(write, receipt): (&Write, &Receipt)| {
-        write.delete_group && !(acknowledged(receipt) && survey.lacks(write.group))
-    };
-    let doubts: Vec<_> = writes.iter().zip(receipts).map(in_doubt).collect();
+/// Returns one result for each write, in order.
+fn read_back(client: &mut Client, writes: &[Write], deadline: Deadline) -> Vec<Found> {
     let groups: Vec<_> = writes.iter().map(|write| write.group).collect();
-    let doubted: Vec<_> = groups
+    let deleted: Vec<_> = writes
         .iter()
-        .zip(&doubts)
-        .filter(|(_, doubt)| **doubt)
-        .map(|(&id, _)| id)
+        .filter(|write| write.delete_group)
+        .map(|write| write.group)
         .collect();
-    let replies = client.read_groups(&doubted, &groups, deadline);
+    let replies = client.read_groups(&deleted, &groups, deadline);
 
     let mut descriptions = replies.descriptions.into_iter();
-    let found = |(doubt, commits): (bool, _)| {
-        let described = doubt.then(|| descriptions.next().expect("each doubted group has a reply"));
-        Found {
-            dead: described.map_or(Ok(true), |group| Ok(group?.state == State::Dead)),
-            commits,
-        }
-    };
-    doubts.into_iter().zip(replies.commits).map(found).collect()
+    let mut found = Vec::new();
+    for (write, commits) in writes.iter().zip(replies.commits) {
+        let dead = if write.delete_group {
+            let description = descriptions.next().expect("each group has a reply");
+            description.map(|group| group.state == State::Dead)
+        } else {
+            Ok(false)
+        };
+        found.push(Found { dead, commits });
+    }
+    found
 }
 
 /// The first signal only stops further writes, so that the user still learns what was changed.

@@ -18,7 +18,6 @@ use crate::model::change::{Change, Planner};
 use crate::model::cluster::logs::Logs;
 use crate::model::cluster::names::Cluster;
 use crate::model::exit::Exit;
-use crate::model::group::State;
 use crate::model::group::error::{Activity, GroupError, GroupErrorKind, ListingGap};
 use crate::model::group::selection::{KindFilter, Selection, TopicFilter};
 use crate::model::time::show_duration;
@@ -140,7 +139,7 @@ impl Admin {
         let wanted = GroupQuery {
             selection,
             kinds,
-            describe: |state| state != State::Empty,
+            describe: |_| true,
             goal,
         };
         let mut resolved = ResolvedGroups::read(client, &wanted, deadline)?;
