@@ -171,7 +171,7 @@ fn commits_of(admin: &mut Admin, group: &GroupId) -> Result<GivenOffsets> {
     let mut snapshot = admin.snapshot(&Query::new(
         Selection::one(group.clone()),
         TopicFilter::default(),
-        Depth::CommittedOffsets,
+        Depth::Commits,
     ))?;
     if let Some(failure) = snapshot.failures.pop() {
         bail!(ExitError::from(failure));

@@ -16,14 +16,14 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::backlog::{Backlog, Unread};
-use super::error::KafkaError;
 use super::exit::Exit;
-use super::group::Group;
-use super::history::Histories;
-use super::logs::ByPartition;
-use super::names::TopicPartition;
-use super::snapshot::{GroupLag, Snapshot};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::logs::ByPartition;
+use crate::model::cluster::names::TopicPartition;
+use crate::model::group::Group;
+use crate::model::group::snapshot::{GroupLag, Snapshot};
+use crate::model::history::Histories;
+use crate::model::lag::backlog::{Backlog, Unread};
 use subject::Subject;
 
 /// How far back traffic and rebalances are looked at.

@@ -17,9 +17,9 @@ use serde::Serialize;
 pub use recorder::Recorder;
 pub use track::Track;
 
-use super::error::KafkaError;
-use super::group::GroupType;
-use super::names::{GroupId, Offset, TopicPartition};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{GroupId, Offset, TopicPartition};
+use crate::model::group::GroupType;
 
 pub type Histories = BTreeMap<GroupId, Result<History, KafkaError>>;
 
