@@ -3,12 +3,14 @@
 //! Data flows `cli → commands → admin → kafka`, and back as `model` values into `output`.
 
 mod admin;
+mod auth;
 pub mod cli;
 mod commands;
 mod config;
 mod kafka;
 mod model;
 mod output;
+mod small_file;
 
 /// Runs the command line of this process, and ends the process with its exit code.
 pub fn main() -> ! {

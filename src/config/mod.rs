@@ -1,19 +1,18 @@
 //! Turns flags, properties files, JAAS and key stores into client settings.
 
 mod bootstrap;
-mod files;
 mod flags;
 mod jaas;
 mod oauth;
 mod profiles;
 mod properties;
+mod properties_file;
 mod providers;
 mod sasl;
 mod setting;
 mod sources;
 mod stores;
 mod tls;
-mod token;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -26,7 +25,6 @@ use properties::Properties;
 pub use sasl::{Kerberos, Login};
 use sources::Sources;
 pub use tls::{ClientCertificate, Tls};
-pub use token::{Token, Tokens};
 
 /// What a file may set besides security. The rest was written for producers and consumers.
 const NETWORK_KEYS: [&str; 5] = [

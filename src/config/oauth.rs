@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::properties::Properties;
 use super::tls;
-use super::token::{ClientCredentials, Extension, MskIam, Role, TokenSource, Tokens};
+use crate::auth::{ClientCredentials, Extension, MskIam, Role, TokenSource, Tokens};
 
 const USE_A_COMMAND: &str = "set sasl.oauthbearer.token.command to a command that prints a token";
 

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use regex::bytes::RegexBuilder;
 
-use super::files;
+use super::properties_file;
 use super::setting::Setting;
+use crate::small_file;
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -80,7 +81,7 @@ impl Providers {
                 let file = setting.locate(file);
                 self.ensure_allowed(name, &file)?;
                 // Unlike the settings file, Java reads this one as UTF-8.
-                let line = files::read_properties(&file, encoding_rs::UTF_8)?
+                let line = properties_file::read_properties(&file, encoding_rs::UTF_8)?
                     .into_iter()
                     .rfind(|line| line.key == key);
                 Ok(line
@@ -90,7 +91,7 @@ impl Providers {
             (Kind::Directory, Some((directory, file))) => {
                 let file = setting.locate(directory).join(file);
                 self.ensure_allowed(name, &file)?;
-                Ok(files::read_text(&file)?
+                Ok(small_file::read_text(&file)?
                     .trim_end_matches(['\r', '\n'])
                     .to_owned())
             }

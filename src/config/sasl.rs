@@ -6,8 +6,9 @@ use anyhow::{Context, Result, bail};
 
 use super::properties::{JAAS_OPTION, Properties};
 use super::setting::{Setting, Source};
-use super::token::Tokens;
-use super::{Native, files, jaas, oauth};
+use super::{Native, jaas, oauth};
+use crate::auth::Tokens;
+use crate::small_file;
 
 const MECHANISMS: &str = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, AWS_MSK_IAM or GSSAPI";
 
@@ -117,7 +118,7 @@ fn unpack_jaas(properties: &mut Properties) -> Result<Option<String>> {
                 .trim_start_matches('=')
                 .trim_start_matches("file:"),
         );
-        let text = files::read_text(file).map_err(|error| option.error(error))?;
+        let text = small_file::read_text(file).map_err(|error| option.error(error))?;
         let module = jaas::parse_file(&text).with_context(|| file.display().to_string())?;
         (
             module,

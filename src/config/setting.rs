@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result, anyhow};
 
-use super::{UsageError, files};
+use super::UsageError;
+use crate::small_file;
 
 /// Where settings come from. A later variant beats an earlier one.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,7 +63,7 @@ impl Setting {
 
     /// The content of the file that the value names.
     pub fn read(&self) -> Result<Vec<u8>> {
-        files::read(&self.path()).map_err(|error| match self.encoding_hint() {
+        small_file::read(&self.path()).map_err(|error| match self.encoding_hint() {
             Some(hint) => self.error(format_args!("{error:#}; {hint}")),
             None => self.error(error),
         })

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::properties::Properties;
 use super::setting::{Setting, Source};
-use super::{ConnectionFlags, UsageError, bootstrap, files, profiles};
+use super::{ConnectionFlags, UsageError, bootstrap, profiles, properties_file};
 
 const BOOTSTRAP_KEYS: [&str; 2] = ["bootstrap.servers", "metadata.broker.list"];
 const BOOTSTRAP_VARIABLE: &str = "KCG_BOOTSTRAP_SERVER";
@@ -138,8 +138,8 @@ fn variable(name: &str) -> Option<String> {
 
 fn read(file: &Path, source: Source) -> Result<Vec<Setting>> {
     // The Java tool reads it as Latin-1, and a password must mean the same to both.
-    let lines = files::read_properties(file, encoding_rs::WINDOWS_1252)?;
-    let setting = |line: files::Line| Setting {
+    let lines = properties_file::read_properties(file, encoding_rs::WINDOWS_1252)?;
+    let setting = |line: properties_file::Line| Setting {
         key: line.key,
         value: line.value,
         source: source.clone(),

@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use rdkafka::bindings as rd;
 use rdkafka::client::Client;
 
-use crate::config::{Token, Tokens};
+use crate::auth::{Token, Tokens};
 
 /// The first token is also bounded by the command's own deadline.
 const FETCH_LIMIT: Duration = Duration::from_secs(60);

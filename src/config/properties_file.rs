@@ -1,32 +1,11 @@
-//! Reads the small files that settings come from.
+//! Java's properties syntax, of which librdkafka's is a subset.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs::{Encoding, UTF_8};
 
-const LIMIT: u64 = 1 << 20;
-
-/// The whole of a file or pipe. A wrong path, such as a log's or a device's, meets the limit.
-pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(
-        bytes.len() as u64 <= LIMIT,
-        "{} is over 1 MiB, too large for settings or keys; check the path",
-        path.display()
-    );
-    Ok(bytes)
-}
-
-/// A file that Java reads as UTF-8.
-pub fn read_text(path: &Path) -> Result<String> {
-    Ok(UTF_8.decode(&read(path)?).0.into_owned())
-}
+use crate::small_file;
 
 /// One key of a properties file.
 pub struct Line {
@@ -38,7 +17,7 @@ pub struct Line {
 /// A file in Java's properties syntax, of which librdkafka's is a part.
 /// A byte order mark beats `encoding`.
 pub fn read_properties(path: &Path, encoding: &'static Encoding) -> Result<Vec<Line>> {
-    parse_properties(&read(path)?, encoding).with_context(|| path.display().to_string())
+    parse_properties(&small_file::read(path)?, encoding).with_context(|| path.display().to_string())
 }
 
 fn parse_properties(bytes: &[u8], encoding: &'static Encoding) -> Result<Vec<Line>> {

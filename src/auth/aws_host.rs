@@ -11,7 +11,8 @@ use reqsign_core::{
 };
 use ureq::tls::RootCerts;
 
-use super::{command, files, http_agent};
+use super::{command, http_agent};
+use crate::small_file;
 
 /// Away from EC2 the instance metadata service is silent rather than closed.
 const METADATA_TIMEOUT: Duration = Duration::from_secs(1);
@@ -33,7 +34,7 @@ struct Host {
 
 impl FileRead for Host {
     async fn file_read(&self, path: &str) -> Result<Vec<u8>> {
-        Ok(files::read(path.as_ref())?)
+        Ok(small_file::read(path.as_ref())?)
     }
 }
 

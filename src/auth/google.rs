@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Token, command, files, jwt};
+use super::{Token, command, jwt};
+use crate::small_file;
 
 pub fn fetch(timeout: Duration) -> Result<Token> {
     let printed = command::print(
@@ -35,7 +36,7 @@ fn account(timeout: Duration) -> Result<String> {
     }
     if let Some(file) = env::var_os("GOOGLE_APPLICATION_CREDENTIALS") {
         let key: Value =
-            serde_json::from_slice(&files::read(Path::new(&file))?).unwrap_or_default();
+            serde_json::from_slice(&small_file::read(Path::new(&file))?).unwrap_or_default();
         if let Some(account) = key["client_email"].as_str() {
             return Ok(account.to_owned());
         }

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 pub use aws::{MskIam, Role};
 pub use oidc::ClientCredentials;
 
-use super::files;
+use crate::small_file;
 
 /// Taken for a token that does not say when it ends, and so how often such a one is renewed.
 const ASSUMED_LIFETIME: Duration = Duration::from_secs(300);
@@ -62,7 +62,7 @@ struct Shared {
 }
 
 impl Tokens {
-    pub(super) fn new(source: TokenSource, extensions: Vec<Extension>) -> Self {
+    pub fn new(source: TokenSource, extensions: Vec<Extension>) -> Self {
         Self(Arc::new(Shared {
             source,
             extensions,
@@ -116,9 +116,8 @@ impl TokenSource {
             Self::Command(line) => command::print("sh", &["-c", line], timeout)
                 .and_then(|printed| Token::parse(&printed))
                 .context("sasl.oauthbearer.token.command gave no token"),
-            Self::File(path) => {
-                Token::parse(&files::read_text(path)?).with_context(|| path.display().to_string())
-            }
+            Self::File(path) => Token::parse(&small_file::read_text(path)?)
+                .with_context(|| path.display().to_string()),
             Self::Fixed(token) => Token::parse(token).context("oauth.access.token"),
             Self::Unsigned { subject } => Token::parse(&jwt("none", json!({"sub": subject}), "")),
             Self::MskIam(iam) => iam.fetch(timeout).context("cannot log in with MSK IAM"),
