@@ -10,8 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 const OUTPUT_LIMIT: u64 = 1 << 20;
 
-/// What the program prints. Its stderr is dropped, because traces and errors hold secrets.
-pub fn print(program: &str, arguments: &[&str], timeout: Duration) -> Result<String> {
+/// The program's stderr is dropped, because its traces and errors may hold secrets.
+pub fn stdout_of(program: &str, arguments: &[&str], timeout: Duration) -> Result<String> {
     let mut child = Command::new(program)
         .args(arguments)
         .stdin(Stdio::null())

@@ -7,17 +7,19 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Token, command, jwt};
+use super::command;
+use super::token::{Token, jwt};
 use crate::small_file;
 
 pub fn fetch(timeout: Duration) -> Result<Token> {
-    let printed = command::print(
+    let printed = command::stdout_of(
         "gcloud",
         &["auth", "application-default", "print-access-token"],
         timeout,
     )
     .context("gcloud auth application-default print-access-token")?;
-    Token::parse(&wrap(&Token::parse(&printed)?.value, &account(timeout)?))
+    let access_token = Token::parse(&printed)?;
+    Token::parse(&wrap(&access_token.value, &account(timeout)?))
 }
 
 /// The service wants the access token where a JWT has its signature.
@@ -41,7 +43,7 @@ fn account(timeout: Duration) -> Result<String> {
             return Ok(account.to_owned());
         }
     }
-    let account = command::print("gcloud", &["config", "get-value", "account"], timeout)?;
+    let account = command::stdout_of("gcloud", &["config", "get-value", "account"], timeout)?;
     ensure!(
         account.contains('@'),
         "gcloud names no account; set GOOGLE_MANAGED_KAFKA_AUTH_PRINCIPAL"

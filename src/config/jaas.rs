@@ -94,7 +94,7 @@ impl<'a> Parser<'a> {
 
     fn value(&mut self) -> Result<String> {
         let Some(quote @ ('"' | '\'')) = self.peek() else {
-            let bare = self.take_while(|c| !c.is_whitespace() && !";{}\"'".contains(c));
+            let bare = self.take_while(|c| !c.is_ascii_whitespace() && !";{}\"'".contains(c));
             ensure!(
                 !bare.is_empty() && !bare.contains('='),
                 "a value is missing, or needs quotes"
@@ -199,6 +199,8 @@ mod tests {
             (r#""a\"b\\c\td\101\477\q""#, "a\"b\\c\tdA'7q"),
             (r#""// /* x */""#, "// /* x */"),
             ("$ConnectionString", "$ConnectionString"),
+            // This is "voilà" saved as UTF-8 and read as ISO-8859-1. It ends in a no-break space.
+            ("voil\u{c3}\u{a0}", "voil\u{c3}\u{a0}"),
             ("/* why */ true // really\n", "true"),
         ] {
             let module = parse_inline(&format!("a.B required k = {written};")).unwrap();

@@ -3,6 +3,8 @@
 mod bootstrap;
 mod flags;
 mod jaas;
+mod jvm;
+mod msk;
 mod oauth;
 mod profiles;
 mod properties;
@@ -20,11 +22,12 @@ use std::fmt;
 use anyhow::Result;
 
 pub use flags::ConnectionFlags;
+use jvm::JvmStores;
 pub use profiles::profile_names;
 use properties::Properties;
 pub use sasl::{Kerberos, Login};
 use sources::Sources;
-pub use tls::{ClientCertificate, Tls};
+pub use tls::Tls;
 
 /// What a file may set besides security. The rest was written for producers and consumers.
 const NETWORK_KEYS: [&str; 5] = [
@@ -122,16 +125,22 @@ pub fn resolve(flags: &ConnectionFlags) -> Result<Settings> {
     let properties = &mut sources.properties;
     let mut native = Native::default();
 
+    let jvm = JvmStores::take(properties)?;
     let protocol = security_protocol(properties)?;
     native.set("security.protocol", protocol);
     let tls = if protocol.ends_with("SSL") {
-        Some(tls::translate(properties, &mut native)?)
+        Some(tls::translate(properties, &mut native, &jvm)?)
     } else {
         properties.discard(&["ssl.", "enable.ssl."]);
         None
     };
     let login = if protocol.starts_with("SASL") {
-        Some(sasl::translate(properties, &mut native, &target.bootstrap)?)
+        Some(sasl::translate(
+            properties,
+            &mut native,
+            &target.bootstrap,
+            &jvm,
+        )?)
     } else {
         properties.discard(&["sasl.", "enable.sasl.", "https.", "oauth."]);
         None
@@ -168,7 +177,8 @@ fn security_protocol(properties: &mut Properties) -> Result<&'static str> {
         let known = PROTOCOLS
             .into_iter()
             .find(|name| name.eq_ignore_ascii_case(&given.value));
-        return known.ok_or_else(|| given.refusal(&format!("use one of {}", PROTOCOLS.join(", "))));
+        return known
+            .ok_or_else(|| given.unsupported(&format!("use one of {}", PROTOCOLS.join(", "))));
     }
     // Java would drop these and connect in the clear, as nobody.
     let needing_a_protocol = [

@@ -1,14 +1,27 @@
 //! Translates the settings that say where OAUTHBEARER tokens come from.
 
 use anyhow::{Result, bail};
+use openssl::x509::X509;
 
+use super::jvm::JvmStores;
 use super::properties::Properties;
-use super::tls;
-use crate::auth::{ClientCredentials, Extension, MskIam, Role, TokenSource, Tokens};
+use super::{msk, tls};
+use crate::auth::{ClientCredentials, Extension, TokenSource, Tokens};
 
 const USE_A_COMMAND: &str = "set sasl.oauthbearer.token.command to a command that prints a token";
 
-pub fn translate(properties: &mut Properties, bootstrap: &[String]) -> Result<Tokens> {
+/// Whose login callback handler Java would run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Handler {
+    Kafka,
+    Strimzi,
+}
+
+pub fn translate(
+    properties: &mut Properties,
+    bootstrap: &[String],
+    jvm: &JvmStores,
+) -> Result<Tokens> {
     let extensions = extensions(properties)?;
     if let Some(command) = properties.secret(&["sasl.oauthbearer.token.command"])? {
         // The command stands in for whatever Java would have run.
@@ -24,16 +37,19 @@ pub fn translate(properties: &mut Properties, bootstrap: &[String]) -> Result<To
     }
     let handler = properties.text(&["sasl.login.callback.handler.class"])?;
     let source = match &handler {
-        None => standard_source(properties)?,
+        None => standard_source(properties, Handler::Kafka, jvm)?,
         Some(handler) => match handler.class_name() {
-            "OAuthBearerLoginCallbackHandler"
-            | "JaasClientOauthLoginCallbackHandler"
-            | "OAuthBearerUnsecuredLoginCallbackHandler" => standard_source(properties)?,
+            "OAuthBearerLoginCallbackHandler" | "OAuthBearerUnsecuredLoginCallbackHandler" => {
+                standard_source(properties, Handler::Kafka, jvm)?
+            }
+            "JaasClientOauthLoginCallbackHandler" => {
+                standard_source(properties, Handler::Strimzi, jvm)?
+            }
             "IAMOAuthBearerLoginCallbackHandler" => {
-                return translate_msk_iam(properties, bootstrap);
+                return msk::translate(properties, bootstrap, jvm);
             }
             "GcpLoginCallbackHandler" => TokenSource::Google,
-            _ => return Err(handler.refusal(USE_A_COMMAND)),
+            _ => return Err(handler.unsupported(USE_A_COMMAND)),
         },
     };
     // These tell brokers how to check a token.
@@ -65,7 +81,11 @@ pub fn translate(properties: &mut Properties, bootstrap: &[String]) -> Result<To
     Ok(Tokens::new(source, extensions))
 }
 
-fn standard_source(properties: &mut Properties) -> Result<TokenSource> {
+fn standard_source(
+    properties: &mut Properties,
+    handler: Handler,
+    jvm: &JvmStores,
+) -> Result<TokenSource> {
     let plain_choices: [(&str, &[&str]); 4] = [
         ("sasl.oauthbearer.method", &["oidc", "OIDC", "default"]),
         ("sasl.oauthbearer.grant.type", &["client_credentials"]),
@@ -83,7 +103,7 @@ fn standard_source(properties: &mut Properties) -> Result<TokenSource> {
         if let Some(choice) = properties.text(&[key])?
             && !supported.contains(&choice.class_name())
         {
-            return Err(choice.refusal(USE_A_COMMAND));
+            return Err(choice.unsupported(USE_A_COMMAND));
         }
     }
     if let Some(token) = properties.secret(&["JAAS option oauth.access.token"])? {
@@ -107,24 +127,24 @@ fn standard_source(properties: &mut Properties) -> Result<TokenSource> {
             ),
         };
     };
-    if let Some(path) = endpoint.value.strip_prefix("file:") {
-        return Ok(TokenSource::File(
-            endpoint.locate(path.strip_prefix("//").unwrap_or(path)),
-        ));
+    if let Some(path) = endpoint.path_after_file_prefix() {
+        return Ok(TokenSource::File(path));
     }
-    let url = endpoint.value.parse::<http::Uri>().ok();
-    let url = url.filter(|url| matches!(url.scheme_str(), Some("https" | "http")));
-    let url = url.ok_or_else(|| endpoint.error("expected an https:// or file: URL"))?;
-    Ok(TokenSource::ClientCredentials(Box::new(
-        client_credentials(properties, url)?,
-    )))
+    let url = match endpoint.value.parse::<http::Uri>() {
+        Ok(url) if matches!(url.scheme_str(), Some("https" | "http")) => url,
+        _ => return Err(endpoint.error("expected an https:// or file: URL")),
+    };
+    let client = client_credentials(properties, url, handler, jvm)?;
+    Ok(TokenSource::ClientCredentials(Box::new(client)))
 }
 
 fn client_credentials(
     properties: &mut Properties,
     endpoint: http::Uri,
+    handler: Handler,
+    jvm: &JvmStores,
 ) -> Result<ClientCredentials> {
-    // Name another kind of grant before missing the secret that it does not need.
+    // Another kind of grant needs no client secret, so it is refused before the secret is missed.
     properties.refuse_remaining(&[
         "sasl.oauthbearer.assertion.",
         "JAAS option oauth.client.assertion",
@@ -158,22 +178,30 @@ fn client_credentials(
         "oauth.scope",
     ])?;
     let audience = properties.text(&["JAAS option oauth.audience", "oauth.audience"])?;
+    // Kafka's handler and librdkafka send the id, secret and scope as they were written, unless
+    // sasl.oauthbearer.header.urlencode is set. Strimzi's handler encodes all three
+    // (https://github.com/strimzi/strimzi-kafka-oauth/pull/312).
+    let is_strimzi = handler == Handler::Strimzi;
+    let url_encode = properties.is_true(&["sasl.oauthbearer.header.urlencode"])?;
     Ok(ClientCredentials {
-        endpoint,
-        id: id.value,
-        encoding_hint: secret.encoding_hint(),
-        secret: secret.value,
-        scope: scope.map(|scope| scope.value),
+        id: id.value.trim_ascii().to_owned(),
+        secret: secret.value.trim_ascii().to_owned(),
+        scope: scope.map(|scope| scope.value.trim_ascii().to_owned()),
         audience: audience.map(|audience| audience.value),
-        url_encode: properties
-            .is_true(&["sasl.oauthbearer.header.urlencode"])?
-            .unwrap_or(false),
-        trusted: endpoint_trust(properties)?,
+        encode_credentials: url_encode.unwrap_or(is_strimzi),
+        encode_scope: is_strimzi || url_encode == Some(true),
+        trusted: endpoint_trust(properties, &endpoint, jvm)?,
+        endpoint,
     })
 }
 
-/// The token endpoint has trust of its own; none means the system's.
-fn endpoint_trust(properties: &mut Properties) -> Result<Vec<openssl::x509::X509>> {
+/// As in Java, the brokers' `ssl.*` settings do not apply to the token endpoint. It has a trust
+/// store of its own, or else the JVM's.
+fn endpoint_trust(
+    properties: &mut Properties,
+    endpoint: &http::Uri,
+    jvm: &JvmStores,
+) -> Result<Vec<X509>> {
     let chosen = properties.choose(&[
         "JAAS option ssl.truststore.certificates",
         "JAAS option ssl.truststore.location",
@@ -183,15 +211,19 @@ fn endpoint_trust(properties: &mut Properties) -> Result<Vec<openssl::x509::X509
         "https.ca.location",
     ]);
     let mut trusted = Vec::new();
-    if let Some(key) = chosen
-        && let Some(store) = tls::take_store(properties, key)?
-        && store.value != "probe"
-    {
-        let password_key = match key.contains("oauth.") {
-            true => "JAAS option oauth.ssl.truststore.password",
-            false => "JAAS option ssl.truststore.password",
+    if let Some(key) = chosen {
+        let password_key = if key.contains("oauth.") {
+            "JAAS option oauth.ssl.truststore.password"
+        } else {
+            "JAAS option ssl.truststore.password"
         };
-        trusted = tls::trusted_certificates(&store, properties, password_key)?;
+        if let Some(store) = tls::take_store(properties, key)?
+            && store.value != "probe"
+        {
+            trusted = tls::trusted_certificates(&store, properties, password_key)?;
+        }
+    } else if endpoint.scheme_str() == Some("https") {
+        trusted = jvm.trusted_certificates()?;
     }
     properties.discard(&[
         "JAAS option ssl.truststore.",
@@ -231,39 +263,4 @@ fn extensions(properties: &mut Properties) -> Result<Vec<Extension>> {
         }
     }
     Ok(extensions)
-}
-
-pub fn translate_msk_iam(properties: &mut Properties, bootstrap: &[String]) -> Result<Tokens> {
-    if let Some(handler) = properties.text(&["sasl.client.callback.handler.class"])?
-        && ![
-            "IAMClientCallbackHandler",
-            "IAMOAuthBearerLoginCallbackHandler",
-        ]
-        .contains(&handler.class_name())
-    {
-        return Err(handler.refusal("use Amazon's IAMClientCallbackHandler"));
-    }
-    properties.discard(&["JAAS option awsDebugCreds", "JAAS option awsMax"]);
-    let external_id = properties
-        .secret(&["JAAS option awsRoleExternalId"])?
-        .map(|id| id.value);
-    let mut option = |name: &str| {
-        anyhow::Ok(
-            properties
-                .text(&[&format!("JAAS option {name}")])?
-                .map(|option| option.value),
-        )
-    };
-    let (session_name, sts_region) = (option("awsRoleSessionName")?, option("awsStsRegion")?);
-    let source = MskIam {
-        region: MskIam::region_of(bootstrap),
-        profile: option("awsProfileName")?,
-        role: option("awsRoleArn")?.map(|arn| Role {
-            arn,
-            session_name,
-            external_id,
-            sts_region,
-        }),
-    };
-    Ok(Tokens::new(TokenSource::MskIam(source), Vec::new()))
 }

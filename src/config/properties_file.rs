@@ -3,46 +3,58 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use encoding_rs::{Encoding, UTF_8};
+use java_properties::{LineContent, PropertiesIter};
 
 use crate::small_file;
 
-/// One key of a properties file.
-pub struct Line {
-    pub number: usize,
+/// A key and its value, with the line on which they start.
+pub struct Entry {
+    pub line: usize,
     pub key: String,
     pub value: String,
 }
 
-/// A file in Java's properties syntax, of which librdkafka's is a part.
-/// A byte order mark beats `encoding`.
-pub fn read_properties(path: &Path, encoding: &'static Encoding) -> Result<Vec<Line>> {
-    parse_properties(&small_file::read(path)?, encoding).with_context(|| path.display().to_string())
+/// Reads a settings file as ISO-8859-1. The Java tool does so, and a password must mean the same
+/// to both.
+pub fn read_latin1(path: &Path) -> Result<Vec<Entry>> {
+    parse_latin1(&small_file::read(path)?).with_context(|| path.display().to_string())
 }
 
-fn parse_properties(bytes: &[u8], encoding: &'static Encoding) -> Result<Vec<Line>> {
-    let text = encoding.decode(bytes).0.replace("\r\n", "\n");
+/// Reads a file as Kafka's `FileConfigProvider` does.
+pub fn read_utf8(path: &Path) -> Result<Vec<Entry>> {
+    parse(&small_file::read_text(path)?).with_context(|| path.display().to_string())
+}
+
+fn parse_latin1(bytes: &[u8]) -> Result<Vec<Entry>> {
+    // Java would take a byte order mark as part of the first key, and lose that setting.
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    parse(&encoding_rs::mem::decode_latin1(bytes))
+}
+
+fn parse(text: &str) -> Result<Vec<Entry>> {
     ensure!(
         !text.contains('\0'),
-        "this is not a text file; expected lines of KEY=VALUE"
+        "it holds NUL bytes, as a binary or UTF-16 file does; save it as plain lines of KEY=VALUE"
     );
+    let text = text.replace("\r\n", "\n");
     // An unseen space after a backslash would end the value and turn its rest into stray keys.
     let lines: Vec<&str> = text.split(['\n', '\r']).map(str::trim_ascii_end).collect();
     // Without a last empty line the parser drops a value that ends in a backslash.
     let text = lines.join("\n") + "\n";
 
-    let mut found = Vec::new();
-    for line in java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8) {
-        match line {
-            Ok(line) => {
-                let number = line.line_number();
-                if let java_properties::LineContent::KVPair(key, value) = line.consume_content() {
-                    found.push(Line { number, key, value });
+    let mut entries = Vec::new();
+    for parsed in PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
+        match parsed {
+            Ok(parsed) => {
+                let line = parsed.line_number();
+                if let LineContent::KVPair(key, value) = parsed.consume_content() {
+                    entries.push(Entry { line, key, value });
                 }
             }
             Err(error) => {
                 let number = error.line_number().unwrap_or(1);
-                // The parser also unescapes comments, where Java lets C:\users pass.
+                // The parser also unescapes comments, which Java does not, so it trips over a
+                // comment such as "# C:\users".
                 ensure!(
                     lines[number - 1].trim_start().starts_with(['#', '!']),
                     "line {number} has a malformed \\uXXXX escape; write a backslash as \\\\"
@@ -50,7 +62,7 @@ fn parse_properties(bytes: &[u8], encoding: &'static Encoding) -> Result<Vec<Lin
             }
         }
     }
-    Ok(found)
+    Ok(entries)
 }
 
 #[cfg(test)]
@@ -59,7 +71,7 @@ mod tests {
 
     #[test]
     fn every_spelling_gives_the_same_entry() {
-        let spellings: [&[u8]; 11] = [
+        let spellings: [&[u8]; 10] = [
             b"k=a b\xe4",
             b"k : a b\\u00e4\n",
             b"  k a b\xe4\r\n",
@@ -68,22 +80,28 @@ mod tests {
             b"k=a \\ \t\n   b\xe4  \n",
             b"k=a b\xe4\\",
             b"# C:\\users\\me\n! x\\\nk=a b\xe4",
-            "\u{feff}k=a bä".as_bytes(),
+            b"\xef\xbb\xbfk=a b\\u00e4\r\n",
             "# 生产集群\nk=a b\\u00e4".as_bytes(),
-            b"\xff\xfek\0=\0a\0 \0b\0\xe4\0",
         ];
         for bytes in spellings {
-            let lines = parse_properties(bytes, encoding_rs::WINDOWS_1252).unwrap();
-            let entries: Vec<_> = lines.iter().map(|line| [&line.key, &line.value]).collect();
+            let entries = parse_latin1(bytes).unwrap();
+            let entries: Vec<_> = entries.iter().map(|it| [&it.key, &it.value]).collect();
             assert_eq!(entries, [["k", "a bä"]], "{}", bytes.escape_ascii());
         }
     }
 
     #[test]
+    fn each_byte_is_the_character_of_that_number() {
+        for byte in 0x80..=0xff {
+            let entries = parse_latin1(&[b'k', b'=', byte, b'x', byte]).unwrap();
+            let character = char::from(byte);
+            assert_eq!(entries[0].value, format!("{character}x{character}"));
+        }
+    }
+
+    #[test]
     fn a_bad_escape_is_located_but_not_quoted() {
-        let error = parse_properties(b"a=1\nsasl.password=hunter\\uzzzz", UTF_8)
-            .err()
-            .unwrap();
+        let error = parse("a=1\nsasl.password=hunter\\uzzzz").err().unwrap();
         assert_eq!(
             format!("{error:#}"),
             "line 2 has a malformed \\uXXXX escape; write a backslash as \\\\"

@@ -80,13 +80,11 @@ impl Providers {
             (Kind::File, Some((file, key))) => {
                 let file = setting.locate(file);
                 self.ensure_allowed(name, &file)?;
-                // Unlike the settings file, Java reads this one as UTF-8.
-                let line = properties_file::read_properties(&file, encoding_rs::UTF_8)?
+                let entry = properties_file::read_utf8(&file)?
                     .into_iter()
-                    .rfind(|line| line.key == key);
-                Ok(line
-                    .with_context(|| format!("{} has no key {key:?}", file.display()))?
-                    .value)
+                    .rfind(|entry| entry.key == key)
+                    .with_context(|| format!("{} has no key {key:?}", file.display()))?;
+                Ok(entry.value)
             }
             (Kind::Directory, Some((directory, file))) => {
                 let file = setting.locate(directory).join(file);

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use super::jvm::JvmStores;
 use super::properties::{JAAS_OPTION, Properties};
 use super::setting::{Setting, Source};
-use super::{Native, jaas, oauth};
+use super::{Native, jaas, msk, oauth};
 use crate::auth::Tokens;
 use crate::small_file;
 
@@ -15,11 +16,7 @@ const MECHANISMS: &str = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, AWS_
 /// How kcg proves who it is, beyond what librdkafka's properties say.
 #[derive(Clone)]
 pub enum Login {
-    Password {
-        user: String,
-        /// Set when the user or password may have been decoded wrongly.
-        encoding_hint: Option<&'static str>,
-    },
+    Password { user: String },
     Token(Tokens),
     Kerberos(Kerberos),
 }
@@ -38,6 +35,7 @@ pub fn translate(
     properties: &mut Properties,
     native: &mut Native,
     bootstrap: &[String],
+    jvm: &JvmStores,
 ) -> Result<Login> {
     let module = unpack_jaas(properties)?;
     let given = properties.text(&["sasl.mechanism", "sasl.mechanisms"])?;
@@ -58,10 +56,10 @@ pub fn translate(
         ("PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512", _) => {
             password(properties, native, &mechanism)?
         }
-        ("OAUTHBEARER", _) => Login::Token(oauth::translate(properties, bootstrap)?),
-        ("AWS_MSK_IAM", _) => Login::Token(oauth::translate_msk_iam(properties, bootstrap)?),
+        ("OAUTHBEARER", _) => Login::Token(oauth::translate(properties, bootstrap, jvm)?),
+        ("AWS_MSK_IAM", _) => Login::Token(msk::translate(properties, bootstrap, jvm)?),
         ("GSSAPI", _) | (_, None) => Login::Kerberos(kerberos(properties, native)?),
-        (_, Some(given)) => return Err(given.refusal(&format!("use {MECHANISMS}"))),
+        (_, Some(given)) => return Err(given.unsupported(&format!("use {MECHANISMS}"))),
     };
     let on_the_wire = if matches!(login, Login::Token(_)) {
         "OAUTHBEARER"
@@ -171,11 +169,7 @@ fn password(properties: &mut Properties, native: &mut Native, mechanism: &str) -
     };
     native.set("sasl.username", &user.value);
     native.set("sasl.password", &password.value);
-    let encoding_hint = password.encoding_hint().or(user.encoding_hint());
-    Ok(Login::Password {
-        user: user.value,
-        encoding_hint,
-    })
+    Ok(Login::Password { user: user.value })
 }
 
 fn kerberos(properties: &mut Properties, native: &mut Native) -> Result<Kerberos> {
@@ -191,19 +185,27 @@ fn kerberos(properties: &mut Properties, native: &mut Native) -> Result<Kerberos
         properties.discard(&["JAAS option keyTab"]);
     }
     let keytab = properties.text(&["JAAS option keyTab", "sasl.kerberos.keytab"])?;
-    if let Some(keytab) = &keytab {
-        // The Kerberos library would report an unreadable keytab as having no credentials.
-        keytab.read()?;
-    }
     let principal = properties.text(&["JAAS option principal", "sasl.kerberos.principal"])?;
+    let ticket_cache = properties.text(&["JAAS option ticketCache"])?;
+    let configuration = properties.text(&["java.security.krb5.conf"])?;
     Ok(Kerberos {
         principal: principal.map(|principal| principal.value),
-        keytab: keytab.map(|keytab| keytab.path()),
-        ticket_cache: properties
-            .text(&["JAAS option ticketCache"])?
-            .map(|cache| cache.path()),
-        configuration: properties
-            .text(&["java.security.krb5.conf"])?
-            .map(|file| file.path()),
+        keytab: keytab.as_ref().map(readable_keytab).transpose()?,
+        ticket_cache: ticket_cache.as_ref().map(kerberos_file),
+        configuration: configuration.map(|file| file.path()),
     })
+}
+
+/// The Kerberos library would report an unreadable keytab as one that has no credentials.
+fn readable_keytab(setting: &Setting) -> Result<PathBuf> {
+    let path = kerberos_file(setting);
+    small_file::read(&path).map_err(|error| setting.error(error))?;
+    Ok(path)
+}
+
+/// Kerberos tools write a keytab or ticket cache as `FILE:/path`, and Java accepts that too.
+fn kerberos_file(setting: &Setting) -> PathBuf {
+    setting
+        .path_after_file_prefix()
+        .unwrap_or_else(|| setting.path())
 }

@@ -37,12 +37,17 @@ impl Setting {
         }
     }
 
-    /// The error for a security setting that kcg cannot honour.
-    pub fn refusal(&self, instead: &str) -> Error {
-        self.error(format_args!(
-            "kcg does not support {:?}; {instead}",
-            self.value
-        ))
+    pub fn error_with_hint(&self, problem: impl Display, hint: &str) -> Error {
+        self.error(format_args!("{problem:#}; {hint}"))
+    }
+
+    /// The error for a value that kcg cannot honour. It quotes the value.
+    pub fn unsupported(&self, hint: &str) -> Error {
+        self.error_with_hint(format_args!("kcg does not support {:?}", self.value), hint)
+    }
+
+    pub fn is_jvm_option(&self) -> bool {
+        self.source == Source::JvmOption
     }
 
     pub fn is_true(&self) -> Result<bool> {
@@ -61,12 +66,18 @@ impl Setting {
         self.locate(&self.value)
     }
 
+    /// The path after a `file:` prefix, which may be in any letter case.
+    pub fn path_after_file_prefix(&self) -> Option<PathBuf> {
+        let (prefix, path) = self.value.split_once(':')?;
+        if !prefix.eq_ignore_ascii_case("file") {
+            return None;
+        }
+        Some(self.locate(path.strip_prefix("//").unwrap_or(path)))
+    }
+
     /// The content of the file that the value names.
     pub fn read(&self) -> Result<Vec<u8>> {
-        small_file::read(&self.path()).map_err(|error| match self.encoding_hint() {
-            Some(hint) => self.error(format_args!("{error:#}; {hint}")),
-            None => self.error(error),
-        })
+        small_file::read(&self.path()).map_err(|error| self.error(error))
     }
 
     /// Resolves a path written in this setting.
@@ -87,15 +98,6 @@ impl Setting {
             }
             _ => path.to_owned(),
         }
-    }
-
-    /// What to add when this value was rejected and may have been saved as UTF-8.
-    pub fn encoding_hint(&self) -> Option<&'static str> {
-        let from_properties = matches!(self.source, Source::Profile(_) | Source::CommandConfig(_));
-        (from_properties && !self.value.is_ascii()).then_some(
-            "the value is not ASCII and the file is read as Latin-1, as in Java, \
-             so write such characters as \\uXXXX (\\u00e4 for ä)",
-        )
     }
 }
 

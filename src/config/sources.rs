@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::properties::Properties;
 use super::setting::{Setting, Source};
-use super::{ConnectionFlags, UsageError, bootstrap, profiles, properties_file};
+use super::{ConnectionFlags, UsageError, bootstrap, jvm, profiles, properties_file};
 
 const BOOTSTRAP_KEYS: [&str; 2] = ["bootstrap.servers", "metadata.broker.list"];
 const BOOTSTRAP_VARIABLE: &str = "KCG_BOOTSTRAP_SERVER";
@@ -37,7 +37,7 @@ impl<'a> Sources<'a> {
             .map(|word| parse_override(word))
             .collect::<Result<Vec<_>, _>>()?;
 
-        let mut settings = jvm_options();
+        let mut settings = jvm::options();
         if let Some(name) = &profile {
             let file = profiles::file(name)?;
             settings.extend(read(&file, Source::Profile(file.clone()))?);
@@ -137,15 +137,14 @@ fn variable(name: &str) -> Option<String> {
 }
 
 fn read(file: &Path, source: Source) -> Result<Vec<Setting>> {
-    // The Java tool reads it as Latin-1, and a password must mean the same to both.
-    let lines = properties_file::read_properties(file, encoding_rs::WINDOWS_1252)?;
-    let setting = |line: properties_file::Line| Setting {
-        key: line.key,
-        value: line.value,
+    let entries = properties_file::read_latin1(file)?;
+    let settings = entries.into_iter().map(|entry| Setting {
+        key: entry.key,
+        value: entry.value,
         source: source.clone(),
-        line: Some(line.number),
-    };
-    Ok(lines.into_iter().map(setting).collect())
+        line: Some(entry.line),
+    });
+    Ok(settings.collect())
 }
 
 fn parse_override(word: &str) -> Result<Setting, UsageError> {
@@ -166,21 +165,4 @@ fn parse_override(word: &str) -> Result<Setting, UsageError> {
             "-X takes KEY=VALUE, such as -X security.protocol=SSL".into(),
         )),
     }
-}
-
-/// The JVM's own security options, which the Java tool's script takes from `KAFKA_OPTS`.
-fn jvm_options() -> Vec<Setting> {
-    let options = variable("KAFKA_OPTS").unwrap_or_default();
-    let pairs = options
-        .split_whitespace()
-        .filter_map(|word| word.strip_prefix("-D")?.split_once('='));
-    let security = pairs
-        .filter(|(key, _)| key.starts_with("java.security.") || key.starts_with("javax.net.ssl."));
-    let setting = |(key, value): (&str, &str)| Setting {
-        key: key.to_owned(),
-        value: value.to_owned(),
-        source: Source::JvmOption,
-        line: None,
-    };
-    security.map(setting).collect()
 }

@@ -2,11 +2,12 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jks::{KeyStore, KeyStoreError};
+use jks::{KeyStore, KeyStoreError, KeyStoreOptions};
 use openssl::pkcs12::Pkcs12;
 use openssl::pkey::{PKey, Private};
 use openssl::provider::Provider;
-use openssl::x509::X509;
+use openssl::sha::Sha1;
+use openssl::x509::{X509, X509VerifyResult};
 
 use super::setting::Setting;
 
@@ -19,25 +20,66 @@ pub struct Store {
     pub key: Option<PKey<Private>>,
 }
 
+/// A client's private key, with its certificate and then that certificate's issuers.
+pub struct Identity {
+    pub key: PKey<Private>,
+    pub chain: Vec<X509>,
+}
+
+impl Store {
+    /// The key with its own certificate and that one's issuers, or `None` if there is no key.
+    pub fn into_identity(self) -> Result<Option<Identity>> {
+        let Some(key) = self.key else {
+            return Ok(None);
+        };
+        let mut others = self.certificates;
+        let own = others
+            .iter()
+            .position(|other| other.public_key().is_ok_and(|it| it.public_eq(&key)))
+            .context("no certificate matches this private key; give its certificate chain too")?;
+        // The store may also hold certificates that are not part of the chain.
+        let mut chain = vec![others.remove(own)];
+        while let Some(last) = chain.last()
+            && !has_issued(last, last)
+            && let Some(issuer) = others.iter().position(|other| has_issued(other, last))
+        {
+            chain.push(others.remove(issuer));
+        }
+        Ok(Some(Identity { key, chain }))
+    }
+}
+
+fn has_issued(issuer: &X509, subject: &X509) -> bool {
+    issuer.issued(subject) == X509VerifyResult::OK
+}
+
 /// A password that may be unset, and the key that sets it.
 #[derive(Clone, Copy)]
 pub struct Password<'a> {
-    pub key: &'a str,
-    pub setting: Option<&'a Setting>,
+    key: &'a str,
+    value: Option<&'a str>,
 }
 
-impl Password<'_> {
-    fn text(&self) -> &str {
-        self.setting.map_or("", |setting| &setting.value)
+impl<'a> Password<'a> {
+    pub fn new(key: &'a str, setting: &'a Option<Setting>) -> Self {
+        Self {
+            key,
+            value: setting.as_ref().map(|setting| setting.value.as_str()),
+        }
     }
 
-    /// The JKS reader widens each byte to one of Java's characters.
-    fn latin1(&self) -> Vec<u8> {
-        self.text().chars().map(|c| c as u8).collect()
+    fn text(&self) -> &str {
+        self.value.unwrap_or_default()
+    }
+
+    /// JKS hashes a password as Java's characters, which are UTF-16.
+    fn utf16(&self) -> Vec<u8> {
+        let units = self.text().encode_utf16();
+        units.flat_map(u16::to_be_bytes).collect()
     }
 
     fn or(self, other: Self) -> Self {
-        if self.setting.is_none() && other.setting.is_some() {
+        if self.value.is_none() && other.value.is_some() {
             other
         } else {
             self
@@ -45,22 +87,40 @@ impl Password<'_> {
     }
 
     fn rejected(&self, what: &str) -> anyhow::Error {
-        match self.setting {
+        match self.value {
             None => anyhow!("the {what} needs a password; set {}", self.key),
-            Some(setting) => {
-                let hint = setting.encoding_hint().map(|hint| format!("; {hint}"));
-                anyhow!(
-                    "wrong password for the {what}; check {}{}",
-                    self.key,
-                    hint.unwrap_or_default()
-                )
-            }
+            Some(_) => anyhow!("wrong password for the {what}; check {}", self.key),
         }
     }
 }
 
-/// Reads a store. Its private key is left locked unless `key_password` is given, set or not.
-pub fn read(bytes: &[u8], password: Password, key_password: Option<Password>) -> Result<Store> {
+/// Whether the value of this key is PEM text rather than a path.
+pub fn is_inline(key: &str) -> bool {
+    [".pem", ".key", ".chain", ".certificates"]
+        .iter()
+        .any(|end| key.ends_with(end))
+}
+
+pub fn open_trust_store(store: &Setting, password: Password) -> Result<Vec<X509>> {
+    let certificates = open(store, password, None)?.certificates;
+    if certificates.is_empty() {
+        return Err(store.error("it holds no certificate"));
+    }
+    Ok(certificates)
+}
+
+/// Opens the store that a setting names or holds. With no `key_password` it is read as a trust
+/// store, and its private key stays locked.
+pub fn open(store: &Setting, password: Password, key_password: Option<Password>) -> Result<Store> {
+    if is_inline(&store.key) {
+        return read(store.value.as_bytes(), password, key_password)
+            .map_err(|error| store.error(error));
+    }
+    read(&store.read()?, password, key_password)
+        .map_err(|error| store.error(error.context(store.path().display().to_string())))
+}
+
+fn read(bytes: &[u8], password: Password, key_password: Option<Password>) -> Result<Store> {
     // RC2 stores and DES keys need this provider for as long as they are being read.
     let _legacy = Provider::try_load(None, "legacy", true).ok();
     if bytes.starts_with(&JKS_MAGIC) {
@@ -85,14 +145,21 @@ pub fn read(bytes: &[u8], password: Password, key_password: Option<Password>) ->
 }
 
 fn read_jks(bytes: &[u8], password: Password, key_password: Option<Password>) -> Result<Store> {
-    let mut jks = KeyStore::new();
-    match jks.load(bytes, &password.latin1()) {
-        Ok(()) => {}
-        // The password only guards a checksum, which Java too skips for a trust store without one.
-        Err(KeyStoreError::InvalidDigest)
-            if password.setting.is_none() && key_password.is_none() => {}
-        Err(KeyStoreError::InvalidDigest) => return Err(password.rejected("store")),
+    // The jks crate widens each byte of a password to a character, which is wrong beyond
+    // ISO-8859-1. For keys that can be switched off, but the store's digest must be checked here.
+    let mut jks = KeyStore::with_options(KeyStoreOptions {
+        password_bytes: <[u8]>::to_vec,
+        ..KeyStoreOptions::default()
+    });
+    let mut unread = bytes;
+    match jks.load(&mut unread, &[]) {
+        Ok(()) | Err(KeyStoreError::InvalidDigest) => {}
         Err(_) => bail!("the JKS store is damaged or cut short"),
+    }
+    // Java skips the digest of a trust store for which no password is given.
+    let is_checked = password.value.is_some() || key_password.is_some();
+    if is_checked && !has_jks_digest(&bytes[..bytes.len() - unread.len()], password) {
+        return Err(password.rejected("store"));
     }
     let mut aliases = jks.aliases();
     aliases.sort();
@@ -118,7 +185,7 @@ fn read_jks(bytes: &[u8], password: Password, key_password: Option<Password>) ->
         }
         (Some(_), []) => {}
         (Some(key_password), [alias]) => {
-            let entry = jks.get_private_key_entry(alias, &key_password.or(password).latin1());
+            let entry = jks.get_private_key_entry(alias, &key_password.or(password).utf16());
             let entry = entry.map_err(|_| key_password.rejected("private key"))?;
             key = Some(
                 PKey::private_key_from_pkcs8(&entry.private_key)
@@ -139,13 +206,25 @@ fn read_jks(bytes: &[u8], password: Password, key_password: Option<Password>) ->
     Ok(Store { certificates, key })
 }
 
+/// A JKS store ends in the SHA-1 of its password, a fixed phrase and its content.
+fn has_jks_digest(store: &[u8], password: Password) -> bool {
+    let Some((content, digest)) = store.split_last_chunk() else {
+        return false;
+    };
+    let mut hasher = Sha1::new();
+    hasher.update(&password.utf16());
+    hasher.update(b"Mighty Aphrodite");
+    hasher.update(content);
+    hasher.finish() == *digest
+}
+
 fn read_pkcs12(archive: &Pkcs12, password: Password) -> Result<Store> {
     let parsed = archive.parse2(password.text()).map_err(|stack| {
         let wrong_password = stack
             .errors()
             .iter()
             .any(|error| error.reason() == Some("mac verify failure"));
-        if wrong_password || password.setting.is_none() {
+        if wrong_password || password.value.is_none() {
             password.rejected("store")
         } else {
             anyhow!(

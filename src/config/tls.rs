@@ -2,14 +2,15 @@
 
 use std::env;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use openssl::asn1::Asn1Time;
-use openssl::x509::{X509, X509VerifyResult};
+use openssl::x509::X509;
 
 use super::Native;
+use super::jvm::JvmStores;
 use super::properties::Properties;
 use super::setting::Setting;
-use super::stores::{self, Password, Store};
+use super::stores::{self, Identity, Password};
 
 /// librdkafka cannot set a least version. This suite needs a pre-shared key, which we never have,
 /// so as the whole TLS 1.2 list it leaves only TLS 1.3 on offer.
@@ -20,6 +21,8 @@ const ONLY_TLS_1_3: &str = "PSK-AES256-GCM-SHA384";
 pub struct Tls {
     pub verifies_certificates: bool,
     pub client_certificate: Option<ClientCertificate>,
+    /// Whether `KAFKA_OPTS` names a key store, which the user may expect the brokers to see.
+    pub has_jvm_key_store: bool,
 }
 
 #[derive(Clone)]
@@ -28,17 +31,20 @@ pub struct ClientCertificate {
     pub expired_on: Option<String>,
 }
 
-pub fn translate(properties: &mut Properties, native: &mut Native) -> Result<Tls> {
+pub fn translate(properties: &mut Properties, native: &mut Native, jvm: &JvmStores) -> Result<Tls> {
     for key in ["ssl.truststore.type", "ssl.keystore.type"] {
         if let Some(kind) = properties.text(&[key])?
             && !["JKS", "PKCS12", "P12", "PEM", "JCEKS"]
                 .contains(&kind.value.to_uppercase().as_str())
         {
-            return Err(kind.refusal("use a JKS, PKCS12 or PEM file"));
+            return Err(kind.unsupported("use a JKS, PKCS12 or PEM file"));
         }
     }
-    trust(properties, native)?;
-    let client_certificate = identity(properties, native)?;
+    trust(properties, native, jvm)?;
+    let client_certificate = match identity(properties)? {
+        Some(identity) => Some(present(&identity, native)?),
+        None => None,
+    };
     host_name_check(properties, native)?;
     versions_and_ciphers(properties, native)?;
 
@@ -69,47 +75,50 @@ pub fn translate(properties: &mut Properties, native: &mut Native) -> Result<Tls
     Ok(Tls {
         verifies_certificates,
         client_certificate,
+        has_jvm_key_store: jvm.has_key_store,
     })
 }
 
-fn trust(properties: &mut Properties, native: &mut Native) -> Result<()> {
+fn trust(properties: &mut Properties, native: &mut Native, jvm: &JvmStores) -> Result<()> {
+    const PASSWORD_KEY: &str = "ssl.truststore.password";
     let chosen = properties.choose(&[
         "ssl.truststore.certificates",
         "ssl.truststore.location",
         "ssl.ca.pem",
         "ssl.ca.location",
-        "javax.net.ssl.trustStore",
     ]);
     match chosen {
-        None => {
-            // librdkafka's search for the system's certificates ignores these variables.
-            let named = ["SSL_CERT_FILE", "SSL_CERT_DIR"]
-                .into_iter()
-                .flat_map(env::var)
-                .find(|path| !path.is_empty());
-            native.set("ssl.ca.location", named.as_deref().unwrap_or("probe"));
-        }
+        None => default_trust(native, jvm)?,
         Some(key) => {
-            let password_key = match key {
-                "javax.net.ssl.trustStore" => "javax.net.ssl.trustStorePassword",
-                _ => "ssl.truststore.password",
-            };
             let Some(store) = take_store(properties, key)? else {
-                return Err(anyhow::anyhow!("{key} is empty"));
+                bail!("{key} is empty");
             };
             if key == "ssl.ca.location" && store.value == "probe" {
                 native.set(key, "probe");
             } else if key == "ssl.ca.location" && store.path().is_dir() {
                 native.set(key, store.path().to_string_lossy());
             } else {
-                native.set(
-                    "ssl.ca.pem",
-                    to_pem(&trusted_certificates(&store, properties, password_key)?)?,
-                );
+                let certificates = trusted_certificates(&store, properties, PASSWORD_KEY)?;
+                native.set("ssl.ca.pem", to_pem(&certificates)?);
             }
         }
     }
-    properties.discard(&["ssl.truststore.password"]);
+    properties.discard(&[PASSWORD_KEY]);
+    Ok(())
+}
+
+fn default_trust(native: &mut Native, jvm: &JvmStores) -> Result<()> {
+    let certificates = jvm.trusted_certificates()?;
+    if !certificates.is_empty() {
+        native.set("ssl.ca.pem", to_pem(&certificates)?);
+        return Ok(());
+    }
+    // librdkafka's search for the system's certificates ignores these variables.
+    let location = ["SSL_CERT_FILE", "SSL_CERT_DIR"]
+        .into_iter()
+        .flat_map(env::var)
+        .find(|path| !path.is_empty());
+    native.set("ssl.ca.location", location.as_deref().unwrap_or("probe"));
     Ok(())
 }
 
@@ -120,132 +129,87 @@ pub fn trusted_certificates(
     password_key: &str,
 ) -> Result<Vec<X509>> {
     let password = properties.secret(&[password_key])?;
-    let password = Password {
-        key: password_key,
-        setting: password.as_ref(),
-    };
-    let certificates = open(store, password, None)?.certificates;
-    if certificates.is_empty() {
-        return Err(store.error("it holds no certificate"));
-    }
-    Ok(certificates)
+    stores::open_trust_store(store, Password::new(password_key, &password))
 }
 
-fn identity(properties: &mut Properties, native: &mut Native) -> Result<Option<ClientCertificate>> {
-    let key_source = properties.choose(&[
-        "ssl.keystore.key",
-        "ssl.keystore.location",
-        "ssl.key.pem",
-        "ssl.key.location",
-        "javax.net.ssl.keyStore",
-    ]);
-    let chain_source = properties.choose(&[
-        "ssl.keystore.certificate.chain",
-        "ssl.certificate.pem",
-        "ssl.certificate.location",
-    ]);
-    let password_key = match key_source {
-        Some("javax.net.ssl.keyStore") => "javax.net.ssl.keyStorePassword",
-        _ => "ssl.keystore.password",
-    };
-    let store_password = properties.secret(&[password_key])?;
-    let key_password = properties.secret(&["ssl.key.password"])?;
-    let store_password = Password {
-        key: password_key,
-        setting: store_password.as_ref(),
-    };
-    let key_password = Password {
-        key: "ssl.key.password",
-        setting: key_password.as_ref(),
-    };
+fn identity(properties: &mut Properties) -> Result<Option<Identity>> {
+    const STORE_PASSWORD: &str = "ssl.keystore.password";
+    const KEY_PASSWORD: &str = "ssl.key.password";
+    let key_source = take_chosen_store(
+        properties,
+        &[
+            "ssl.keystore.key",
+            "ssl.keystore.location",
+            "ssl.key.pem",
+            "ssl.key.location",
+        ],
+    )?;
+    let chain_source = take_chosen_store(
+        properties,
+        &[
+            "ssl.keystore.certificate.chain",
+            "ssl.certificate.pem",
+            "ssl.certificate.location",
+        ],
+    )?;
+    let store_password = properties.secret(&[STORE_PASSWORD])?;
+    let store_password = Password::new(STORE_PASSWORD, &store_password);
+    let key_password = properties.secret(&[KEY_PASSWORD])?;
+    let key_password = Password::new(KEY_PASSWORD, &key_password);
 
-    let chain_source = chain_source
-        .map(|key| take_store(properties, key))
-        .transpose()?
-        .flatten();
-    let Some(key_source) = key_source
-        .map(|key| take_store(properties, key))
-        .transpose()?
-        .flatten()
-    else {
+    let Some(key_source) = key_source else {
         return match chain_source {
-            Some(chain) => {
-                Err(chain
-                    .error("the certificate has no key; set ssl.keystore.key or ssl.key.location"))
-            }
+            Some(chain) => Err(chain.error_with_hint(
+                "the certificate has no key",
+                "set ssl.keystore.key or ssl.key.location",
+            )),
             None => Ok(None),
         };
     };
-    let Store {
-        mut certificates,
-        key,
-    } = open(&key_source, store_password, Some(key_password))?;
-    let Some(key) = key else {
-        // Java accepts a key store without a key, often the trust store again, and shows no certificate.
-        return match key_source.key == "ssl.keystore.location" && chain_source.is_none() {
-            true => Ok(None),
-            false => Err(key_source.error("it holds no private key")),
-        };
-    };
+    let mut store = stores::open(&key_source, store_password, Some(key_password))?;
+    // Java accepts a key store without a key, which is often the trust store named twice, and
+    // then shows no certificate.
+    let may_lack_a_key = key_source.key == "ssl.keystore.location" && chain_source.is_none();
+    if store.key.is_none() && !may_lack_a_key {
+        return Err(key_source.error("it holds no private key"));
+    }
     if let Some(chain) = chain_source {
-        certificates.extend(open(&chain, store_password, None)?.certificates);
+        let chain = stores::open(&chain, store_password, None)?;
+        store.certificates.extend(chain.certificates);
     }
-    let own = certificates.iter().position(|certificate| {
-        certificate
-            .public_key()
-            .is_ok_and(|public| public.public_eq(&key))
-    });
-    let own = certificates.remove(own.ok_or_else(|| {
-        key_source.error("no certificate matches this private key; give its certificate chain too")
-    })?);
-
-    let expired = own.not_after() < Asn1Time::days_from_now(0)?;
-    let expired_on = expired.then(|| own.not_after().to_string());
-    native.set(
-        "ssl.key.pem",
-        String::from_utf8(key.private_key_to_pem_pkcs8()?)?,
-    );
-    native.set("ssl.certificate.pem", to_pem(&chain_of(own, certificates))?);
-    Ok(Some(ClientCertificate { expired_on }))
+    store
+        .into_identity()
+        .map_err(|error| key_source.error(error))
 }
 
-/// `own` and its issuers in order. A store may also hold certificates that belong to no chain.
-fn chain_of(own: X509, mut others: Vec<X509>) -> Vec<X509> {
-    let mut chain = vec![own];
-    while let Some(last) = chain
-        .last()
-        .filter(|last| last.issued(last) != X509VerifyResult::OK)
-        && let Some(issuer) = others
-            .iter()
-            .position(|other| other.issued(last) == X509VerifyResult::OK)
-    {
-        chain.push(others.remove(issuer));
+/// Has librdkafka show this identity to the brokers.
+fn present(identity: &Identity, native: &mut Native) -> Result<ClientCertificate> {
+    let key = identity.key.private_key_to_pem_pkcs8()?;
+    native.set("ssl.key.pem", String::from_utf8(key)?);
+    native.set("ssl.certificate.pem", to_pem(&identity.chain)?);
+    let not_after = identity.chain[0].not_after();
+    let expired_on = if not_after < Asn1Time::days_from_now(0)? {
+        Some(not_after.to_string())
+    } else {
+        None
+    };
+    Ok(ClientCertificate { expired_on })
+}
+
+fn take_chosen_store(properties: &mut Properties, keys: &[&str]) -> Result<Option<Setting>> {
+    match properties.choose(keys) {
+        Some(key) => take_store(properties, key),
+        None => Ok(None),
     }
-    chain
 }
 
-fn is_inline(key: &str) -> bool {
-    [".pem", ".key", ".chain", ".certificates"]
-        .iter()
-        .any(|end| key.ends_with(end))
-}
-
-/// Takes a path, which may be shown, or inline PEM, which may not.
+/// Takes a path as text, which messages may quote, and inline PEM as a secret.
 pub fn take_store(properties: &mut Properties, key: &str) -> Result<Option<Setting>> {
-    if is_inline(key) {
+    if stores::is_inline(key) {
         properties.secret(&[key])
     } else {
         properties.text(&[key])
     }
-}
-
-fn open(store: &Setting, password: Password, key_password: Option<Password>) -> Result<Store> {
-    if is_inline(&store.key) {
-        return stores::read(store.value.as_bytes(), password, key_password)
-            .map_err(|error| store.error(error));
-    }
-    stores::read(&store.read()?, password, key_password)
-        .map_err(|error| store.error(error.context(store.path().display().to_string())))
 }
 
 fn to_pem(certificates: &[X509]) -> Result<String> {
@@ -267,7 +231,7 @@ fn host_name_check(properties: &mut Properties, native: &mut Native) -> Result<(
             "none" | "" => "none",
             _ => {
                 return Err(
-                    given.refusal("use https, or leave it empty to skip the host name check")
+                    given.unsupported("use https, or leave it empty to skip the host name check")
                 );
             }
         },
@@ -293,7 +257,7 @@ fn versions_and_ciphers(properties: &mut Properties, native: &mut Native) -> Res
         match (allows("TLSv1.2"), allows("TLSv1.3")) {
             (true, _) => {}
             (false, true) => ciphers = Some(ONLY_TLS_1_3.to_owned()),
-            (false, false) => return Err(versions.refusal("allow TLSv1.2 or TLSv1.3")),
+            (false, false) => return Err(versions.unsupported("allow TLSv1.2 or TLSv1.3")),
         }
     }
     if let Some(ciphers) = ciphers {
@@ -313,7 +277,7 @@ fn openssl_ciphers(list: &Setting) -> Result<String> {
         .map(|name| openssl::ssl::cipher_name(name.trim()));
     let known: Vec<&str> = names.filter(|name| *name != "(NONE)").collect();
     if known.is_empty() {
-        return Err(list.refusal("name a suite that OpenSSL has"));
+        return Err(list.unsupported("name a suite that OpenSSL has"));
     }
     let older: Vec<&str> = known
         .into_iter()

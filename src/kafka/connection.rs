@@ -1,6 +1,7 @@
 //! Works out from librdkafka's errors and log lines that a cluster cannot be reached, and why.
 //!
-//! Admin calls only wait, so without this a closed port would cost the whole time-out.
+//! librdkafka holds a request until it has a connection, so without this a closed port would cost
+//! the whole time-out.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -9,13 +10,13 @@ use std::time::{Duration, Instant};
 
 use rdkafka::types::RDKafkaErrorCode as Code;
 
-use super::cause::Cause;
+use super::cause::{Cause, CauseKind};
 use super::security::{certificates, tokens};
 use crate::config::{Login, Settings};
 use crate::model::cluster::names::BrokerId;
 use crate::model::time::show_duration;
 
-/// How long the library is given to try a host's other IP addresses after one has failed.
+/// How long librdkafka is given to try a host's other IP addresses after one has failed.
 const OTHER_ADDRESSES_GRACE: Duration = Duration::from_secs(1);
 
 pub enum Signal {
@@ -31,13 +32,28 @@ pub enum Signal {
     Chatter,
 }
 
-/// One line that names the cause and the next step.
+/// Why the cluster cannot be reached. It displays as one line, with the hint after the cause.
 #[derive(Clone, Debug)]
-pub struct ConnectError(String);
+pub struct ConnectError {
+    cause: String,
+    hint: Option<String>,
+}
+
+impl ConnectError {
+    fn new(cause: String, hint: &str) -> Self {
+        Self {
+            cause,
+            hint: Some(hint.to_owned()),
+        }
+    }
+}
 
 impl fmt::Display for ConnectError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        match &self.hint {
+            Some(hint) => write!(f, "{}; {hint}", self.cause),
+            None => f.write_str(&self.cause),
+        }
     }
 }
 
@@ -47,7 +63,8 @@ pub struct Monitor {
     settings: Settings,
     failed_bootstrap: BTreeMap<String, ConnectionFailure>,
     failed_brokers: BTreeMap<BrokerId, ConnectionFailure>,
-    /// By address. The library logs the reason just before the failure that lacks it.
+    /// Why the certificate at each address was refused. librdkafka logs the reason just before it
+    /// reports the failed handshake without it.
     refused_certificates: BTreeMap<String, Cause>,
     token_failure: Option<String>,
     all_down: bool,
@@ -58,7 +75,7 @@ pub struct Monitor {
 struct ConnectionFailure {
     address: String,
     cause: Cause,
-    /// The library's name for each IP address that took no connection.
+    /// librdkafka's name for each of the host's IP addresses that accepted no connection.
     dead_ips: BTreeSet<String>,
     ip_count: usize,
     since: Instant,
@@ -86,37 +103,53 @@ impl ConnectionFailure {
             self.dead_ips.insert(ip.into());
         }
         // A host's dead IP address must not hide what its live one said.
-        if !(self.cause.answered && dead_ip.is_some() && self.ip_count > self.dead_ips.len()) {
+        let is_another_ip = dead_ip.is_some() && self.ip_count > self.dead_ips.len();
+        if !(self.has_answered() && is_another_ip) {
             self.cause = cause;
         }
     }
 
-    /// `localhost`, for one, may be refused over IPv6 and then answer over IPv4.
+    fn has_answered(&self) -> bool {
+        self.cause.kind != CauseKind::Unreachable
+    }
+
+    /// Whether waiting for librdkafka's next attempt would be in vain.
     fn is_final(&self) -> bool {
-        self.cause.answered
-            || self.dead_ips.len() >= self.ip_count
-            || self.since.elapsed() > OTHER_ADDRESSES_GRACE
+        match self.cause.kind {
+            CauseKind::Refused => true,
+            CauseKind::Throttled => false,
+            // `localhost`, for one, may be refused over IPv6 and then answer over IPv4.
+            CauseKind::Unreachable => {
+                self.dead_ips.len() >= self.ip_count || self.since.elapsed() > OTHER_ADDRESSES_GRACE
+            }
+        }
     }
 }
 
-/// The start of a line about one connection: `[protocol://]host:port/ID: `, where the id of a
-/// bootstrap address is a word.
-struct Subject<'a> {
-    address: &'a str,
-    broker: Option<BrokerId>,
+fn count_ips(address: &str) -> usize {
+    match address.to_socket_addrs() {
+        Ok(ips) => ips.collect::<BTreeSet<_>>().len(),
+        Err(_) => 0,
+    }
 }
 
-impl<'a> Subject<'a> {
-    fn split(text: &'a str) -> Option<(Self, &'a str)> {
-        let (name, rest) = text.split_once(": ")?;
-        let (address, role) = name.rsplit("://").next()?.split_once('/')?;
-        Some((
-            Self {
-                address,
-                broker: role.parse().ok().map(BrokerId),
-            },
-            rest,
-        ))
+/// A line of librdkafka's about one connection: `[protocol://]host:port/ID: MESSAGE`.
+struct BrokerLine<'a> {
+    address: &'a str,
+    /// `None` for a bootstrap address, whose ID is the word "bootstrap".
+    broker: Option<BrokerId>,
+    message: &'a str,
+}
+
+impl<'a> BrokerLine<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        let (name, message) = text.split_once(": ")?;
+        let (address, id) = name.rsplit("://").next()?.split_once('/')?;
+        Some(Self {
+            address,
+            broker: id.parse().ok().map(BrokerId),
+            message,
+        })
     }
 }
 
@@ -145,11 +178,10 @@ impl Monitor {
             },
             Signal::Log { facility, text } if facility == "FAIL" => self.record_failure(&text),
             Signal::Log { text, .. } => {
-                if let Some((subject, rest)) = Subject::split(&text)
-                    && let Some(cause) = certificates::cause_in(rest)
+                if let Some(line) = BrokerLine::parse(&text)
+                    && let Some(cause) = certificates::cause_in(line.message)
                 {
-                    self.refused_certificates
-                        .insert(subject.address.into(), cause);
+                    self.refused_certificates.insert(line.address.into(), cause);
                 }
             }
             Signal::Chatter => {}
@@ -157,7 +189,12 @@ impl Monitor {
     }
 
     fn record_failure(&mut self, text: &str) {
-        let Some((Subject { address, broker }, reason)) = Subject::split(text) else {
+        let Some(BrokerLine {
+            address,
+            broker,
+            message: reason,
+        }) = BrokerLine::parse(text)
+        else {
             return;
         };
         let cause = match self.refused_certificates.get(address) {
@@ -174,101 +211,114 @@ impl Monitor {
         };
         // A broker can come back under a new address.
         failure.address = address.into();
-        failure.update(reason, cause, |address| {
-            address
-                .to_socket_addrs()
-                .into_iter()
-                .flatten()
-                .collect::<BTreeSet<_>>()
-                .len()
-        });
+        failure.update(reason, cause, count_ips);
     }
 
-    /// Some broker has answered: this one, if it is known which.
+    /// Notes that a request was answered. `broker` is `None` if it is not known by which broker.
     pub fn heard_from(&mut self, broker: Option<BrokerId>) {
         self.all_down = false;
         self.ever_answered = true;
         self.token_failure = None;
         self.failed_bootstrap.clear();
-        broker.map(|broker| self.failed_brokers.remove(&broker));
+        if let Some(broker) = broker {
+            self.failed_brokers.remove(&broker);
+        }
     }
 
     pub fn cause_at(&self, broker: BrokerId) -> Option<&Cause> {
         self.failed_brokers.get(&broker).map(|failed| &failed.cause)
     }
 
-    /// Set once there is no token, or every bootstrap address or every advertised one has failed.
+    /// Returns an error once waiting is pointless: no token can be had, or every bootstrap address
+    /// or every advertised address has failed.
     pub fn verdict(&self) -> Option<ConnectError> {
         if let Some(failure) = &self.token_failure {
-            return Some(ConnectError(failure.clone()));
-        }
-        if let Some((id, ConnectionFailure { address, cause, .. })) =
-            self.failed_brokers.first_key_value()
-        {
-            return (self.all_down && self.failed_brokers.values().all(ConnectionFailure::is_final)).then(|| {
-                let next_step = match cause.answered {
-                    true => &cause.next_step,
-                    false => "check that it is running and that advertised.listeners is reachable from here",
-                };
-                ConnectError(format!(
-                    "cannot connect to any broker at its advertised address; broker {id} advertises {address}: \
-                     {cause}; {next_step}"
-                ))
+            return Some(ConnectError {
+                cause: failure.clone(),
+                hint: None,
             });
         }
-        // The library also says "all down" when the first address fails before it has tried the next.
-        let failures = || {
-            self.failed_bootstrap
-                .values()
-                .filter(|failure| failure.is_final())
-        };
-        let telling = failures()
-            .find(|failure| failure.cause.answered)
-            .or(failures().next())?;
-        (failures().count() >= self.settings.bootstrap.len()).then(|| {
-            let mut addresses_by_finding: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-            for failure in failures() {
-                addresses_by_finding
-                    .entry(failure.cause.to_string())
-                    .or_default()
-                    .push(&failure.address);
-            }
-            let each = addresses_by_finding
-                .iter()
-                .map(|(finding, addresses)| format!("{}: {finding}", addresses.join(", ")));
-            ConnectError(format!(
-                "cannot connect to {}; {}",
-                each.collect::<Vec<_>>().join(", nor to "),
-                telling.cause.next_step
-            ))
-        })
+        if self.failed_brokers.is_empty() {
+            self.bootstrap_error()
+        } else {
+            self.advertised_address_error()
+        }
     }
 
+    fn advertised_address_error(&self) -> Option<ConnectError> {
+        let all_final = self.failed_brokers.values().all(|it| it.is_final());
+        if !(self.all_down && all_final) {
+            return None;
+        }
+        let (id, failure) = self.failed_brokers.first_key_value()?;
+        let hint = if failure.has_answered() {
+            &failure.cause.hint
+        } else {
+            "check that it is running and that advertised.listeners is reachable from here"
+        };
+        let cause = format!(
+            "cannot connect to any broker at its advertised address; broker {id} advertises {}: {}",
+            failure.address, failure.cause
+        );
+        Some(ConnectError::new(cause, hint))
+    }
+
+    /// This counts failures instead of reading `all_down`, because librdkafka also reports
+    /// ALL_BROKERS_DOWN when the first address fails before it has tried the next.
+    fn bootstrap_error(&self) -> Option<ConnectError> {
+        let failures: Vec<_> = self
+            .failed_bootstrap
+            .values()
+            .filter(|failure| failure.is_final())
+            .collect();
+        if failures.len() < self.settings.bootstrap.len() {
+            return None;
+        }
+        let mut addresses_by_finding: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+        for failure in &failures {
+            addresses_by_finding
+                .entry(failure.cause.to_string())
+                .or_default()
+                .push(&failure.address);
+        }
+        let findings: Vec<_> = addresses_by_finding
+            .iter()
+            .map(|(finding, addresses)| format!("{}: {finding}", addresses.join(", ")))
+            .collect();
+        let answered = failures.iter().find(|failure| failure.has_answered());
+        Some(ConnectError::new(
+            format!("cannot connect to {}", findings.join(", nor to ")),
+            &answered.or(failures.first())?.cause.hint,
+        ))
+    }
+
+    /// The error for a time-out that passed without a verdict.
     pub fn silence(&self, waited: Duration) -> ConnectError {
         let waited = show_duration(Duration::from_millis(
             (waited.as_millis() as u64).next_multiple_of(100),
         ));
         if matches!(&self.settings.login, Some(Login::Token(tokens)) if tokens.is_pending()) {
-            return ConnectError(format!(
-                "no token to log in with came within {waited}; check the token endpoint or command, or raise --timeout"
-            ));
+            return ConnectError::new(
+                format!("no token to log in with came within {waited}"),
+                "check the token endpoint or command, or raise --timeout",
+            );
         }
-        // One address that says why outweighs others that say nothing.
-        if let Some(ConnectionFailure { address, cause, .. }) = self
+        // One address that gave a reason is more useful than others that stayed silent.
+        let mut failures = self
             .failed_bootstrap
             .values()
-            .find(|failure| failure.cause.answered)
+            .chain(self.failed_brokers.values());
+        if let Some(ConnectionFailure { address, cause, .. }) =
+            failures.find(|failure| failure.has_answered())
         {
-            return ConnectError(format!(
-                "cannot connect to {address}: {cause}; {}",
-                cause.next_step
-            ));
+            return ConnectError::new(format!("cannot connect to {address}: {cause}"), &cause.hint);
         }
-        ConnectError(format!(
-            "no answer from {} within {waited}; check that it is a broker's client listener and that the addresses \
-             it advertises are reachable, or raise --timeout",
-            self.settings.bootstrap.join(","),
-        ))
+        let bootstrap = self.settings.bootstrap.join(",");
+        ConnectError::new(
+            format!("no answer from {bootstrap} within {waited}"),
+            "check that it is a broker's client listener and that the addresses it advertises are \
+             reachable, or raise --timeout",
+        )
     }
 }
 

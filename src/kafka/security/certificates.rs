@@ -1,7 +1,10 @@
-//! Says why a broker's certificate was refused. librdkafka has one sentence for every reason.
+//! Makes OpenSSL trust what Java trusts, and says why a broker's certificate was refused, where
+//! librdkafka gives the same message for every reason.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{c_char, c_int, c_ulong, c_void};
+use std::sync::Once;
 
+use openssl::x509::verify::X509VerifyFlags;
 use openssl::x509::{X509, X509NameRef, X509VerifyResult};
 use rdkafka::bindings::{rd_kafka_conf_set_ssl_cert_verify_cb, rd_kafka_t};
 use rdkafka::config::NativeClientConfig;
@@ -10,25 +13,62 @@ use crate::kafka::cause::Cause;
 
 // OpenSSL's X509_V_* codes.
 const OK: c_int = 0;
-const TRUSTED_BUT_NOT_A_ROOT: c_int = 2;
 const NOT_YET_VALID: c_int = 9;
 const EXPIRED: c_int = 10;
-const UNTRUSTED: [c_int; 4] = [18, 19, 20, 21];
+const UNTRUSTED: [c_int; 5] = [2, 18, 19, 20, 21];
 const WRONG_NAME: [c_int; 2] = [62, 64];
+
+// These are from OpenSSL. The openssl crate has no binding for its table of parameters.
+unsafe extern "C" {
+    fn X509_VERIFY_PARAM_new() -> *mut c_void;
+    fn X509_VERIFY_PARAM_lookup(name: *const c_char) -> *const c_void;
+    fn X509_VERIFY_PARAM_set1(to: *mut c_void, from: *const c_void) -> c_int;
+    fn X509_VERIFY_PARAM_set1_name(parameters: *mut c_void, name: *const c_char) -> c_int;
+    fn X509_VERIFY_PARAM_set_flags(parameters: *mut c_void, flags: c_ulong) -> c_int;
+    fn X509_VERIFY_PARAM_add0_table(parameters: *mut c_void) -> c_int;
+}
+
+/// Makes every certificate in a trust store a trust anchor, as it is in Java, even an intermediate
+/// CA or the server's own. OpenSSL otherwise wants the chain to end in a self-signed root.
+/// Signatures, dates and host names are still checked.
+///
+/// Neither librdkafka nor ureq exposes `X509_V_FLAG_PARTIAL_CHAIN`, so it is added to OpenSSL's
+/// defaults for the whole process. Call this before the first TLS handshake.
+pub fn allow_partial_chains() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let name = c"default".as_ptr();
+        // SAFETY: no handshake has started, so no other thread reads OpenSSL's table, which takes
+        // ownership of the new entry. A lookup sorts the table if it is unsorted, so the last call
+        // leaves later lookups nothing to write.
+        unsafe {
+            let parameters = X509_VERIFY_PARAM_new();
+            let is_added = !parameters.is_null()
+                && X509_VERIFY_PARAM_set1(parameters, X509_VERIFY_PARAM_lookup(name)) == 1
+                && X509_VERIFY_PARAM_set1_name(parameters, name) == 1
+                && X509_VERIFY_PARAM_set_flags(parameters, X509VerifyFlags::PARTIAL_CHAIN.bits())
+                    == 1
+                && X509_VERIFY_PARAM_add0_table(parameters) == 1;
+            assert!(is_added, "OpenSSL is out of memory");
+            X509_VERIFY_PARAM_lookup(name);
+        }
+    });
+}
 
 /// Makes librdkafka log the reason for each refusal, for [`cause_in`] to find.
 pub fn explain_refusals(config: &NativeClientConfig) {
+    allow_partial_chains();
     // SAFETY: `config` is live, and the callback keeps no state.
     unsafe { rd_kafka_conf_set_ssl_cert_verify_cb(config.ptr(), Some(judge)) };
 }
 
 /// The cause in a log line, if the line is about a refused certificate.
 pub fn cause_in(log: &str) -> Option<Cause> {
-    let (finding, next_step) = log
+    let (finding, hint) = log
         .split_once(") verification callback failed: ")?
         .1
         .rsplit_once("; ")?;
-    Some(Cause::refusal(finding, next_step))
+    Some(Cause::refusal(finding, hint))
 }
 
 /// Called for each certificate of the chain and each fault that OpenSSL finds. Zero refuses.
@@ -48,21 +88,16 @@ unsafe extern "C" fn judge(
     // and ours alone until we return.
     let (fault, der, reason) = unsafe {
         (
-            &mut *fault,
+            *fault,
             std::slice::from_raw_parts(der.cast::<u8>(), der_length),
             std::slice::from_raw_parts_mut(reason.cast::<u8>(), reason_capacity),
         )
     };
-    // Java takes any authority in the trust store as an anchor, where OpenSSL wants its root too.
-    // Signatures, dates and names are still checked after this fault is waived.
-    if *fault == TRUSTED_BUT_NOT_A_ROOT {
-        *fault = OK;
-    }
-    if *fault == OK {
+    if fault == OK {
         return 1;
     }
     let text = X509::from_der(der).map_or("its certificate is unreadable".into(), |read| {
-        explain(*fault, &read)
+        explain(fault, &read)
     });
     let length = text.floor_char_boundary(reason_capacity - 1);
     reason[..length].copy_from_slice(&text.as_bytes()[..length]);

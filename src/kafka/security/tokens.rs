@@ -11,6 +11,7 @@ use anyhow::{Result, ensure};
 use rdkafka::bindings as rd;
 use rdkafka::client::Client;
 
+use super::certificates;
 use crate::auth::{Token, Tokens};
 
 /// The first token is also bounded by the command's own deadline.
@@ -22,7 +23,11 @@ const RETRY_PAUSE: Duration = Duration::from_secs(2);
 /// Returns at once; the client connects when it has a token. Being left without one is reported as
 /// an error event, for [`failure_in`] to find.
 pub fn keep_supplied(client: &Arc<Client>, tokens: &Tokens) {
-    let (client, tokens) = (Arc::downgrade(client), tokens.clone());
+    // The token endpoint may use TLS even if the brokers do not. The client has no token yet, so it
+    // has not started a handshake.
+    certificates::allow_partial_chains();
+    let client = Arc::downgrade(client);
+    let tokens = tokens.clone();
     thread::spawn(move || supply(&client, &tokens));
 }
 

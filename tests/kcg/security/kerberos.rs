@@ -51,6 +51,22 @@ fn a_keytab_in_a_jaas_file_or_in_librdkafkas_keys() {
 }
 
 #[test]
+fn a_keytab_may_be_written_with_its_type() {
+    let login = keytab_login("alice");
+    let typed = |keytab: &str| {
+        client(&format!(
+            "sasl.jaas.config={}",
+            login.replace("users.keytab", keytab)
+        ))
+    };
+    typed(&format!("FILE:{}", path("users.keytab")))
+        .logs_in()
+        .as_java_does();
+    typed(&format!("file://{}", path("users.keytab"))).logs_in();
+    typed("FILE:users.keytab").logs_in();
+}
+
+#[test]
 fn tickets_from_kinit() {
     let client = client(&format!("sasl.jaas.config={MODULE} useTicketCache=true;"));
     client.fails_with(&["Kerberos", "kinit"]);

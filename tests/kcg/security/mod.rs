@@ -4,6 +4,7 @@ mod acls;
 mod failures;
 #[cfg(feature = "kerberos")]
 mod kerberos;
+mod msk;
 mod passwords;
 mod profiles;
 mod refusals;

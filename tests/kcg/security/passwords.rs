@@ -138,10 +138,6 @@ config.providers.vars.param.allowlist.pattern=KAFKA_.*"
 #[test]
 fn the_way_a_file_was_saved_changes_nothing() {
     let clean = scram(512, "trust.jks");
-    let utf16: Vec<u8> = format!("\u{feff}{clean}")
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
     for saved in [
         clean.replace('\n', "\r\n").into_bytes(),
         format!("\u{feff}{clean}").into_bytes(),
@@ -152,25 +148,21 @@ fn the_way_a_file_was_saved_changes_nothing() {
             clean.as_bytes(),
         ]
         .concat(),
-        utf16,
     ] {
         Client::of("SASLTLS", saved).logs_in();
     }
 }
 
 #[test]
-fn a_latin_1_password_works_and_a_utf_8_one_is_explained() {
+fn a_password_is_read_as_iso_8859_1() {
     let settings = plain(r#"username="jorg" password="päss-hunter2""#);
-    Client::of("SASL", encoding_rs::WINDOWS_1252.encode(&settings).0)
-        .logs_in()
-        .as_java_does();
+    Client::of("SASL", encoding_rs::mem::encode_latin1_lossy(&settings)).logs_in();
     Client::of("SASL", settings.replace('ä', "\\u00e4")).logs_in();
+
+    // In UTF-8, ß and € have bytes that Windows-1252 would read as other characters.
+    let settings = plain(r#"username="grete" password="ß€-hunter2""#);
+    Client::of("SASL", &settings).logs_in().as_java_does();
     Client::of("SASL", format!("\u{feff}{settings}")).logs_in();
-    Client::of("SASL", settings).fails_with(&[
-        "rejected the user or password",
-        "Latin-1",
-        "\\u00e4",
-    ]);
 }
 
 #[test]

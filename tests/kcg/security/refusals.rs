@@ -62,7 +62,6 @@ fn unusable_stores() {
         (&empty, "not JKS, PKCS12 or PEM"),
         ("alice.key", "no certificate"),
         ("absent.jks", "cannot read absent.jks"),
-        ("schlüssel.jks", "Latin-1"),
     ] {
         refused(
             format!("{TLS}ssl.truststore.location={store}"),
@@ -261,7 +260,12 @@ fn files_over_one_mebibyte_or_not_text() {
         ),
         &["over 1 MiB"],
     );
-    Client::offline(std::fs::read(path("alice.jks")).unwrap()).fails_with(&["not a text file"]);
+    Client::offline(std::fs::read(path("alice.jks")).unwrap()).fails_with(&["binary"]);
+    let utf16: Vec<u8> = format!("\u{feff}{TLS}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    Client::offline(utf16).fails_with(&["UTF-16", "save it as"]);
 }
 
 #[cfg(not(feature = "kerberos"))]

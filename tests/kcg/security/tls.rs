@@ -1,6 +1,6 @@
 //! TLS and mutual TLS, with each kind of store.
 
-use super::rig::pki::{KEY_PASSWORD, STORE_PASSWORD};
+use super::rig::pki::{KEY_PASSWORD, STORE_PASSWORD, UNICODE_PASSWORD};
 use super::rig::{Client, content, path};
 
 const TRUSTING: &str = "security.protocol=SSL\nssl.ca.location=ca.pem\n";
@@ -94,14 +94,54 @@ fn librdkafka_keys_with_a_traditional_encrypted_key_and_a_der_authority() {
 }
 
 #[test]
-fn stores_named_in_kafka_opts() {
+fn a_jks_password_keeps_all_its_characters() {
+    let escaped: String = UNICODE_PASSWORD
+        .encode_utf16()
+        .map(|unit| format!("\\u{unit:04x}"))
+        .collect();
+    let settings = format!(
+        "security.protocol=SSL
+ssl.truststore.location=trust.jks
+ssl.keystore.location=alice-unicode.jks
+ssl.keystore.password={escaped}"
+    );
+    Client::of("MUTUAL", &settings).logs_in().as_java_does();
+    // U+00AC is the low byte of the euro sign.
+    Client::of("MUTUAL", settings.replace("u20ac", "u00ac"))
+        .fails_with(&["wrong password for the store"]);
+}
+
+#[test]
+fn the_jvms_trust_store_is_used_for_brokers_but_its_key_store_is_not() {
     let options = format!(
         "-Xmx1g -Djavax.net.ssl.trustStore=trust.jks -Djavax.net.ssl.keyStore=alice.p12 \
          -Djavax.net.ssl.keyStorePassword={STORE_PASSWORD}"
     );
-    Client::of("MUTUAL", "security.protocol=SSL")
-        .env("KAFKA_OPTS", &options)
-        .logs_in();
+    let client =
+        |listener| Client::of(listener, "security.protocol=SSL").env("KAFKA_OPTS", &options);
+    client("TLS").connects();
+    client("MUTUAL").fails_with(&["wants a client certificate", "javax.net.ssl.keyStore"]);
+}
+
+#[test]
+fn the_brokers_own_certificate_can_be_the_one_trusted() {
+    let trusting = |certificate: &str| {
+        format!(
+            "security.protocol=SSL
+ssl.truststore.type=PEM
+ssl.truststore.location={certificate}
+ssl.keystore.location=alice.p12
+ssl.keystore.password={STORE_PASSWORD}"
+        )
+    };
+    Client::of("MUTUAL", trusting("broker.crt"))
+        .logs_in()
+        .as_java_does();
+    // This certificate has the same name and the same issuer, but is not the broker's.
+    Client::of("MUTUAL", trusting("localhost.crt")).fails_with(&["not trusted"]);
+    Client::of("ELSEWHERE", trusting("broker-elsewhere.crt"))
+        .fails_with(&["not for this host name"]);
+    Client::of("EXPIRED", trusting("broker-expired.crt")).fails_with(&["has expired"]);
 }
 
 #[test]

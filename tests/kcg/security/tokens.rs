@@ -2,8 +2,10 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use super::rig::issuer::{CLIENT_SECRET, Issuer, token};
-use super::rig::{Client, OAUTH_MODULE, files, kafka, web};
+use super::rig::issuer::{CLIENT_SECRET, Issuer, SECRET_WITH_PLUS, token};
+use super::rig::pki::STORE_PASSWORD;
+use super::rig::web::Proxy;
+use super::rig::{Client, OAUTH_MODULE, files, kafka};
 
 const OAUTH: &str =
     "security.protocol=SASL_SSL\nssl.truststore.location=trust.jks\nsasl.mechanism=OAUTHBEARER\n";
@@ -31,19 +33,19 @@ fn oidc_client_credentials_in_jaas() {
     let issuer = Issuer::start(600, None);
     let settings = oidc(
         &issuer,
-        r#"scope="kafka ops" extension_logicalCluster="lkc-1""#,
+        r#"scope="kafka%20ops" extension_logicalCluster="lkc-1""#,
     );
     let allowed = format!(
         "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={}",
         issuer.url
     );
     let client = Client::of("SASLTLS", &settings).env("KAFKA_OPTS", &allowed);
-    client.logs_in();
+    client.logs_in().as_java_does();
+    // The second request is Java's.
     assert_eq!(
-        issuer.granted(),
-        ["grant_type=client_credentials&scope=kafka+ops"]
+        issuer.granted()[..2],
+        ["grant_type=client_credentials&scope=kafka%20ops"; 2]
     );
-    client.as_java_does();
 
     Client::of(
         "SASLTLS",
@@ -88,7 +90,7 @@ fn strimzis_handler_and_options() {
     let issuer = Issuer::start(600, Some(&files().localhost));
     let settings = format!(
         r#"{OAUTH}{HANDLER}=io.strimzi.kafka.oauth.client.JaasClientOauthLoginCallbackHandler
-sasl.jaas.config={OAUTH_MODULE} oauth.client.id="alice" oauth.client.secret="{CLIENT_SECRET}" \
+sasl.jaas.config={OAUTH_MODULE} oauth.client.id="alice" oauth.client.secret="{SECRET_WITH_PLUS}" oauth.scope="a b" \
   oauth.token.endpoint.uri="{}" oauth.audience="kafka" oauth.username.claim="preferred_username" \
   oauth.ssl.truststore.location="trust.jks" oauth.ssl.truststore.type="JKS";"#,
         issuer.url
@@ -96,8 +98,81 @@ sasl.jaas.config={OAUTH_MODULE} oauth.client.id="alice" oauth.client.secret="{CL
     Client::of("SASLTLS", settings).logs_in();
     assert_eq!(
         issuer.granted(),
-        ["grant_type=client_credentials&audience=kafka"]
+        ["grant_type=client_credentials&scope=a+b&audience=kafka"]
     );
+}
+
+#[test]
+fn kafkas_handler_encodes_the_secret_and_scope_only_when_told_to() {
+    let issuer = Issuer::start(600, None);
+    let settings = oidc(
+        &issuer,
+        &format!(r#"clientSecret="{SECRET_WITH_PLUS}" scope="a b""#),
+    );
+    Client::of("SASLTLS", &settings).fails_with(&["invalid_client"]);
+    Client::of(
+        "SASLTLS",
+        settings + "sasl.oauthbearer.header.urlencode=true",
+    )
+    .logs_in();
+    assert_eq!(
+        issuer.granted(),
+        ["grant_type=client_credentials&scope=a+b"]
+    );
+}
+
+#[test]
+fn the_jvms_trust_store_is_used_for_the_token_endpoint_but_its_key_store_is_not() {
+    let issuer = Issuer::start(600, Some(&files().localhost));
+    let options = format!(
+        "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={} -Djavax.net.ssl.trustStore=trust.jks \
+         -Djavax.net.ssl.keyStore=alice.p12 -Djavax.net.ssl.keyStorePassword={STORE_PASSWORD}",
+        issuer.url
+    );
+    Client::of("SASLTLS", oidc(&issuer, ""))
+        .env("KAFKA_OPTS", &options)
+        .logs_in()
+        .as_java_does();
+    // The second request is Java's.
+    assert_eq!(issuer.client_certificates()[..2], [false, false]);
+}
+
+#[test]
+fn the_token_endpoint_is_trusted_by_any_certificate_of_its_chain() {
+    let issuer = Issuer::start(600, Some(&files().localhost));
+    let trusting = |store: &str| {
+        let option = format!(r#"ssl.truststore.location="{store}""#);
+        Client::of("SASLTLS", oidc(&issuer, &option))
+    };
+    trusting("localhost.crt").logs_in();
+    trusting("intermediate.pem").logs_in();
+    trusting("broker.crt").fails_with(&["token endpoint", "not trusted"]);
+}
+
+#[test]
+fn a_proxy_serves_only_its_own_scheme() {
+    let http = Issuer::start(600, None);
+    let https = Issuer::start(600, Some(&files().localhost));
+    let proxy = Proxy::start();
+    let client = |issuer: &Issuer, variable: &str| {
+        let settings = oidc(issuer, r#"ssl.truststore.location="ca.pem""#);
+        Client::of("SASLTLS", settings).env(variable, &proxy.url)
+    };
+    client(&http, "HTTPS_PROXY").logs_in();
+    client(&https, "HTTP_PROXY").logs_in();
+    client(&https, "HTTPS_PROXY")
+        .env("NO_PROXY", "localhost")
+        .logs_in();
+    client(&https, "ALL_PROXY")
+        .env("ALL_PROXY", &proxy.url.replace("http", "socks5"))
+        .logs_in();
+    assert_eq!(proxy.targets(), [""; 0]);
+
+    client(&http, "http_proxy").fails_with(&["token endpoint"]);
+    assert_eq!(proxy.targets()[0], http.url);
+    for variable in ["HTTPS_PROXY", "all_proxy"] {
+        client(&https, variable).fails_with(&[&format!("through the proxy in {variable}")]);
+    }
 }
 
 #[test]
@@ -153,72 +228,6 @@ fn a_command_that_outlives_its_token_gets_new_ones() {
         .exits(0);
     assert_eq!(kafka().offsets("renewing", "orders"), [10]);
     assert!(issuer.granted().len() >= 3, "{:?}", issuer.granted());
-}
-
-fn msk_iam(options: &str) -> Client {
-    let settings = format!(
-        "security.protocol=SASL_SSL
-ssl.truststore.location=trust.jks
-sasl.mechanism=AWS_MSK_IAM
-sasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required {options};
-sasl.client.callback.handler.class=software.amazon.msk.auth.iam.IAMClientCallbackHandler"
-    );
-    Client::of("SASLTLS", settings)
-}
-
-/// The test broker cannot check Amazon's or Google's tokens, but it shows that one was sent.
-#[test]
-fn msk_iam_signs_with_the_named_profile_and_no_other_identity() {
-    let client = |options| msk_iam(options).env("AWS_REGION", "eu-west-1");
-    let with_keys = |client: Client| {
-        client
-            .env("AWS_ACCESS_KEY_ID", "AKIDEXAMPLE")
-            .env("AWS_SECRET_ACCESS_KEY", "hunter2")
-    };
-    with_keys(client("")).fails_with(&["rejected the token"]);
-    client("").fails_with(&["no AWS credentials"]);
-    with_keys(msk_iam("")).fails_with(&["AWS_REGION"]);
-
-    let named = with_keys(client(r#"awsProfileName="ops""#));
-    named.fails_with(&["MSK IAM", "ops"]);
-    named.write(
-        ".aws/credentials",
-        "[ops]\naws_access_key_id = AKIDEXAMPLE\naws_secret_access_key = hunter2\n",
-    );
-    named.fails_with(&["rejected the token"]);
-}
-
-#[test]
-fn msk_iam_assumes_a_role_with_credentials_from_a_process() {
-    let sts = web::serve(None, |request| {
-        let asked = request.target + &request.body;
-        let right = request.authorization.contains("Credential=AKIDPROCESS/")
-            && asked.contains("role%2Fops");
-        let credentials = "<AccessKeyId>ASIAEXAMPLEEXAMPLE12</AccessKeyId><SecretAccessKey>hunter2</SecretAccessKey>\
-                           <SessionToken>hunter2</SessionToken><Expiration>2100-01-01T00:00:00Z</Expiration>";
-        let reply = format!(
-            "<AssumeRoleResponse><AssumeRoleResult><Credentials>{credentials}</Credentials></AssumeRoleResult></AssumeRoleResponse>"
-        );
-        right
-            .then_some(reply)
-            .ok_or("<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>".into())
-    });
-    let assuming = |role: &str| {
-        let client = msk_iam(&format!(
-            r#"awsProfileName="ops" awsRoleArn="arn:aws:iam::123456789012:role/{role}""#
-        ));
-        let keys = client.write(
-            "keys.json",
-            r#"{"Version": 1, "AccessKeyId": "AKIDPROCESS", "SecretAccessKey": "hunter2"}"#,
-        );
-        client.write(
-            ".aws/config",
-            format!("[profile ops]\nregion = eu-west-1\ncredential_process = cat {keys}\n"),
-        );
-        client.env("AWS_ENDPOINT_URL_STS", &sts)
-    };
-    assuming("ops").fails_with(&["rejected the token"]);
-    assuming("admin").fails_with(&["MSK IAM", "AccessDenied"]);
 }
 
 #[test]

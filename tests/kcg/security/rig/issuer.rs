@@ -13,14 +13,15 @@ use super::pki::Identity;
 use super::web;
 
 pub const CLIENT_SECRET: &str = "client-hunter2";
+/// A second secret, which is accepted only if it was form-encoded.
+pub const SECRET_WITH_PLUS: &str = "a+b/%41-hunter2";
 
 static KEY: LazyLock<PKey<Private>> =
     LazyLock::new(|| PKey::from_rsa(Rsa::generate(2048).unwrap()).unwrap());
 
 pub struct Issuer {
     pub url: String,
-    /// The form of each request that got a token.
-    granted: Arc<Mutex<Vec<String>>>,
+    granted: Arc<Mutex<Vec<web::Request>>>,
 }
 
 impl Issuer {
@@ -33,13 +34,18 @@ impl Issuer {
                 .decode(request.authorization.trim_start_matches("Basic "))
                 .unwrap();
             let offered = String::from_utf8(offered).unwrap();
-            if request.target != "/token" || offered != format!("alice:{CLIENT_SECRET}") {
+            // RFC 6749 has the server decode the pair, as Keycloak does.
+            let (decoded, _) = form_urlencoded::parse(offered.as_bytes()).next().unwrap();
+            let secret = decoded.strip_prefix("alice:");
+            if request.target != "/token"
+                || !matches!(secret, Some(CLIENT_SECRET | SECRET_WITH_PLUS))
+            {
                 // Some real servers repeat what they were sent.
                 return Err(
                     json!({"error": "invalid_client", "error_description": offered}).to_string(),
                 );
             }
-            log.lock().unwrap().push(request.body);
+            log.lock().unwrap().push(request);
             Ok(json!({"access_token": token("alice", seconds), "expires_in": seconds}).to_string())
         });
         Self {
@@ -48,8 +54,19 @@ impl Issuer {
         }
     }
 
+    /// The form of each request that got a token.
     pub fn granted(&self) -> Vec<String> {
-        self.granted.lock().unwrap().clone()
+        let requests = self.granted.lock().unwrap();
+        requests.iter().map(|it| it.body.clone()).collect()
+    }
+
+    /// For each request that got a token, whether it came with a client certificate.
+    pub fn client_certificates(&self) -> Vec<bool> {
+        let requests = self.granted.lock().unwrap();
+        requests
+            .iter()
+            .map(|it| it.has_client_certificate)
+            .collect()
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Only alice may see the group `vault`, so describing it proves who logged in.
 
+pub mod aws;
 mod client;
 pub mod issuer;
 #[cfg(feature = "kerberos")]
@@ -96,11 +97,12 @@ fn spec() -> Spec {
             format!("{mechanism}=[name=alice,password={PASSWORD}]"),
         ]);
     }
+    // grete's password is what Java reads when a properties file holds "ß€-hunter2" in UTF-8.
     let users = format!(
-        r#"user_alice="{PASSWORD}" user_bob="bob-hunter2" user_jorg="p\u00e4ss-hunter2" user_$ConnectionString="Endpoint=sb://a/;Key=$hunter2=""#
+        r#"user_alice="{PASSWORD}" user_bob="bob-hunter2" user_jorg="p\u00e4ss-hunter2" user_grete="\u00c3\u009f\u00e2\u0082\u00ac-hunter2" user_$ConnectionString="Endpoint=sb://a/;Key=$hunter2=""#
     );
     spec.settings = vec![
-        "super.users=User:alice;User:CN=alice;User:jorg;User:$ConnectionString".into(),
+        "super.users=User:alice;User:CN=alice;User:jorg;User:grete;User:$ConnectionString".into(),
         "offsets.topic.num.partitions=1".into(),
         "num.network.threads=1".into(),
         format!("ssl.keystore.location={}", path("broker.p12")),

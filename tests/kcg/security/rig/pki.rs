@@ -20,6 +20,8 @@ use openssl::x509::{X509, X509Name};
 /// Like every secret in these tests, they hold "hunter2", which no output may.
 pub const STORE_PASSWORD: &str = "store-hunter2";
 pub const KEY_PASSWORD: &str = "key-hunter2";
+/// The password of alice-unicode.jks, and of its key.
+pub const UNICODE_PASSWORD: &str = "ß€密-hunter2";
 
 const DAY: i64 = 86_400;
 
@@ -123,15 +125,14 @@ pub fn generate(directory: &Path) -> Identity {
     write("ca.der", &root.chain[0].to_der().unwrap());
     write("intermediate.pem", &intermediate.chain[0].to_pem().unwrap());
     write("other-ca.pem", &stranger.chain_pem());
-    write("broker.p12", &issue("localhost", Kind::Valid).pkcs12());
-    write(
-        "broker-expired.p12",
-        &issue("localhost", Kind::Expired).pkcs12(),
-    );
-    write(
-        "broker-elsewhere.p12",
-        &issue("elsewhere.invalid", Kind::Valid).pkcs12(),
-    );
+    for (name, broker) in [
+        ("broker", issue("localhost", Kind::Valid)),
+        ("broker-expired", issue("localhost", Kind::Expired)),
+        ("broker-elsewhere", issue("elsewhere.invalid", Kind::Valid)),
+    ] {
+        write(&format!("{name}.p12"), &broker.pkcs12());
+        write(&format!("{name}.crt"), &broker.chain[0].to_pem().unwrap());
+    }
     write("expired.p12", &issue("carol", Kind::Expired).pkcs12());
     write(
         "stranger.p12",
@@ -165,29 +166,36 @@ pub fn generate(directory: &Path) -> Identity {
             .unwrap(),
     );
 
+    // A file keeps the password clear of the locale, in which the JVM decodes its arguments.
+    write("password.txt", UNICODE_PASSWORD.as_bytes());
+    let unicode =
+        "-storepass:file password.txt -destkeypass:file password.txt -J-Dfile.encoding=UTF-8";
+    let usual = format!("-storepass {STORE_PASSWORD}");
     let trust = "-importcert -noprompt -file ca.pem";
     let copy = format!(
         "-importkeystore -srckeystore alice.p12 -srcstorepass {STORE_PASSWORD} -srcalias own"
     );
     let jobs = [
-        format!("{trust} -storetype jks -keystore trust.jks"),
-        format!("{trust} -storetype pkcs12 -keystore trust.p12"),
-        format!("{copy} -deststoretype jks -destkeystore alice.jks -destkeypass {KEY_PASSWORD}"),
+        format!("{trust} {usual} -storetype jks -keystore trust.jks"),
+        format!("{trust} {usual} -storetype pkcs12 -keystore trust.p12"),
         format!(
-            "{copy} -deststoretype pkcs12 -destkeystore alice-rc2.jks -J-Dkeystore.pkcs12.legacy"
+            "{copy} {usual} -deststoretype jks -destkeystore alice.jks -destkeypass {KEY_PASSWORD}"
+        ),
+        format!("{copy} {unicode} -deststoretype jks -destkeystore alice-unicode.jks"),
+        format!(
+            "{copy} {usual} -deststoretype pkcs12 -destkeystore alice-rc2.jks -J-Dkeystore.pkcs12.legacy"
         ),
     ];
     std::thread::scope(|threads| {
         for job in &jobs {
             let mut keytool = Command::new("keytool");
-            keytool
-                .current_dir(directory)
-                .args(job.split(' '))
-                .args(["-storepass", STORE_PASSWORD]);
+            keytool.current_dir(directory).args(job.split(' '));
             threads.spawn(move || run(keytool.arg("-J-XX:TieredStopAtLevel=1")));
         }
     });
-    issue("localhost", Kind::Valid)
+    let server = issue("localhost", Kind::Valid);
+    write("localhost.crt", &server.chain[0].to_pem().unwrap());
+    server
 }
 
 /// What a program that must succeed prints.

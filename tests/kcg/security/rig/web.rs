@@ -2,19 +2,45 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
+use std::sync::{Arc, Mutex};
 
-use openssl::ssl::{SslAcceptor, SslMethod};
+use openssl::ssl::{SslAcceptor, SslMethod, SslVerifyMode};
 
 use super::pki::Identity;
 
+#[derive(Clone)]
 pub struct Request {
     /// The path and query.
     pub target: String,
     pub authorization: String,
     pub body: String,
+    pub has_client_certificate: bool,
 }
 
-/// Returns its URL. `answer` gives the body of a success, or of a 401. With an identity it speaks TLS.
+/// An HTTP proxy that notes what it is asked for, and forwards nothing.
+pub struct Proxy {
+    pub url: String,
+    targets: Arc<Mutex<Vec<String>>>,
+}
+
+impl Proxy {
+    pub fn start() -> Self {
+        let targets = Arc::new(Mutex::new(Vec::new()));
+        let log = Arc::clone(&targets);
+        let url = serve(None, move |request| {
+            log.lock().unwrap().push(request.target);
+            Err(String::new())
+        });
+        Self { url, targets }
+    }
+
+    pub fn targets(&self) -> Vec<String> {
+        self.targets.lock().unwrap().clone()
+    }
+}
+
+/// Returns the server's URL. `answer` gives the body of a 200, or of a 401. With an identity the
+/// server speaks TLS, and accepts any client certificate or none.
 pub fn serve(
     identity: Option<&Identity>,
     answer: impl Fn(Request) -> Result<String, String> + Send + 'static,
@@ -32,24 +58,31 @@ pub fn serve(
         builder
             .add_extra_chain_cert(identity.chain[1].clone())
             .unwrap();
+        builder.set_verify_callback(SslVerifyMode::PEER, |_, _| true);
+        builder.set_session_id_context(b"test").unwrap();
         builder.build()
     });
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
-            match &acceptor {
-                None => exchange(stream, &answer),
-                // A client that distrusts the certificate hangs up.
-                Some(tls) => tls
-                    .accept(stream)
-                    .into_iter()
-                    .for_each(|stream| exchange(stream, &answer)),
+            let Some(acceptor) = &acceptor else {
+                exchange(stream, false, &answer);
+                continue;
+            };
+            // The handshake fails when the client does not trust the certificate.
+            if let Ok(stream) = acceptor.accept(stream) {
+                let has_client_certificate = stream.ssl().peer_certificate().is_some();
+                exchange(stream, has_client_certificate, &answer);
             }
         }
     });
     url
 }
 
-fn exchange(stream: impl Read + Write, answer: impl Fn(Request) -> Result<String, String>) {
+fn exchange(
+    stream: impl Read + Write,
+    has_client_certificate: bool,
+    answer: impl Fn(Request) -> Result<String, String>,
+) {
     let mut stream = BufReader::new(stream);
     let head: Vec<String> = stream
         .by_ref()
@@ -77,6 +110,7 @@ fn exchange(stream: impl Read + Write, answer: impl Fn(Request) -> Result<String
         target: target.into(),
         authorization: header("authorization").into(),
         body,
+        has_client_certificate,
     });
     let status = if answered.is_ok() {
         "200 OK"

@@ -1,116 +1,134 @@
 //! Amazon MSK's IAM login: the token is a presigned request for `kafka-cluster:Connect`.
 
+mod context;
+mod credentials;
+
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use reqsign_aws_v4::{
-    AssumeRoleCredentialProvider, Credential, DefaultCredentialProvider, EMPTY_STRING_SHA256,
-    PayloadHash, RequestSigner, SharedConfig,
-};
+use openssl::x509::X509;
+use pollster::block_on;
+use reqsign_aws_v4::{Credential, EMPTY_STRING_SHA256, PayloadHash, RequestSigner, SharedConfig};
 use reqsign_core::time::Timestamp;
-use reqsign_core::{Context, ProvideCredential, SignRequest, Signer};
+use reqsign_core::{Context, SignRequest};
 
-use super::{Token, aws_host};
+use super::http_client::HttpClient;
+use super::token::Token;
+use credentials::CredentialChain;
 
 const LIFETIME: Duration = Duration::from_secs(900);
 
 pub struct MskIam {
-    /// Unset when the brokers' names do not tell it.
+    /// `None` if the brokers' host names do not contain a region.
     pub region: Option<String>,
-    pub profile: Option<String>,
-    pub role: Option<Role>,
+    pub principal: IamPrincipal,
+    /// The trust store for STS and SSO. When it is empty, the system's certificates are trusted.
+    pub trusted: Vec<X509>,
 }
 
-/// A role to assume before signing.
+/// Whom the JAAS options say to log in as.
+pub enum IamPrincipal {
+    Profile(String),
+    /// The role is assumed with `keys`, or else with the default chain's credentials.
+    Role {
+        role: Role,
+        keys: Option<AccessKeys>,
+    },
+    /// Whoever the default credential chain finds.
+    Default,
+}
+
 pub struct Role {
     pub arn: String,
     pub session_name: Option<String>,
     pub external_id: Option<String>,
     pub sts_region: Option<String>,
+    pub duration_seconds: Option<u32>,
+}
+
+impl Role {
+    pub fn new(arn: String) -> Self {
+        Self {
+            arn,
+            session_name: None,
+            external_id: None,
+            sts_region: None,
+            duration_seconds: None,
+        }
+    }
+}
+
+pub struct AccessKeys {
+    pub id: String,
+    pub secret: String,
+    pub session_token: Option<String>,
 }
 
 impl MskIam {
     /// The region in a name such as `b-1.demo.abc.c2.kafka.eu-west-1.amazonaws.com:9098`.
     pub fn region_of(bootstrap: &[String]) -> Option<String> {
-        bootstrap.iter().find_map(|address| {
-            let (service, region) = address.split_once(".amazonaws.com")?.0.rsplit_once('.')?;
-            (service.ends_with(".kafka") || service.ends_with(".kafka-serverless"))
-                .then(|| region.to_owned())
-        })
+        for address in bootstrap {
+            if let Some((name, _)) = address.split_once(".amazonaws.com")
+                && let Some((service, region)) = name.rsplit_once('.')
+                && (service.ends_with(".kafka") || service.ends_with(".kafka-serverless"))
+            {
+                return Some(region.to_owned());
+            }
+        }
+        None
     }
 
     pub(super) fn fetch(&self, timeout: Duration) -> Result<Token> {
-        let context = aws_host::context(timeout);
-        pollster::block_on(async {
-            let region = self.region(&context).await?;
-            let credential = self.credential(&context, &region).await?;
-            let now = Timestamp::now();
-            let url = presign(&context, &credential, &region, now).await?;
-            // A signature dies with the session that made it.
-            let expires = credential
-                .expires_in
-                .map_or(now + LIFETIME, |end| end.min(now + LIFETIME));
-            Token::new(BASE64_URL_SAFE_NO_PAD.encode(url), expires.as_system_time())
-        })
+        let context = context::new(HttpClient {
+            trusted: self.trusted.clone(),
+            timeout,
+            may_use_proxy: true,
+        });
+        let region = self.region(&context)?;
+        let chain = CredentialChain {
+            context: &context,
+            region: &region,
+            timeout,
+        };
+        let credential = chain.resolve(&self.principal)?;
+        let now = Timestamp::now();
+        let url = presign(&context, &credential, &region, now)?;
+        // A signature is valid only for as long as the session that made it.
+        let expires = match credential.expires_in {
+            Some(session_end) => session_end.min(now + LIFETIME),
+            None => now + LIFETIME,
+        };
+        Token::new(BASE64_URL_SAFE_NO_PAD.encode(url), expires.as_system_time())
     }
 
-    async fn region(&self, context: &Context) -> Result<String> {
+    fn region(&self, context: &Context) -> Result<String> {
         if let Some(region) = &self.region {
             return Ok(region.clone());
         }
-        let config = self
-            .profile
-            .iter()
-            .fold(SharedConfig::new(), SharedConfig::with_profile);
-        let region = config.resolve_region(context).await.map_err(headline)?;
+        let config = match &self.principal {
+            IamPrincipal::Profile(name) => SharedConfig::new().with_profile(name),
+            _ => SharedConfig::new(),
+        };
+        let region = block_on(config.resolve_region(context)).map_err(without_sources)?;
         region.context("the broker's name does not tell its region; set AWS_REGION")
     }
+}
 
-    async fn credential(&self, context: &Context, region: &str) -> Result<Credential> {
-        let chain = DefaultCredentialProvider::builder();
-        let chain = match &self.profile {
-            // A mistyped profile must not fall through to some other identity.
-            Some(profile) => chain
-                .with_profile(profile)
-                .no_env()
-                .no_ecs()
-                .no_imds()
-                .build(),
-            None => chain.build(),
-        };
-        let found = match &self.role {
-            None => chain.provide_credential(context).await,
-            Some(role) => {
-                let region = role.sts_region.as_deref().unwrap_or(region);
-                let signer = Signer::new(context.clone(), chain, RequestSigner::new("sts", region));
-                let provider = AssumeRoleCredentialProvider::new(role.arn.clone(), signer)
-                    .with_region(region.to_owned())
-                    .with_regional_sts_endpoint()
-                    .with_role_session_name(
-                        role.session_name.as_deref().unwrap_or("kcg").to_owned(),
-                    );
-                let provider = role
-                    .external_id
-                    .iter()
-                    .cloned()
-                    .fold(provider, AssumeRoleCredentialProvider::with_external_id);
-                provider.provide_credential(context).await
-            }
-        };
-        found.map_err(headline)?.with_context(|| match &self.profile {
-            Some(profile) => format!("the AWS profile {profile:?} has no credentials; check awsProfileName, or run aws sso login"),
-            None => "no AWS credentials were found; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY".to_owned(),
-        })
+/// Keeps only reqsign's own message, because its sources can quote a reply or a credentials file.
+/// The cause of a failed HTTP request quotes neither, and is kept.
+fn without_sources(error: reqsign_core::Error) -> anyhow::Error {
+    let error = anyhow::Error::from(error);
+    let failure = error
+        .chain()
+        .find_map(|source| source.downcast_ref::<context::HttpFailure>());
+    match failure {
+        Some(failure) => anyhow!("{error}: {failure}"),
+        None => anyhow!("{error}"),
     }
 }
 
-/// The library's own words, without their sources, which can quote a reply or a credentials file.
-fn headline(error: reqsign_core::Error) -> anyhow::Error {
-    anyhow!("{error}")
-}
-
-async fn presign(
+fn presign(
     context: &Context,
     credential: &Credential,
     region: &str,
@@ -122,10 +140,8 @@ async fn presign(
         .body(())?
         .into_parts();
     let signer = RequestSigner::new("kafka-cluster", region).with_time(now);
-    signer
-        .sign_request(context, &mut request, Some(credential), Some(LIFETIME))
-        .await
-        .map_err(headline)?;
+    block_on(signer.sign_request(context, &mut request, Some(credential), Some(LIFETIME)))
+        .map_err(without_sources)?;
     Ok(format!(
         "{}&User-Agent=kcg%2F{}",
         request.uri,
@@ -156,9 +172,13 @@ mod tests {
                 session_token: session_token.map(Into::into),
                 expires_in: None,
             };
-            let context = aws_host::context(Duration::ZERO);
+            let context = context::new(HttpClient {
+                trusted: Vec::new(),
+                timeout: Duration::ZERO,
+                may_use_proxy: false,
+            });
             let now = "2026-03-04T05:06:07Z".parse().unwrap();
-            let url = pollster::block_on(presign(&context, &credential, "eu-west-1", now)).unwrap();
+            let url = presign(&context, &credential, "eu-west-1", now).unwrap();
 
             let query = url
                 .strip_prefix("https://kafka.eu-west-1.amazonaws.com/?")
