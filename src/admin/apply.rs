@@ -10,60 +10,58 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use super::Admin;
 use super::guard::Cleared;
 use crate::kafka::{Client, Deadline, Receipt, Write};
-use crate::model::change::outcome::{Ending, Outcome};
+use crate::model::change::outcome::Outcome;
 use crate::model::change::plan::Plan;
+use crate::model::change::report::Ending;
 use crate::model::cluster::error::KafkaError;
 use crate::model::group::{CommittedOffsets, State};
 
 const READ_BACK_AFTER_A_SIGNAL: Duration = Duration::from_secs(5);
 
 impl Admin {
-    /// An error means that nothing was sent.
-    pub(super) fn apply(&mut self, cleared: Cleared) -> Result<(Ending, Vec<Plan>)> {
-        let mut plans = cleared.into_plans();
-        let mut changing: Vec<_> = plans
+    /// Gives every pending write its outcome. An error means that nothing was sent.
+    pub(super) fn apply(&mut self, cleared: &mut Cleared) -> Result<Ending> {
+        let mut plans: Vec<_> = cleared
+            .plans_mut()
             .iter_mut()
-            .filter(|plan| plan.changes_anything())
+            .filter(|plan| plan.has_pending_write())
             .collect();
+        let ending = self.write_and_read_back(&mut plans);
+        if ending.is_err() {
+            for plan in plans {
+                plan.set_pending_outcomes(Outcome::Failed(KafkaError::NotSent));
+            }
+        }
+        ending
+    }
+
+    fn write_and_read_back(&mut self, plans: &mut [&mut Plan]) -> Result<Ending> {
         let mut deadline = self.deadline();
         let client = self.client(deadline)?;
         let interrupted = catch_first_signal()?;
         client.stop_writes_when(interrupted.clone());
-        let writes: Vec<_> = changing.iter().map(|plan| write_for(plan)).collect();
+        let writes: Vec<_> = plans.iter().map(|plan| write_for(plan)).collect();
         let receipts = client.write(&writes, deadline.leaving_room());
 
-        let cut_short = interrupted.load(Ordering::Relaxed);
-        if cut_short {
+        let mut ending = Ending::Executed;
+        if interrupted.load(Ordering::Relaxed) {
+            ending = Ending::Interrupted;
             deadline = deadline.at_most(READ_BACK_AFTER_A_SIGNAL);
         }
         let found = match self.client(deadline) {
             Ok(client) => read_back(client, &writes, deadline),
             Err(_) => writes.iter().map(|_| Found::NOTHING).collect(),
         };
-        for ((plan, receipt), found) in changing.iter_mut().zip(receipts).zip(found) {
-            if plan.deletion.is_some() {
-                let gone = found
-                    .dead
-                    .and_then(|dead| Ok(dead && found.commits?.is_empty()));
-                settle_deletion(plan, Outcome::of(receipt.for_deletion(), gone));
-            } else {
-                settle_steps(plan, &receipt, &found.commits);
-            }
+        for ((plan, receipt), found) in plans.iter_mut().zip(receipts).zip(found) {
+            set_outcomes(plan, &receipt, &found);
         }
-        Ok((
-            if cut_short {
-                Ending::Interrupted
-            } else {
-                Ending::Executed
-            },
-            plans,
-        ))
+        Ok(ending)
     }
 }
 
 /// What the cluster holds of a group after the writes.
 struct Found {
-    /// It has a meaning only after a deletion.
+    /// Whether the group is described as Dead. That is asked only after a deletion.
     dead: Result<bool, KafkaError>,
     commits: Result<CommittedOffsets, KafkaError>,
 }
@@ -110,14 +108,16 @@ fn catch_first_signal() -> Result<Arc<AtomicBool>> {
 }
 
 fn write_for(plan: &Plan) -> Write<'_> {
-    let delete_group = plan.deletion.is_some();
     let mut write = Write {
         group: &plan.group,
         commits: Vec::new(),
         removals: Vec::new(),
-        delete_group,
+        delete_group: plan.deletion.is_some(),
     };
-    for step in plan.changes().filter(|_| !delete_group) {
+    if write.delete_group {
+        return write;
+    }
+    for step in plan.steps.iter().filter(|step| step.is_pending()) {
         match &step.new {
             Some(commit) => write.commits.push((&step.tp, commit)),
             None => write.removals.push(&step.tp),
@@ -126,26 +126,15 @@ fn write_for(plan: &Plan) -> Write<'_> {
     write
 }
 
-fn settle_deletion(plan: &mut Plan, outcome: Outcome) {
-    plan.deletion = Some(outcome);
-    plan.steps
-        .iter_mut()
-        .filter(|step| step.is_change())
-        .for_each(|step| step.outcome = outcome);
-}
-
-fn settle_steps(
-    plan: &mut Plan,
-    receipt: &Receipt,
-    commits: &Result<CommittedOffsets, KafkaError>,
-) {
-    for step in plan.steps.iter_mut().filter(|step| step.is_change()) {
-        let as_planned = commits
-            .as_ref()
-            .map(|commits| commits.get(&step.tp) == step.new.as_ref());
-        step.outcome = Outcome::of(
-            receipt.for_partition(&step.tp),
-            as_planned.map_err(|&error| error),
-        );
+fn set_outcomes(plan: &mut Plan, receipt: &Receipt, found: &Found) {
+    let commits = found.commits.as_ref().map_err(|&error| error);
+    if plan.deletion.is_some() {
+        let gone = found.dead.and_then(|dead| Ok(dead && commits?.is_empty()));
+        plan.set_pending_outcomes(Outcome::of(receipt.for_deletion(), gone));
+        return;
+    }
+    for step in plan.steps.iter_mut().filter(|step| step.is_pending()) {
+        let as_planned = commits.map(|commits| commits.get(&step.tp) == step.new.as_ref());
+        step.outcome = Outcome::of(receipt.for_partition(&step.tp), as_planned);
     }
 }

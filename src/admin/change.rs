@@ -3,24 +3,23 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
-use super::guard::{self, Candidate, Earlier, Verdict};
+use super::guard::{self, Candidate, Cleared, CommitWatch, Verdict};
+use super::lock::ChangeLock;
 use super::resolved::{Goal, GroupQuery, ResolvedGroups};
 use super::{Admin, Journal};
-use crate::kafka::Deadline;
-use crate::model::change::journal::{Entry, EntryId, FORMAT_VERSION, GroupRecord};
-use crate::model::change::outcome::{ChangeReport, Ending};
+use crate::model::change::journal::{Entry, EntryId};
 use crate::model::change::plan::{Plan, Remark};
+use crate::model::change::report::{ChangeReport, Ending};
 use crate::model::change::reset::{OffsetsAtTime, Target};
 use crate::model::change::{Change, Planner};
-use crate::model::cluster::logs::Logs;
+use crate::model::cluster::logs::{Logs, Topics};
 use crate::model::cluster::names::Cluster;
 use crate::model::exit::Exit;
 use crate::model::group::error::{Activity, GroupError, GroupErrorKind, ListingGap};
 use crate::model::group::selection::{KindFilter, Selection, TopicFilter};
-use crate::model::time::show_duration;
 
 pub struct ChangeRequest {
     pub change: Change,
@@ -45,31 +44,41 @@ pub enum Mode {
     Copy,
 }
 
+/// The groups and their plans, before the guard has judged them.
 struct Draft {
     candidates: Vec<Candidate>,
     failures: Vec<GroupError>,
     gaps: Vec<ListingGap>,
+    topics: Topics,
+    /// A change that will be executed holds the lock from before it reads until it has read back.
+    lock: Option<ChangeLock>,
+}
+
+impl Draft {
+    fn needs_watching(&self, request: &ChangeRequest) -> bool {
+        let has_member = |candidate: &Candidate| Activity::joined(&candidate.group).is_some();
+        let is_refused_anyway = !request.skip_active && self.candidates.iter().any(has_member);
+        !is_refused_anyway && self.candidates.iter().any(Candidate::needs_watching)
+    }
 }
 
 impl Admin {
     /// An error means that nothing was written.
     pub fn change(&mut self, request: &ChangeRequest) -> Result<ChangeReport> {
-        let mut draft = self.draft(request)?;
         let cluster = self.cluster()?;
-        let (mut watched, mut earlier) = (None, None);
-        let stops_anyway = !request.skip_active
-            && draft
-                .candidates
-                .iter()
-                .any(|each| Activity::joined(&each.group).is_some());
-        if !stops_anyway && draft.candidates.iter().any(Candidate::needs_watching) {
+        let mut draft = self.draft(request, &cluster)?;
+        let mut watch = CommitWatch::default();
+        let mut watched = None;
+        if draft.needs_watching(request) {
             watched = Some(request.settle);
             if !request.settle.is_zero() {
-                self.wait(request.settle);
+                // Other changes need not wait for the watch. One that writes to these groups meanwhile
+                // is seen as a consumer would be.
+                drop(draft.lock.take());
+                let groups = draft.candidates.iter().map(|candidate| &candidate.group);
+                watch = self.watch_commits(groups, request.settle);
                 // The logs have moved on too, so the plan is made afresh.
-                earlier = Some(Earlier::of(
-                    std::mem::replace(&mut draft, self.draft(request)?).candidates,
-                ));
+                draft = self.draft(request, &cluster)?;
             }
         }
 
@@ -77,7 +86,7 @@ impl Admin {
             cleared,
             withheld,
             failures,
-        } = guard::judge(draft.candidates, earlier.as_ref());
+        } = guard::judge(draft.candidates, &watch);
         let mut report = ChangeReport {
             cluster,
             ending: Ending::Previewed,
@@ -86,9 +95,10 @@ impl Admin {
             gaps: draft.gaps,
             watched,
             undo_id: None,
+            journal_error: None,
         };
         report.failures.sort_by(|a, b| a.group.cmp(&b.group));
-        let refused = !request.skip_active && report.active().next().is_some();
+        let refused = !request.skip_active && report.has_active_group();
         match request.mode {
             Mode::Copy => {
                 let copied: BTreeSet<_> = withheld.iter().map(|plan| &plan.group).collect();
@@ -108,41 +118,64 @@ impl Admin {
                 }
             }
             Mode::Preview => report.plans = cleared.into_plans(),
-            Mode::Execute => {
-                if cleared.plans().iter().any(Plan::changes_anything) {
-                    self.progress
-                        .announce(&format!("Changing {}.", report.cluster));
-                }
-                if request.backup {
-                    report.undo_id = back_up(&request.change, &report.cluster, cleared.plans())?;
-                }
-                (report.ending, report.plans) = self.apply(cleared)?;
-            }
+            Mode::Execute => self.execute(request, cleared, &draft.topics, &mut report)?,
         }
         report.plans.sort_by(|a, b| a.group.cmp(&b.group));
         Ok(report)
     }
 
-    fn draft(&mut self, request: &ChangeRequest) -> Result<Draft> {
+    /// Journals the plans, writes them, and adds their outcomes to the report and the journal.
+    fn execute(
+        &mut self,
+        request: &ChangeRequest,
+        mut cleared: Cleared,
+        topics: &Topics,
+        report: &mut ChangeReport,
+    ) -> Result<()> {
+        let mut backup = None;
+        if cleared.plans().iter().any(Plan::has_pending_write) {
+            self.progress
+                .announce(&format!("Changing {}.", report.cluster));
+            if request.backup {
+                backup = Backup::save(&request.change, &report.cluster, cleared.plans(), topics)?;
+            }
+        }
+        let ending = self.apply(&mut cleared);
+        report.plans = cleared.into_plans();
+        if let Some(mut backup) = backup {
+            if let Err(error) = backup.add_outcomes(&report.plans) {
+                report.journal_error = Some(format!("{error:#}"));
+            }
+            report.undo_id = Some(backup.id);
+        }
+        report.ending = ending?;
+        Ok(())
+    }
+
+    fn draft(&mut self, request: &ChangeRequest, cluster: &Cluster) -> Result<Draft> {
         let ChangeRequest {
             change,
             selection,
             filter,
             ..
         } = request;
+        let lock = match request.mode {
+            Mode::Execute => Some(self.lock(cluster, selection)?),
+            Mode::Preview | Mode::Copy => None,
+        };
         let deadline = self.deadline();
         let client = self.client(deadline)?;
         let kinds = &KindFilter::default();
         let goal = Goal::Change {
             create: request.create,
         };
-        let wanted = GroupQuery {
+        let query = GroupQuery {
             selection,
             kinds,
             describe: |_| true,
             goal,
         };
-        let mut resolved = ResolvedGroups::read(client, &wanted, deadline)?;
+        let mut resolved = ResolvedGroups::read(client, &query, deadline)?;
 
         let planner = Planner {
             change,
@@ -169,7 +202,8 @@ impl Admin {
                 .filter_map(|group| planner.scope(group, &logs.topics).ok());
             let partitions = Vec::from_iter(scopes.flatten().collect::<BTreeSet<_>>());
             logs.ranges = client.log_ranges(&mut logs.topics, partitions.clone(), deadline);
-            // After the log ends, so that falling back to one cannot skip a record that came between.
+            // This comes after reading the log ends, so that falling back to a log end cannot skip a
+            // record that was produced in between.
             if let Change::Reset(Target::Time(time)) = change {
                 at_time = client.offsets_at(*time, &mut logs.topics, partitions, deadline);
             }
@@ -192,54 +226,63 @@ impl Admin {
             candidates,
             failures: resolved.failures,
             gaps: resolved.gaps,
+            topics: logs.topics,
+            lock,
         })
-    }
-
-    fn wait(&self, settle: Duration) {
-        let task = format!(
-            "Watching {} for consumers that assign partitions by hand",
-            show_duration(settle)
-        );
-        let over = Deadline::after(settle);
-        while !over.has_passed() {
-            self.progress.working(&task, 0, 0);
-            std::thread::sleep(over.remaining().min(Duration::from_millis(100)));
-        }
-        self.progress.idle();
     }
 }
 
-/// One digit too many would skip the whole backlog.
+/// Refuses an offset beyond the log end, because one digit too many would skip the whole backlog.
 fn refuse_overshoot(plan: &Plan) -> Result<()> {
     for step in &plan.steps {
         if let (Some(Remark::ClampedToEnd { asked }), Some(end)) = (step.remark, step.new_offset())
         {
-            let (tp, group) = (&step.tp, &plan.group);
-            let reason = format!(
-                "offset {asked} is beyond the end of {tp} ({end}), so group '{group}' would skip its backlog; \
-                 nothing was written; correct the number, or add --clamp to stop at the end"
+            let cause = format!(
+                "offset {asked} is beyond the end of {} ({end}), so group '{}' would skip its backlog; \
+                 nothing was written",
+                step.tp, plan.group
             );
-            return Err(Exit::Usage.because(reason).into());
+            let hint = "correct the number, or add --clamp to stop at the end";
+            bail!(Exit::Usage.because(cause).with_hint(hint));
         }
     }
     Ok(())
 }
 
-fn back_up(change: &Change, cluster: &Cluster, plans: &[Plan]) -> Result<Option<EntryId>> {
-    let groups: Vec<_> = plans.iter().filter_map(GroupRecord::of).collect();
-    if groups.is_empty() {
-        return Ok(None);
+/// The journal entry of the change that is under way.
+struct Backup {
+    journal: Journal,
+    id: EntryId,
+    entry: Entry,
+}
+
+impl Backup {
+    /// Returns `None` if the plans change no offset, as when a group without commits is deleted.
+    fn save(
+        change: &Change,
+        cluster: &Cluster,
+        plans: &[Plan],
+        topics: &Topics,
+    ) -> Result<Option<Self>> {
+        const UNSAVED: &str = "nothing was written to Kafka, because the old offsets could not be saved \
+            (set KCG_STATE_DIR to a writable directory, or pass --no-backup)";
+        let entry = Entry::new(
+            Timestamp::now(),
+            cluster.clone(),
+            change.to_string(),
+            plans,
+            topics,
+        );
+        if entry.groups.is_empty() {
+            return Ok(None);
+        }
+        let journal = Journal::locate().context(UNSAVED)?;
+        let id = journal.append(&entry).context(UNSAVED)?;
+        Ok(Some(Self { journal, id, entry }))
     }
-    let entry = Entry {
-        version: FORMAT_VERSION,
-        time: Timestamp::now(),
-        cluster: cluster.clone(),
-        action: change.to_string(),
-        groups,
-    };
-    let stored = Journal::locate().and_then(|journal| journal.append(&entry));
-    stored.map(Some).context(
-        "nothing was written to Kafka, because the old offsets could not be saved \
-         (set KCG_STATE_DIR to a writable directory, or pass --no-backup)",
-    )
+
+    fn add_outcomes(&mut self, plans: &[Plan]) -> Result<()> {
+        self.entry.record(plans);
+        self.journal.replace(&self.id, &self.entry)
+    }
 }

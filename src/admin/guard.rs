@@ -1,11 +1,74 @@
-//! Decides which groups may be changed. Nothing else can make a [`Cleared`].
+//! Decides which groups are in use. Nothing else can make a [`Cleared`].
 
 use std::collections::HashMap;
+use std::time::Duration;
 
+use super::Admin;
+use crate::kafka::Deadline;
 use crate::model::change::plan::Plan;
 use crate::model::cluster::names::GroupId;
 use crate::model::group::error::{Activity, GroupError, GroupErrorKind};
 use crate::model::group::{CommittedOffsets, Group};
+use crate::model::time::show_duration;
+
+const PROGRESS_TICK: Duration = Duration::from_millis(100);
+
+/// The watch for consumers that assign their partitions manually. They leave their group Empty while
+/// they run, and the coordinator does not protect them, so only their commits give them away.
+#[derive(Default)]
+pub struct CommitWatch {
+    /// The commits of each group when the watch began, or `None` if nothing was watched.
+    earlier: Option<HashMap<GroupId, CommittedOffsets>>,
+}
+
+impl CommitWatch {
+    pub fn is_needed_for(group: &Group) -> bool {
+        group.simple && group.exists()
+    }
+
+    fn starting_from<'a>(groups: impl IntoIterator<Item = &'a Group>) -> Self {
+        let commits = groups
+            .into_iter()
+            .map(|group| (group.id.clone(), group.commits.clone()));
+        Self {
+            earlier: Some(commits.collect()),
+        }
+    }
+
+    /// Returns the evidence that a group, as it was read after the watch, is in use.
+    pub fn activity(&self, group: &Group) -> Option<Activity> {
+        if let Some(joined) = Activity::joined(group) {
+            return Some(joined);
+        }
+        match self.earlier.as_ref()?.get(&group.id) {
+            Some(commits) => Activity::committing(group, commits),
+            // A group that was not there before has made all of its commits during the watch.
+            None => Activity::committing(group, &CommittedOffsets::new()),
+        }
+    }
+}
+
+impl Admin {
+    /// Remembers the commits of the groups and waits for `settle`. The caller then reads them again.
+    pub fn watch_commits<'a>(
+        &self,
+        groups: impl IntoIterator<Item = &'a Group>,
+        settle: Duration,
+    ) -> CommitWatch {
+        let watch = CommitWatch::starting_from(groups);
+        let task = format!(
+            "Watching {} for consumers that assign partitions by hand",
+            show_duration(settle)
+        );
+        let end = Deadline::after(settle);
+        while !end.has_passed() {
+            self.progress.working(&task, 0, 0);
+            std::thread::sleep(end.remaining().min(PROGRESS_TICK));
+        }
+        self.progress.idle();
+        watch
+    }
+}
 
 /// A group as it was just read, and what is to be done to it.
 pub struct Candidate {
@@ -14,12 +77,9 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    /// Consumers that assign partitions by hand leave their group Empty while they run, and the
-    /// broker does not protect them. Only their commits give them away.
     pub fn needs_watching(&self) -> bool {
-        self.group.simple
-            && self.group.exists()
-            && self.plan.as_ref().is_ok_and(Plan::changes_anything)
+        CommitWatch::is_needed_for(&self.group)
+            && self.plan.as_ref().is_ok_and(Plan::has_pending_write)
     }
 }
 
@@ -29,6 +89,10 @@ pub struct Cleared(Vec<Plan>);
 impl Cleared {
     pub fn plans(&self) -> &[Plan] {
         &self.0
+    }
+
+    pub fn plans_mut(&mut self) -> &mut [Plan] {
+        &mut self.0
     }
 
     pub fn into_plans(self) -> Vec<Plan> {
@@ -43,39 +107,14 @@ pub struct Verdict {
     pub failures: Vec<GroupError>,
 }
 
-/// The commits of each group before the watch.
-pub struct Earlier(HashMap<GroupId, CommittedOffsets>);
-
-impl Earlier {
-    pub fn of(candidates: Vec<Candidate>) -> Self {
-        Self(
-            candidates
-                .into_iter()
-                .map(|Candidate { group, .. }| (group.id, group.commits))
-                .collect(),
-        )
-    }
-
-    /// A group that was not there before has gained all of its commits since.
-    fn activity(&self, group: &Group) -> Option<Activity> {
-        Activity::committing(
-            group,
-            self.0.get(&group.id).unwrap_or(&CommittedOffsets::new()),
-        )
-    }
-}
-
-pub fn judge(candidates: Vec<Candidate>, earlier: Option<&Earlier>) -> Verdict {
+pub fn judge(candidates: Vec<Candidate>, watch: &CommitWatch) -> Verdict {
     let mut verdict = Verdict {
         cleared: Cleared(Vec::new()),
         withheld: Vec::new(),
         failures: Vec::new(),
     };
     for Candidate { group, plan } in candidates {
-        let problem = match (
-            Activity::joined(&group).or_else(|| earlier?.activity(&group)),
-            plan,
-        ) {
+        let problem = match (watch.activity(&group), plan) {
             (None, Ok(plan)) => {
                 verdict.cleared.0.push(plan);
                 continue;
@@ -101,20 +140,16 @@ mod tests {
     use crate::model::group::State;
     use crate::model::testing::{group, member};
 
-    fn candidate(group: Group) -> Vec<Candidate> {
-        vec![Candidate {
-            plan: Ok(Plan::new(&group, Vec::new())),
-            group,
-        }]
-    }
-
-    fn clears(group: Group, earlier: Option<&Earlier>) -> bool {
-        judge(candidate(group), earlier).failures.is_empty()
+    fn clears(group: Group, watch: &CommitWatch) -> bool {
+        let plan = Ok(Plan::new(&group, Vec::new()));
+        let verdict = judge(vec![Candidate { group, plan }], watch);
+        verdict.failures.is_empty()
     }
 
     #[test]
     fn only_a_group_known_to_be_idle_is_cleared() {
         use State::*;
+        let unwatched = &CommitWatch::default();
         for state in [
             Stable,
             PreparingRebalance,
@@ -124,39 +159,32 @@ mod tests {
             Empty,
             Dead,
         ] {
+            let group = Group {
+                state,
+                ..group(&[])
+            };
             assert_eq!(
-                clears(
-                    Group {
-                        state,
-                        ..group(&[])
-                    },
-                    None
-                ),
+                clears(group, unwatched),
                 matches!(state, Empty | Dead),
                 "{state}"
             );
         }
-        assert!(!clears(
-            Group {
-                members: vec![member("m", &[])],
-                ..group(&[])
-            },
-            None
-        ));
-        assert!(!clears(
-            Group {
-                undescribed: Some(KafkaError::UnreadableAssignment),
-                ..group(&[])
-            },
-            None
-        ));
+        let mut joined = group(&[]);
+        joined.members.push(member("m", &[]));
+        assert!(!clears(joined, unwatched));
+        let mut undescribed = group(&[]);
+        undescribed.undescribed = Some(KafkaError::UnreadableAssignment);
+        assert!(!clears(undescribed, unwatched));
     }
 
     #[test]
     fn a_commit_during_the_watch_refuses_the_group() {
-        let earlier = Earlier::of(candidate(group(&[("t", 0, 5)])));
-        assert!(clears(group(&[("t", 0, 5)]), Some(&earlier)));
-        assert!(!clears(group(&[("t", 0, 6)]), Some(&earlier)));
-        assert!(!clears(group(&[("t", 0, 5), ("u", 0, 0)]), Some(&earlier)));
+        let watch = &CommitWatch::starting_from([&group(&[("t", 0, 5)])]);
+        assert!(clears(group(&[("t", 0, 5)]), watch));
+        assert!(!clears(group(&[("t", 0, 6)]), watch));
+        assert!(!clears(group(&[("t", 0, 5), ("u", 0, 0)]), watch));
+        let mut newcomer = group(&[("t", 0, 5)]);
+        newcomer.id = "new".into();
+        assert!(!clears(newcomer, watch));
     }
 }

@@ -1,6 +1,6 @@
 //! Reads the history of groups from the offsets topic.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,13 +11,15 @@ use crate::kafka::{Deadline, Purpose, ReadTimeout};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::Logs;
 use crate::model::cluster::names::{GroupId, Offset, Topic, TopicPartition};
+use crate::model::group::snapshot::Snapshot;
 use crate::model::history::decode::Key;
-use crate::model::history::{Coverage, Histories, Recorder};
+use crate::model::history::{Coverage, Histories, History, HistoryError, Recorder};
 use crate::model::lag::backlog::Unread;
 use crate::model::record::{Next, Record, Spans};
 use crate::model::time::elapsed;
 
-/// How long to spend on what came before the period. It is mostly compacted, and so mostly short.
+/// How long to spend on the baseline, which is the records from before the period. They are mostly
+/// compacted, and so mostly few.
 const BASELINE: Duration = Duration::from_secs(3);
 /// Transactional consumers always have a commit under way, for about this long at most.
 const BRIEF_TRANSACTION: Duration = Duration::from_secs(2);
@@ -30,117 +32,157 @@ pub enum ScanLimit {
 }
 
 impl Admin {
+    /// The snapshot tells which of the groups have commits, and so must have records too.
     pub fn histories(
         &mut self,
         groups: &[&GroupId],
+        snapshot: &Snapshot,
         since: Timestamp,
         limit: ScanLimit,
     ) -> Result<Histories> {
-        let (deadline, topic) = (self.deadline(), Topic::from(Topic::OFFSETS));
+        let deadline = self.deadline();
+        let topic = Topic::from(Topic::OFFSETS);
         let client = self.client(deadline)?;
         let mut topics = client.topics([topic.clone()].into(), deadline);
-        let count = match topics.partitions(&topic).map(Iterator::count) {
-            Ok(count @ 1..) => count,
-            other => {
-                let error = other.err().unwrap_or(KafkaError::NoSuchTopic);
-                return Ok(groups
-                    .iter()
-                    .map(|&group| (group.clone(), Err(error)))
-                    .collect());
-            }
+        let partition_count = match topics.partitions(&topic).map(Iterator::count) {
+            Ok(0) => return Ok(all_failed(groups, KafkaError::NoSuchTopic)),
+            Ok(count) => count,
+            Err(error) => return Ok(all_failed(groups, error)),
         };
-        let mut homes = BTreeMap::<_, Vec<_>>::new();
+        let mut groups_by_partition = BTreeMap::<_, Vec<_>>::new();
         for &group in groups {
-            homes
-                .entry(topic.partition(group.offsets_partition(count) as i32))
-                .or_default()
-                .push(group);
+            let tp = topic.partition(group.offsets_partition(partition_count) as i32);
+            groups_by_partition.entry(tp).or_default().push(group);
         }
-        let partitions: Vec<_> = homes.keys().cloned().collect();
+        let partitions: Vec<_> = groups_by_partition.keys().cloned().collect();
         let logs = Logs {
             ranges: client.log_ranges(&mut topics, partitions.clone(), deadline),
             topics,
         };
         let period_starts = self.offsets_since(since, &logs, partitions)?;
 
-        let (mut scans, mut spans) = (HashMap::new(), Spans::new());
-        for (tp, groups) in &homes {
-            if let (Ok(log), Ok(period_start)) = (logs.range(tp), period_starts[tp]) {
-                let recorders = groups
-                    .iter()
-                    .map(|group| (group.as_str(), Recorder::new(since)))
-                    .collect();
-                scans.insert(
-                    tp,
-                    Scan {
-                        recorders,
-                        period_start,
-                        expected: log.start,
-                        coverage: Coverage::default(),
-                    },
-                );
-                spans.insert(tp.clone(), log.start..log.end);
+        let mut histories = Histories::new();
+        let mut scans = HashMap::new();
+        let mut spans = Spans::new();
+        for (tp, groups) in &groups_by_partition {
+            match (period_starts[tp], logs.range(tp)) {
+                (Ok(period_start), Ok(log)) => {
+                    scans.insert(
+                        tp,
+                        Scan::new(groups, snapshot, since, log.start, period_start),
+                    );
+                    spans.insert(tp.clone(), log.start..log.end);
+                }
+                (Err(error), _) | (_, Err(error)) => histories.extend(all_failed(groups, error)),
             }
         }
-        let patience = match limit {
+        let timeout = match limit {
             ScanLimit::Whole => ReadTimeout::WhileMoving(self.timeout),
             ScanLimit::Bounded => ReadTimeout::Until(deadline),
         };
+        // The time for the baseline runs from the first record, so that connecting does not use it up.
         let mut baseline = None;
-        let reading =
-            self.read_committed(Purpose::Scan, patience, &logs, spans, |tp, record| {
-                let baseline =
-                    *baseline.get_or_insert_with(|| deadline.leaving_room().at_most(BASELINE));
-                scans
-                    .get_mut(tp)
-                    .map_or(Next::Done, |scan| scan.visit(record, baseline))
-            })?;
+        let reading = self.read_committed(Purpose::Scan, timeout, &logs, spans, |tp, record| {
+            let baseline =
+                *baseline.get_or_insert_with(|| BaselineDeadlines::within(deadline, limit));
+            match scans.get_mut(tp) {
+                Some(scan) => scan.visit(record, baseline),
+                None => Next::Done,
+            }
+        })?;
 
         let open = self.first_records(&logs, reading.held_back.iter().cloned())?;
         for (position, unread) in &open.first {
             if let (Unread::HeldBack(stamp), Some(scan)) = (unread, scans.get_mut(&position.tp)) {
-                scan.coverage.hidden_after = stamp
-                    .time
-                    .filter(|&time| elapsed(time, open.read_at) > BRIEF_TRANSACTION);
+                scan.hide_after(stamp.time, open.read_at);
             }
         }
-        let mut history = |tp: &TopicPartition, group: &GroupId| {
-            period_starts[tp]?;
-            reading
-                .unfinished
-                .get(tp)
-                .map_or(Ok(()), |&error| Err(error))?;
-            let scan = scans.get_mut(tp).ok_or(KafkaError::NoLeader)?;
-            Ok(scan
-                .recorders
-                .remove(group.as_str())
-                .ok_or(KafkaError::NoSuchGroup)?
-                .finish(scan.coverage))
-        };
-        let each = homes
-            .iter()
-            .flat_map(|(tp, groups)| groups.iter().map(move |&group| (tp, group)));
-        Ok(each
-            .map(|(tp, group)| (group.clone(), history(tp, group)))
-            .collect())
+        for (tp, mut scan) in scans {
+            for &group in &groups_by_partition[tp] {
+                let history = match reading.unfinished.get(tp) {
+                    Some(&error) => Err(error.into()),
+                    None => scan.take_history(group, tp),
+                };
+                histories.insert(group.clone(), history);
+            }
+        }
+        Ok(histories)
+    }
+}
+
+fn all_failed(groups: &[&GroupId], error: KafkaError) -> Histories {
+    groups
+        .iter()
+        .map(|&group| (group.clone(), Err(error.into())))
+        .collect()
+}
+
+/// When a scan gives up on the baseline and skips to the period.
+#[derive(Clone, Copy)]
+struct BaselineDeadlines {
+    usual: Deadline,
+    /// This one applies while a group with commits has shown no record, since only a record proves
+    /// that the group is kept in this partition.
+    searching: Option<Deadline>,
+}
+
+impl BaselineDeadlines {
+    fn within(deadline: Deadline, limit: ScanLimit) -> Self {
+        Self {
+            usual: deadline.leaving_room().at_most(BASELINE),
+            searching: match limit {
+                ScanLimit::Whole => None,
+                ScanLimit::Bounded => Some(deadline.leaving_room()),
+            },
+        }
     }
 }
 
 /// One partition of the offsets topic, while it is read.
 struct Scan<'a> {
     recorders: HashMap<&'a str, Recorder>,
+    /// The groups that have commits, and of which no record has been read yet.
+    unseen: HashSet<&'a str>,
     period_start: Offset,
     /// The offset of the next record, unless some are missing.
     expected: Offset,
     coverage: Coverage,
 }
 
-impl Scan<'_> {
-    fn visit(&mut self, record: &Record, baseline: Deadline) -> Next {
+impl<'a> Scan<'a> {
+    fn new(
+        groups: &[&'a GroupId],
+        snapshot: &Snapshot,
+        since: Timestamp,
+        log_start: Offset,
+        period_start: Offset,
+    ) -> Self {
+        let mut recorders = HashMap::new();
+        let mut unseen = HashSet::new();
+        for &id in groups {
+            recorders.insert(id.as_str(), Recorder::new(since));
+            if snapshot
+                .group(id)
+                .is_some_and(|group| !group.commits.is_empty())
+            {
+                unseen.insert(id.as_str());
+            }
+        }
+        Self {
+            recorders,
+            unseen,
+            period_start,
+            expected: log_start,
+            coverage: Coverage::default(),
+        }
+    }
+
+    fn visit(&mut self, record: &Record, baseline: BaselineDeadlines) -> Next {
         let offset = record.stamp.offset;
-        if offset < self.period_start && baseline.has_passed() {
+        if offset < self.period_start && self.is_out_of_time(baseline) {
             self.recorders.values_mut().for_each(Recorder::forget);
-            (self.coverage.lacks_baseline, self.expected) = (true, self.period_start);
+            self.coverage.lacks_baseline = true;
+            self.expected = self.period_start;
             return Next::SkipTo(self.period_start);
         }
         if offset >= self.period_start && offset > self.expected {
@@ -150,9 +192,39 @@ impl Scan<'_> {
         if let (Some(key), Some(time)) = (record.key.and_then(Key::read), record.stamp.time)
             && let Some(recorder) = self.recorders.get_mut(key.group)
         {
+            self.unseen.remove(key.group);
             recorder.record(time, key.entry(record.value));
         }
         Next::Record
+    }
+
+    fn is_out_of_time(&self, baseline: BaselineDeadlines) -> bool {
+        if self.unseen.is_empty() {
+            baseline.usual.has_passed()
+        } else {
+            baseline.searching.is_some_and(Deadline::has_passed)
+        }
+    }
+
+    /// Notes that a transaction, which began at `began` and is still open, hides the rest of the log.
+    fn hide_after(&mut self, began: Option<Timestamp>, now: Timestamp) {
+        self.coverage.hidden_after = began.filter(|&began| elapsed(began, now) > BRIEF_TRANSACTION);
+        // A new group's first record may be among those that are hidden.
+        self.unseen.clear();
+    }
+
+    fn take_history(
+        &mut self,
+        group: &GroupId,
+        tp: &TopicPartition,
+    ) -> Result<History, HistoryError> {
+        if self.unseen.contains(group.as_str()) {
+            return Err(HistoryError::NotInPartition(tp.partition));
+        }
+        let recorder = self.recorders.remove(group.as_str());
+        Ok(recorder
+            .ok_or(KafkaError::NoSuchGroup)?
+            .finish(self.coverage))
     }
 }
 
@@ -160,60 +232,74 @@ impl Scan<'_> {
 mod tests {
     use super::*;
     use crate::model::record::Stamp;
-    use crate::model::testing::ago;
+    use crate::model::testing::{ago, group, tp};
 
-    fn scan() -> Scan<'static> {
-        Scan {
-            recorders: HashMap::new(),
-            period_start: Offset(10),
-            expected: Offset(0),
-            coverage: Coverage::default(),
-        }
+    const AMPLE: Duration = Duration::from_hours(1);
+    /// The key of a group's metadata record: version 2, and the group `g`.
+    const KEY_OF_G: &[u8] = b"\0\x02\0\x01g";
+
+    /// The period starts at offset 10.
+    fn scan<'a>(id: &'a GroupId, commits: &[(&str, i32, i64)]) -> Scan<'a> {
+        let snapshot = Snapshot {
+            groups: vec![group(commits)],
+            ..Snapshot::default()
+        };
+        Scan::new(&[id], &snapshot, ago(-10), Offset(0), Offset(10))
     }
 
-    fn visit(scan: &mut Scan, offset: i64, time_left: Duration) -> Next {
-        let stamp = Stamp {
-            offset: Offset(offset),
-            time: Some(ago(-offset)),
-        };
-        scan.visit(
-            &Record {
-                stamp,
-                key: None,
-                value: None,
-                headers: &Vec::new,
+    fn visit(scan: &mut Scan, offset: i64, key: Option<&[u8]>, time_left: Duration) -> Next {
+        let record = Record {
+            stamp: Stamp {
+                offset: Offset(offset),
+                time: Some(ago(-offset)),
             },
-            Deadline::after(time_left),
-        )
+            key,
+            value: None,
+            headers: &Vec::new,
+        };
+        let baseline = BaselineDeadlines::within(Deadline::after(time_left), ScanLimit::Whole);
+        scan.visit(&record, baseline)
     }
 
     #[test]
     fn only_gaps_that_reach_into_the_period_count_as_thinning() {
+        let id = "g".into();
         for (offsets, until) in [
             ([3, 9, 10, 11], None),
             ([3, 9, 10, 15], Some(15)),
             ([2, 3, 12, 13], Some(12)),
         ] {
-            let mut scan = scan();
-            offsets.into_iter().for_each(|offset| {
-                assert_eq!(
-                    visit(&mut scan, offset, Duration::from_hours(1)),
-                    Next::Record
-                )
-            });
-            assert_eq!(
-                scan.coverage.thinned_until,
-                until.map(|offset: i64| ago(-offset)),
-                "{offsets:?}"
-            );
+            let mut scan = scan(&id, &[]);
+            for offset in offsets {
+                assert_eq!(visit(&mut scan, offset, None, AMPLE), Next::Record);
+            }
+            let expected = until.map(|offset: i64| ago(-offset));
+            assert_eq!(scan.coverage.thinned_until, expected, "{offsets:?}");
         }
     }
 
     #[test]
     fn a_baseline_that_takes_too_long_is_skipped_but_the_period_is_not() {
-        let mut scan = scan();
-        let steps = [3, 10].map(|offset| visit(&mut scan, offset, Duration::ZERO));
+        let id = "g".into();
+        let mut scan = scan(&id, &[]);
+        let steps = [3, 10].map(|offset| visit(&mut scan, offset, None, Duration::ZERO));
         assert_eq!(steps, [Next::SkipTo(Offset(10)), Next::Record]);
         assert!(scan.coverage.lacks_baseline && scan.coverage.thinned_until.is_none());
+    }
+
+    #[test]
+    fn a_group_with_commits_is_searched_for_and_must_be_found() {
+        let id = "g".into();
+        let home = tp(Topic::OFFSETS, 3);
+        let mut foreign = scan(&id, &[("t", 0, 1)]);
+        assert_eq!(visit(&mut foreign, 3, None, Duration::ZERO), Next::Record);
+        let error = foreign.take_history(&id, &home).unwrap_err();
+        assert_eq!(error, HistoryError::NotInPartition(3));
+
+        let mut found = scan(&id, &[("t", 0, 1)]);
+        let steps = [3, 4].map(|offset| visit(&mut found, offset, Some(KEY_OF_G), Duration::ZERO));
+        assert_eq!(steps, [Next::Record, Next::SkipTo(Offset(10))]);
+        assert!(found.take_history(&id, &home).is_ok());
+        assert!(scan(&id, &[]).take_history(&id, &home).is_ok());
     }
 }

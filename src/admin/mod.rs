@@ -6,12 +6,14 @@ mod change;
 mod guard;
 mod history;
 mod journal;
+mod lock;
 mod observe;
 mod peek;
 mod reconcile;
 mod records;
 mod resolved;
 mod snapshot;
+mod state_dir;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -20,6 +22,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 pub use change::{ChangeRequest, Mode};
+pub use guard::CommitWatch;
 pub use history::ScanLimit;
 pub use journal::Journal;
 pub use snapshot::{Depth, Query};

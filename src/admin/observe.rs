@@ -1,15 +1,18 @@
 //! Watches groups for a while, and gathers what a diagnosis needs besides.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{Admin, Query, ScanLimit};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::logs::Logs;
+use crate::model::cluster::names::TopicPartition;
 use crate::model::diagnosis::{Observation, RECENT, Sample};
 use crate::model::group::snapshot::Snapshot;
-use crate::model::lag::backlog::Position;
+use crate::model::lag::backlog::{Position, Unread};
 use crate::model::lag::trend::Trend;
 use crate::model::time::show_duration;
 
@@ -26,68 +29,92 @@ impl Admin {
         window: Duration,
     ) -> Result<Observation> {
         let began = Instant::now();
-        let open_at_first = self.open_transactions(&first)?;
         let mut observation = Observation::default();
-        observation.samples.push(Sample {
-            elapsed: Duration::ZERO,
-            snapshot: first,
-        });
+        let open_at_first = self.open_transactions(&first.logs, &mut observation.unreadable)?;
+        observation.samples = self.sample(query, first, began, window)?;
+
+        let latest = &observation.samples[observation.samples.len() - 1].snapshot;
+        let logs = &latest.logs;
+        let open_at_last = self.open_transactions(logs, &mut observation.unreadable)?;
+        observation.backlog = self.backlog(logs, &latest.lag())?;
+        let still_open = self.first_records(logs, &open_at_first & &open_at_last)?;
+        for (position, unread) in observation.backlog.first.iter().chain(&still_open.first) {
+            if let Unread::Unreadable(error) = unread {
+                observation.unreadable.insert(position.tp.clone(), *error);
+            }
+        }
+        for (position, first) in still_open.first {
+            observation.open_transactions.insert(position.tp, first);
+        }
+
+        let since = Timestamp::now() - RECENT;
+        for (tp, start) in self.offsets_since(since, logs, readable_partitions(logs))? {
+            let added = start.and_then(|start| Ok(start.distance_to(logs.range(&tp)?.end)));
+            if let Err(error) = added {
+                observation.unreadable.insert(tp.clone(), error);
+            }
+            observation.traffic.insert(tp, added);
+        }
+        let groups: Vec<_> = latest.groups.iter().map(|group| &group.id).collect();
+        observation.histories = self.histories(&groups, latest, since, ScanLimit::Bounded)?;
+        Ok(observation)
+    }
+
+    /// A reading that fails is left out, unless it was to be the last.
+    fn sample(
+        &mut self,
+        query: &Query,
+        first: Snapshot,
+        began: Instant,
+        window: Duration,
+    ) -> Result<Vec<Sample>> {
         if window >= WORTH_ANNOUNCING {
             self.progress
                 .announce(&format!("Sampling for {}.", show_duration(window)));
         }
         let step = (window / STEPS).max(SHORTEST_STEP);
-        while observation
-            .samples
-            .last()
-            .is_some_and(|last| last.elapsed < window)
-        {
+        let mut elapsed = Duration::ZERO;
+        let mut samples = vec![Sample {
+            elapsed,
+            snapshot: first,
+        }];
+        while elapsed < window {
             std::thread::sleep(step.min(window.saturating_sub(began.elapsed())));
-            match self.snapshot(query) {
-                Ok(snapshot) => observation.samples.push(Sample {
-                    elapsed: began.elapsed(),
-                    snapshot,
-                }),
-                Err(error) if began.elapsed() >= window => return Err(error),
+            let snapshot = self.snapshot(query);
+            elapsed = began.elapsed();
+            match snapshot {
+                Ok(snapshot) => samples.push(Sample { elapsed, snapshot }),
+                Err(error) if elapsed >= window => return Err(error),
                 Err(_) => {}
             }
         }
-
-        let latest = observation.latest();
-        let (logs, since) = (&latest.logs, Timestamp::now() - RECENT);
-        let still_open = &open_at_first & &self.open_transactions(latest)?;
-        let backlog = self.backlog(logs, &latest.lag())?;
-        let open_transactions = self.first_records(logs, still_open)?.first;
-        let starts = self.offsets_since(since, logs, logs.ranges.keys().cloned().collect())?;
-        let traffic = starts.into_iter().map(|(tp, start)| {
-            let added = logs
-                .range(&tp)
-                .and_then(|log| Ok(start?.distance_to(log.end)));
-            (tp, added)
-        });
-        let groups: Vec<_> = latest.groups.iter().map(|group| &group.id).collect();
-        Ok(Observation {
-            backlog,
-            open_transactions: open_transactions
-                .into_iter()
-                .map(|(position, first)| (position.tp, first))
-                .collect(),
-            traffic: traffic.collect(),
-            histories: self.histories(&groups, since, ScanLimit::Bounded)?,
-            ..observation
-        })
+        Ok(samples)
     }
 
-    /// Where the oldest open transaction begins, on each partition that has one.
-    fn open_transactions(&mut self, snapshot: &Snapshot) -> Result<BTreeSet<Position>> {
-        let logs = &snapshot.logs;
-        let ends = self.stable_ends(logs, logs.ranges.keys().cloned().collect())?;
-        let open = ends.into_iter().filter_map(|(tp, end)| {
-            let offset = end
-                .ok()
-                .filter(|&end| logs.range(&tp).is_ok_and(|log| end < log.end))?;
-            Some(Position { tp, offset })
-        });
-        Ok(open.collect())
+    /// Returns the last stable offset of each partition on which a transaction is open.
+    fn open_transactions(
+        &mut self,
+        logs: &Logs,
+        unreadable: &mut BTreeMap<TopicPartition, KafkaError>,
+    ) -> Result<BTreeSet<Position>> {
+        let mut open = BTreeSet::new();
+        for (tp, stable_end) in self.stable_ends(logs, readable_partitions(logs))? {
+            match stable_end {
+                Ok(offset) if logs.range(&tp).is_ok_and(|log| offset < log.end) => {
+                    open.insert(Position { tp, offset });
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    unreadable.insert(tp, error);
+                }
+            }
+        }
+        Ok(open)
     }
+}
+
+/// The other partitions are reported as unavailable, and need no second complaint.
+fn readable_partitions(logs: &Logs) -> Vec<TopicPartition> {
+    let readable = logs.ranges.iter().filter(|(_, range)| range.is_ok());
+    readable.map(|(tp, _)| tp.clone()).collect()
 }

@@ -173,9 +173,9 @@ fn groups(connection: &ConnectionFlags) -> Result<Vec<String>> {
 
 fn journal_ids(_: &ConnectionFlags) -> Result<Vec<String>> {
     Ok(Journal::locate()?
-        .entries()?
+        .ids()?
         .iter()
         .rev()
-        .map(|listed| listed.id.to_string())
+        .map(ToString::to_string)
         .collect())
 }

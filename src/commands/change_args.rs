@@ -112,7 +112,7 @@ pub fn carry_out(
         bail!("cannot export: standard output is closed");
     }
     let report = admin.change(request)?;
-    if report.found_nothing() && !matches!(change, Change::DeleteGroup) {
+    if report.found_nothing() && !matches!(change, Change::DeleteGroup | Change::Undo(_)) {
         bail!(Exit::NotFound.because(selection.nothing_found(filter)));
     }
     let undo_command = report.undo_id.as_ref().map(|id| {
@@ -136,11 +136,11 @@ pub fn carry_out(
         Print::Export { with_groups } => context.ui.export(&view, with_groups),
     };
     match printed {
-        Ok(()) => Ok(report.exit()),
+        Ok(()) => Ok(report.completeness().exit()),
         // A plain failure would suggest that nothing was written.
         Err(error) if report.attempted_writes() => {
             context.ui.notes([Note::Error(format!("{error:#}"))]);
-            Ok(Exit::of_all([report.exit(), Exit::Failed]))
+            Ok(report.completeness().and([Exit::Failed]).exit())
         }
         Err(error) => Err(error),
     }

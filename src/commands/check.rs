@@ -4,14 +4,14 @@ use anyhow::Result;
 
 use super::Context;
 use super::selection_args::{GroupFlags, TopicFlags};
-use crate::admin::{Admin, ConnectError, Depth, Query};
+use crate::admin::{Admin, CommitWatch, ConnectError, Depth, Query};
 use crate::model::check::{Condition, Evidence, Judgement};
 use crate::model::exit::{Exit, ExitError};
 use crate::model::group::State;
 use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::lag::backlog::Backlog;
-use crate::model::time::{parse_duration, parse_positive_duration, show_duration};
-use crate::output::check::{CheckReport, Waiting};
+use crate::model::time::{parse_duration, parse_positive_duration};
+use crate::output::check::{self, CheckReport, Waiting};
 
 /// The last attempt of a wait gets at least this long.
 const SHORTEST_ATTEMPT: Duration = Duration::from_secs(3);
@@ -92,15 +92,18 @@ struct ConditionFlags {
 
 impl ConditionFlags {
     fn list(self) -> Vec<Condition> {
-        let given = [
-            self.max_lag.map(Condition::MaxLag),
-            self.max_partition_lag.map(Condition::MaxPartitionLag),
-            self.max_time_lag.map(Condition::MaxTimeLag),
-            (!self.states.is_empty()).then_some(Condition::State(self.states)),
-            self.inactive.then_some(Condition::Inactive),
-            self.min_members.map(Condition::MinMembers),
-        ];
-        given.into_iter().flatten().collect()
+        let mut conditions = Vec::new();
+        conditions.extend(self.max_lag.map(Condition::MaxLag));
+        conditions.extend(self.max_partition_lag.map(Condition::MaxPartitionLag));
+        conditions.extend(self.max_time_lag.map(Condition::MaxTimeLag));
+        if !self.states.is_empty() {
+            conditions.push(Condition::State(self.states));
+        }
+        if self.inactive {
+            conditions.push(Condition::Inactive);
+        }
+        conditions.extend(self.min_members.map(Condition::MinMembers));
+        conditions
     }
 }
 
@@ -118,22 +121,29 @@ impl Check {
             query,
             conditions,
             settle: self.settle,
-            reached: false,
+            reached_cluster: false,
         };
-        let (began, mut waiting) = (Instant::now(), Waiting::default());
-        let time_left = || self.wait.map(|wait| wait.saturating_sub(began.elapsed()));
+        let began = Instant::now();
+        let time_left = || {
+            self.wait
+                .unwrap_or_default()
+                .saturating_sub(began.elapsed())
+        };
+        let mut waiting = Waiting::default();
         loop {
-            time_left().inspect(|&left| checker.admin.hurry(left.max(SHORTEST_ATTEMPT)));
+            if self.wait.is_some() {
+                checker.admin.hurry(time_left().max(SHORTEST_ATTEMPT));
+            }
             let attempt = checker.attempt(context);
-            let pause = time_left()
-                .filter(|left| !left.is_zero())
-                .map(|left| left.min(self.interval));
+            let pause = time_left().min(self.interval);
+            let may_retry = !pause.is_zero();
             let judgements = match attempt {
                 Ok(judgements) => judgements,
                 Err(error)
-                    if checker.reached || (error.is::<ConnectError>() && pause.is_some()) =>
+                    if checker.reached_cluster || (may_retry && error.is::<ConnectError>()) =>
                 {
-                    checker.all_unknown(&format!("{error:#}"))
+                    let why = format!("{error:#}");
+                    vec![Judgement::unknown(None, &checker.conditions, &why)]
                 }
                 Err(error) => return Err(error),
             };
@@ -141,14 +151,14 @@ impl Check {
                 judgements: &judgements,
                 waited: self.wait.map(|_| began.elapsed()),
             };
-            let Some(pause) = pause.filter(|_| !report.is_met()) else {
+            if report.is_met() {
                 context.ui.show(&report)?;
-                return Ok(if report.is_met() {
-                    Exit::Done
-                } else {
-                    Exit::CheckNotMet
-                });
-            };
+                return Ok(Exit::Done);
+            }
+            if !may_retry {
+                context.ui.show(&report)?;
+                return Ok(Exit::CheckNotMet);
+            }
             context.ui.notes(waiting.note(&judgements));
             std::thread::sleep(pause);
         }
@@ -160,48 +170,47 @@ struct Checker {
     query: Query,
     conditions: Vec<Condition>,
     settle: Duration,
-    /// Whether the cluster has ever answered.
-    reached: bool,
+    reached_cluster: bool,
 }
 
 impl Checker {
     fn attempt(&mut self, context: &Context) -> Result<Vec<Judgement>> {
         let snapshot = self.snapshot()?;
-        let judgements = self.judge(&snapshot, None)?;
+        let judgements = self.judge(&snapshot, &CommitWatch::default())?;
         let may_hide_consumers = self.conditions.contains(&Condition::Inactive)
-            && snapshot.groups.iter().any(|group| group.simple)
+            && snapshot.groups.iter().any(CommitWatch::is_needed_for)
             && judgements.iter().all(Judgement::is_met);
         if !may_hide_consumers || self.settle.is_zero() {
             return Ok(judgements);
         }
-        context.ui.progress().announce(&format!(
-            "Watching commits for {}: consumers that assign partitions by hand do not join their group.",
-            show_duration(self.settle)
-        ));
-        std::thread::sleep(self.settle);
+        context.ui.notes([check::watching_commits(self.settle)]);
+        let watch = self.admin.watch_commits(&snapshot.groups, self.settle);
         let later = self.snapshot()?;
-        self.judge(&later, Some(&snapshot))
+        self.judge(&later, &watch)
     }
 
     fn snapshot(&mut self) -> Result<Snapshot> {
         let snapshot = self.admin.snapshot(&self.query);
-        self.reached |= snapshot
-            .as_ref()
-            .err()
-            .is_none_or(anyhow::Error::is::<ExitError>);
+        // An ExitError, such as that of a missing topic, is drawn from an answer of the cluster.
+        self.reached_cluster |= match &snapshot {
+            Ok(_) => true,
+            Err(error) => error.is::<ExitError>(),
+        };
         super::unless_empty(snapshot?, &self.query)
     }
 
-    fn judge(&mut self, snapshot: &Snapshot, earlier: Option<&Snapshot>) -> Result<Vec<Judgement>> {
-        let (conditions, named) = (&self.conditions, self.query.selection.is_named());
-        let topics: Vec<_> = self.query.filter.topics().filter(|_| named).collect();
+    fn judge(&mut self, snapshot: &Snapshot, watch: &CommitWatch) -> Result<Vec<Judgement>> {
+        let conditions = &self.conditions;
+        let mut required_topics = Vec::new();
+        if self.query.selection.is_named() {
+            required_topics.extend(self.query.filter.topics());
+        }
         let judge = |lag: &GroupLag, backlog: &Backlog| {
-            let earlier = earlier.and_then(|earlier| earlier.group(&lag.group.id));
             let evidence = Evidence {
                 lag,
                 backlog,
-                topics: &topics,
-                earlier,
+                topics: &required_topics,
+                activity: watch.activity(lag.group),
             };
             let verdicts = conditions
                 .iter()
@@ -212,34 +221,26 @@ impl Checker {
             }
         };
         // Records are read only where offsets alone do not pass, since that takes another permission.
-        let is_doubtful = |lag: &GroupLag| {
+        let needs_records = |lag: &GroupLag| {
             let verdicts = judge(lag, &Backlog::default()).verdicts;
             verdicts
                 .iter()
                 .any(|verdict| !verdict.met && verdict.condition.is_about_lag())
         };
-        let doubtful: Vec<_> = snapshot.lag().into_iter().filter(is_doubtful).collect();
-        let backlog = self.admin.backlog(&snapshot.logs, &doubtful)?;
+        let lagging: Vec<_> = snapshot.lag().into_iter().filter(needs_records).collect();
+        let backlog = self.admin.backlog(&snapshot.logs, &lagging)?;
 
-        let judged = snapshot
-            .groups
-            .iter()
-            .map(|group| judge(&snapshot.lag_of(group), &backlog));
-        let failed = (snapshot.failures.iter()).map(|failure| {
-            Judgement::unknown(
-                Some(failure.group.clone()),
-                conditions,
-                &failure.to_string(),
-            )
-        });
-        let unlisted = snapshot
-            .gaps
-            .iter()
-            .map(|gap| Judgement::unknown(None, conditions, &gap.to_string()));
-        Ok(judged.chain(failed).chain(unlisted).collect())
-    }
-
-    fn all_unknown(&self, why: &str) -> Vec<Judgement> {
-        vec![Judgement::unknown(None, &self.conditions, why)]
+        let mut judgements = Vec::new();
+        for group in &snapshot.groups {
+            judgements.push(judge(&snapshot.lag_of(group), &backlog));
+        }
+        for failure in &snapshot.failures {
+            let group = Some(failure.group.clone());
+            judgements.push(Judgement::unknown(group, conditions, &failure.to_string()));
+        }
+        for gap in &snapshot.gaps {
+            judgements.push(Judgement::unknown(None, conditions, &gap.to_string()));
+        }
+        Ok(judgements)
     }
 }

@@ -83,6 +83,7 @@ impl Describe {
                 groups,
                 backlog,
                 unit,
+                to_person: context.ui.shows_table_to_person(),
                 by_lag,
             })?,
             None if metrics => context.ui.show_metrics(&report)?,
@@ -90,10 +91,10 @@ impl Describe {
                 .ui
                 .show_either(&report, || java::offsets(snapshot, groups, verbose))?,
         }
-        Ok(if backlog.is_some_and(Backlog::has_holes) {
-            Exit::Partial
-        } else {
-            snapshot.exit(groups)
-        })
+        let has_holes = backlog.is_some_and(Backlog::has_holes);
+        Ok(snapshot
+            .completeness(groups)
+            .with_holes_if(has_holes)
+            .exit())
     }
 }

@@ -35,7 +35,7 @@ pub struct Diagnose {
     #[arg(long)]
     keys: bool,
 
-    /// Exit 5 on a finding this severe or worse, and 6 if the window was too short to rule one out
+    /// Exit 5 on a finding this severe or worse, and 6 if one cannot be ruled out
     #[arg(long, value_enum, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
 }
@@ -51,31 +51,34 @@ impl Diagnose {
             self.window
         };
         let observation = admin.observe(&query, first, window)?;
-        let (snapshot, diagnoses) = (
-            super::unless_empty(observation.latest(), &query)?,
-            &observation.diagnoses(),
-        );
+        let snapshot = super::unless_empty(observation.latest(), &query)?;
+        let diagnoses = &observation.diagnoses();
 
         let mut keys = BTreeMap::new();
-        let findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
-        for tp in findings
-            .filter_map(|finding| finding.partition.as_ref())
-            .filter(|_| self.keys)
-        {
-            if !keys.contains_key(tp) {
-                keys.insert(tp, admin.keys(&snapshot.logs, tp)?);
+        if self.keys {
+            let findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
+            for tp in findings.filter_map(|finding| finding.partition.as_ref()) {
+                if !keys.contains_key(tp) {
+                    keys.insert(tp, admin.keys(&snapshot.logs, tp)?);
+                }
             }
         }
-        let connection = admin.settings().connection_words();
         context.ui.show(&DiagnosisReport {
-            snapshot,
+            observation: &observation,
             diagnoses,
             keys: &keys,
-            connection,
+            connection: admin.settings().connection_words(),
         })?;
-        Ok(match observation.exit(diagnoses, self.fail_on) {
-            Exit::Done if keys.values().any(Result::is_err) => Exit::Partial,
-            exit => exit,
-        })
+        if let Some(severity) = self.fail_on
+            && diagnoses
+                .iter()
+                .any(|diagnosis| diagnosis.reaches(severity))
+        {
+            return Ok(Exit::CheckNotMet);
+        }
+        let completeness = observation.completeness(diagnoses, self.fail_on.is_some());
+        Ok(completeness
+            .with_holes_if(keys.values().any(Result::is_err))
+            .exit())
     }
 }

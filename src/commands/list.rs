@@ -58,6 +58,7 @@ impl List {
         let report = ListReport {
             snapshot: &snapshot,
             lag: self.lag.then_some(&lag),
+            to_person: context.ui.shows_table_to_person(),
         };
         context
             .ui

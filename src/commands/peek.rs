@@ -46,10 +46,9 @@ impl Peek {
             shorten: context.ui.shows_table_to_person(),
         })?;
         let unreadable = peeks.iter().any(|peek| !peek.unreadable.is_empty());
-        Ok(if unreadable {
-            Exit::Partial
-        } else {
-            snapshot.exit(groups)
-        })
+        Ok(snapshot
+            .completeness(groups)
+            .with_holes_if(unreadable)
+            .exit())
     }
 }

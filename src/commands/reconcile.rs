@@ -7,7 +7,7 @@ use super::Context;
 use super::selection_args::{GroupFlags, TopicFlags};
 use crate::admin::{Depth, Query};
 use crate::model::exit::Exit;
-use crate::model::record::reconcile::Reconciliation;
+use crate::model::record::reconcile::{self, Reconciliation};
 use crate::model::time::{parse_duration, show_instant};
 use crate::output::reconcile::ReconcileReport;
 
@@ -78,9 +78,6 @@ impl Reconcile {
             window,
             counts: &counts,
         })?;
-        Ok(match snapshot.exit(groups) {
-            Exit::Done => Exit::of_all(counts.iter().map(Reconciliation::exit)),
-            exit => exit,
-        })
+        Ok(reconcile::exit(snapshot, groups, &counts))
     }
 }

@@ -3,7 +3,7 @@ use anyhow::{Result, bail};
 use super::Context;
 use super::selection_args::GroupFlags;
 use crate::admin::{Depth, Query, ScanLimit};
-use crate::model::exit::Exit;
+use crate::model::exit::{Completeness, Exit};
 use crate::model::group::error::{GroupError, GroupErrorKind};
 use crate::model::group::selection::TopicFilter;
 use crate::output::timeline::TimelineReport;
@@ -35,34 +35,25 @@ impl Timeline {
         let query = Query::new(
             self.groups.selection(),
             TopicFilter::default(),
-            Depth::Outline,
+            Depth::Commits,
         );
         let mut admin = context.admin()?;
         let mut snapshot = super::unless_empty(admin.snapshot(&query)?, &query)?;
 
-        let is_missing =
-            |failure: &&GroupError| matches!(failure.problem, GroupErrorKind::NotFound { .. });
-        let missing = snapshot
-            .failures
-            .iter()
-            .filter(is_missing)
-            .map(|failure| &failure.group);
-        let names: Vec<_> = snapshot
-            .groups
-            .iter()
-            .map(|group| &group.id)
-            .chain(missing)
-            .collect();
-        let mut histories = admin.histories(&names, since, ScanLimit::Whole)?;
+        let mut names: Vec<_> = snapshot.groups.iter().map(|group| &group.id).collect();
+        for failure in &snapshot.failures {
+            if matches!(failure.problem, GroupErrorKind::NotFound { .. }) {
+                names.push(&failure.group);
+            }
+        }
+        let mut histories = admin.histories(&names, &snapshot, since, ScanLimit::Whole)?;
         // A group that is missing now was not mistyped if it has a past.
         snapshot.failures.retain(|failure| {
-            let has_past =
-                matches!(histories.get(&failure.group), Some(Ok(history)) if !history.events.is_empty());
-            if !has_past {
-                histories.remove(&failure.group);
-            }
-            !has_past
+            !matches!(histories.get(&failure.group), Some(Ok(history)) if !history.events.is_empty())
         });
+        for failure in &snapshot.failures {
+            histories.remove(&failure.group);
+        }
         let report = TimelineReport {
             snapshot: &snapshot,
             histories: &histories,
@@ -70,15 +61,19 @@ impl Timeline {
         };
         context.ui.show(&report)?;
 
-        let read = histories.values().map(|history| match history {
-            Ok(history) if history.is_whole() => Exit::Done,
-            Ok(_) => Exit::Partial,
+        let exits = histories.values().map(|history| match history {
+            Ok(_) => Exit::Done,
             Err(_) => Exit::Failed,
         });
-        let unlisted = snapshot.gaps.iter().map(|_| Exit::Partial);
-        Ok(Exit::of_all(
-            read.chain(snapshot.failures.iter().map(GroupError::exit))
-                .chain(unlisted),
-        ))
+        let completeness = Completeness::of(exits)
+            .and(snapshot.failures.iter().map(GroupError::exit))
+            .with_holes_if(!snapshot.gaps.is_empty())
+            .with_holes_if(
+                histories
+                    .values()
+                    .flatten()
+                    .any(|history| !history.is_whole()),
+            );
+        Ok(completeness.exit())
     }
 }

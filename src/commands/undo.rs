@@ -1,11 +1,12 @@
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 
 use super::Context;
 use super::change_args::{ChangeFlags, Print, carry_out};
 use crate::admin::{ChangeRequest, Journal};
 use crate::model::change::Change;
 use crate::model::change::journal::EntryId;
-use crate::model::exit::Exit;
+use crate::model::change::undo;
+use crate::model::exit::{Completeness, Exit};
 use crate::model::group::selection::{Selection, TopicFilter};
 use crate::output::journal::JournalReport;
 
@@ -33,52 +34,40 @@ impl Undo {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let journal = Journal::locate()?;
         let Some(id) = self.id else {
-            let entries = journal.entries()?;
-            context.ui.show(&JournalReport {
-                directory: journal.directory(),
-                entries: &entries,
-            })?;
-            return Ok(Exit::of_all(entries.iter().map(|listed| {
-                if listed.entry.is_ok() {
-                    Exit::Done
-                } else {
-                    Exit::Failed
-                }
-            })));
+            return list(context, &journal);
         };
         let entry = journal.open(&id)?;
         let mut admin = context.admin()?;
         let cluster = admin.cluster()?;
-        ensure!(
-            entry.cluster.is_same(&cluster),
-            "entry {id} is of another cluster: it changed {}, and this is {cluster}; connect to that one",
-            entry.cluster
-        );
-        let selection = Selection::Named(
-            entry
-                .groups
-                .iter()
-                .map(|record| record.group.clone())
-                .collect(),
-        );
-        let records = entry
-            .groups
-            .into_iter()
-            .map(|record| (record.group.clone(), record))
-            .collect();
-        let request = self.flags.request(
-            Change::Undo { id, records },
-            selection,
-            TopicFilter::default(),
-        );
-        carry_out(
-            context,
-            admin,
-            &ChangeRequest {
-                create: true,
-                ..request
-            },
-            Print::Report,
-        )
+        if !entry.cluster.is_same(&cluster) {
+            let cause = format!(
+                "entry {id} is of another cluster: it changed {}, and this is {cluster}",
+                entry.cluster
+            );
+            bail!(Exit::Failed.because(cause).with_hint("connect to that one"));
+        }
+        let undo = undo::Undo::of(id, entry);
+        let selection = Selection::Named(undo.groups.keys().cloned().collect());
+        let request = ChangeRequest {
+            create: true,
+            ..self
+                .flags
+                .request(Change::Undo(undo), selection, TopicFilter::default())
+        };
+        carry_out(context, admin, &request, Print::Report)
     }
+}
+
+fn list(context: &Context, journal: &Journal) -> Result<Exit> {
+    let entries = journal.list()?;
+    context.ui.show(&JournalReport {
+        directory: journal.directory(),
+        entries: &entries,
+        open: &|id| journal.open(id),
+    })?;
+    let exits = entries.iter().map(|listed| match listed.summary {
+        Ok(_) => Exit::Done,
+        Err(_) => Exit::Failed,
+    });
+    Ok(Completeness::of(exits).exit())
 }

@@ -1,16 +1,17 @@
 use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
 use std::rc::Rc;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 
 use super::Context;
 use super::selection_args::{GroupFlags, TopicFlags};
 use crate::admin::{Admin, Depth, Query};
 use crate::config;
-use crate::model::exit::Exit;
+use crate::model::exit::{Completeness, Exit};
 use crate::model::group::snapshot::Snapshot;
 use crate::model::lag::watch::{Reading, WatchState};
 use crate::model::progress::Silent;
@@ -44,43 +45,50 @@ pub struct Watch {
 impl Watch {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let query = Query::new(self.groups.selection(), self.topics.filter(), Depth::Lag);
-        let attempts = sample(context, query, self.interval)?;
+        let sampler = Sampler::start(context, query, self.interval)?;
         // A mistake shows in the first reading. What fails later is the cluster, and may pass.
-        let first = attempts.recv().context("the sampling thread has ended")?;
-        let mut board = WatchState::new(Reading {
+        let first = sampler.wait()?;
+        let state = WatchState::new(Reading {
             taken: first.taken,
             time: first.time,
             result: Ok(first.snapshot?),
         });
-        if board.groups.is_empty() {
-            context.ui.notes(Lines::failures(&board));
-            return Ok(exit_of(&board));
+        if state.groups.is_empty() {
+            context.ui.notes(Lines::failures(&state));
+            return Ok(exit_of(&state));
         }
         if self.count.is_none() && context.ui.shows_table_to_person() {
-            show_live(&context.ui, board, self.interval, || {
-                attempts.try_recv().ok().map(Attempt::reading)
-            })?;
+            show_live(&context.ui, state, self.interval, || sampler.poll())?;
             return Ok(Exit::Done);
         }
-        let (mut lines, mut exit) = (Lines::new(&context.ui), exit_of(&board));
-        let mut later = attempts
-            .iter()
-            .take(self.count.map_or(usize::MAX, |count| count.get() - 1));
-        while lines.print(&board)?.is_continue()
-            && let Some(attempt) = later.next()
-        {
-            board.update(attempt.reading());
-            exit = Exit::of_all([exit, exit_of(&board)]);
-        }
-        Ok(exit)
+        let mut lines = Lines::new(&context.ui);
+        follow(state, &sampler, self.count, |state| lines.print(state))
     }
 }
 
-fn exit_of(board: &WatchState) -> Exit {
-    if board.error.is_some() {
+/// Prints readings until there have been `count`, or until `print` finds that nobody reads them.
+fn follow(
+    mut state: WatchState,
+    sampler: &Sampler,
+    count: Option<NonZeroUsize>,
+    mut print: impl FnMut(&WatchState) -> Result<ControlFlow<()>>,
+) -> Result<Exit> {
+    let mut completeness = Completeness::default();
+    for printed in 1.. {
+        completeness = completeness.and([exit_of(&state)]);
+        if print(&state)?.is_break() || count == NonZeroUsize::new(printed) {
+            break;
+        }
+        state.update(sampler.wait()?.into_reading());
+    }
+    Ok(completeness.exit())
+}
+
+fn exit_of(state: &WatchState) -> Exit {
+    if state.error.is_some() {
         Exit::Failed
     } else {
-        board.snapshot.exit(&board.snapshot.lag())
+        state.snapshot.exit(&state.snapshot.lag())
     }
 }
 
@@ -91,7 +99,7 @@ struct Attempt {
 }
 
 impl Attempt {
-    fn reading(self) -> Reading {
+    fn into_reading(self) -> Reading {
         Reading {
             taken: self.taken,
             time: self.time,
@@ -100,30 +108,76 @@ impl Attempt {
     }
 }
 
-/// On a thread of its own, so that a silent broker does not freeze the keys.
-fn sample(context: &Context, query: Query, interval: Duration) -> Result<Receiver<Attempt>> {
-    let (settings, timeout) = (config::resolve(&context.connection)?, context.timeout);
-    let (sender, attempts) = mpsc::sync_channel(0);
-    std::thread::Builder::new().spawn(move || {
-        let mut admin = Admin::new(settings, timeout, Rc::new(Silent));
-        loop {
-            let began = Instant::now();
-            let snapshot = admin
-                .snapshot(&query)
-                .and_then(|snapshot| super::unless_empty(snapshot, &query));
-            if sender
-                .send(Attempt {
+/// Takes snapshots on a thread of its own, so that a silent broker does not freeze the keys.
+struct Sampler(Receiver<Attempt>);
+
+impl Sampler {
+    const DIED: &str = "the thread that reads the cluster has died";
+
+    fn start(context: &Context, query: Query, interval: Duration) -> Result<Self> {
+        let settings = config::resolve(&context.connection)?;
+        let timeout = context.timeout;
+        let (sender, attempts) = mpsc::sync_channel(0);
+        std::thread::Builder::new().spawn(move || {
+            let mut admin = Admin::new(settings, timeout, Rc::new(Silent));
+            loop {
+                let began = Instant::now();
+                let snapshot = admin
+                    .snapshot(&query)
+                    .and_then(|snapshot| super::unless_empty(snapshot, &query));
+                let attempt = Attempt {
                     taken: Instant::now(),
                     time: Timestamp::now(),
                     snapshot,
-                })
-                .is_err()
-            {
-                return;
+                };
+                if sender.send(attempt).is_err() {
+                    return;
+                }
+                Admin::release_free_memory();
+                std::thread::sleep(interval.saturating_sub(began.elapsed()));
             }
-            Admin::release_free_memory();
-            std::thread::sleep(interval.saturating_sub(began.elapsed()));
+        })?;
+        Ok(Self(attempts))
+    }
+
+    fn wait(&self) -> Result<Attempt> {
+        self.0.recv().map_err(|_| anyhow!(Self::DIED))
+    }
+
+    fn poll(&self) -> Result<Option<Reading>> {
+        match self.0.try_recv() {
+            Ok(attempt) => Ok(Some(attempt.into_reading())),
+            Err(TryRecvError::Empty) => Ok(None),
+            Err(TryRecvError::Disconnected) => Err(anyhow!(Self::DIED)),
         }
-    })?;
-    Ok(attempts)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sampler_that_has_died_is_an_error() {
+        let (sender, attempts) = mpsc::channel();
+        let sampler = Sampler(attempts);
+        assert!(sampler.poll().unwrap().is_none());
+        drop(sender);
+        assert!(sampler.poll().is_err());
+
+        let follow = |count| {
+            let state = WatchState::new(Reading {
+                taken: Instant::now(),
+                time: Timestamp::UNIX_EPOCH,
+                result: Ok(Snapshot::default()),
+            });
+            follow(state, &sampler, NonZeroUsize::new(count), |_| {
+                Ok(ControlFlow::Continue(()))
+            })
+        };
+        assert_eq!(follow(1).unwrap(), Exit::Done);
+        for count in [0, 2] {
+            assert_eq!(follow(count).unwrap_err().to_string(), Sampler::DIED);
+        }
+    }
 }

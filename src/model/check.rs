@@ -4,9 +4,9 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::model::cluster::names::{GroupId, Topic, counted, first_few};
+use crate::model::group::State;
 use crate::model::group::error::Activity;
 use crate::model::group::snapshot::GroupLag;
-use crate::model::group::{Group, State};
 use crate::model::lag::backlog::{Backlog, Unread};
 use crate::model::lag::{LagRow, Status};
 use crate::model::time::{show_age, show_duration};
@@ -89,8 +89,8 @@ pub struct Evidence<'a> {
     pub backlog: &'a Backlog,
     /// The topics that the group must be on.
     pub topics: &'a [&'a Topic],
-    /// The same group a while ago, to see consumers that commit without joining.
-    pub earlier: Option<&'a Group>,
+    /// What the guard found to be using the group.
+    pub activity: Option<Activity>,
 }
 
 impl Condition {
@@ -262,10 +262,7 @@ impl Evidence<'_> {
     }
 
     fn activity(&self) -> Option<String> {
-        let group = self.lag.group;
-        let activity = Activity::joined(group)
-            .or_else(|| Activity::committing(group, &self.earlier?.commits))?;
-        Some(match activity {
+        Some(match self.activity.as_ref()? {
             Activity::Joined { state, members } if members.is_empty() => state.to_string(),
             Activity::Joined { state, members } => {
                 format!(
@@ -289,6 +286,7 @@ mod tests {
     use super::Condition::*;
     use super::*;
     use crate::model::cluster::error::KafkaError;
+    use crate::model::group::Group;
     use crate::model::lag::rows;
     use crate::model::testing::{backlog, filter, group, logs, member, record_aged};
 
@@ -301,7 +299,7 @@ mod tests {
             lag: &lag,
             backlog: &backlog(&lag.rows, unread),
             topics: &[],
-            earlier: None,
+            activity: Activity::joined(group),
         })
     }
 

@@ -14,17 +14,6 @@ pub enum Exit {
 }
 
 impl Exit {
-    /// The code of a command whose parts ended in these ways. No parts at all is success.
-    pub fn of_all(parts: impl IntoIterator<Item = Self>) -> Self {
-        let achieved_something = |exit| matches!(exit, Self::Done | Self::Partial);
-        let combine = |a, b| match a == b {
-            true => a,
-            false if achieved_something(a) || achieved_something(b) => Self::Partial,
-            false => Self::Failed,
-        };
-        parts.into_iter().reduce(combine).unwrap_or(Self::Done)
-    }
-
     /// An error that ends the command with this code. Any other error ends it as [`Exit::Failed`].
     pub fn because(self, cause: impl Into<String>) -> ExitError {
         ExitError {
@@ -32,6 +21,56 @@ impl Exit {
             cause: cause.into(),
             hint: None,
         }
+    }
+}
+
+/// How much of its job a command did. Every report's exit code is decided here.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Completeness {
+    /// How the parts ended together, or `None` if there were no parts.
+    parts: Option<Exit>,
+    has_holes: bool,
+}
+
+impl Completeness {
+    /// Takes how each part, such as a group or a write, ended. Having no parts is success.
+    pub fn of(parts: impl IntoIterator<Item = Exit>) -> Self {
+        Self::default().and(parts)
+    }
+
+    /// Adds more parts.
+    pub fn and(self, parts: impl IntoIterator<Item = Exit>) -> Self {
+        Self {
+            parts: self.parts.into_iter().chain(parts).reduce(combine),
+            ..self
+        }
+    }
+
+    /// A hole is something that the report should hold and kcg could not learn, such as a log end.
+    pub fn with_holes_if(self, has_holes: bool) -> Self {
+        Self {
+            has_holes: self.has_holes || has_holes,
+            ..self
+        }
+    }
+
+    pub fn exit(self) -> Exit {
+        if self.has_holes {
+            Exit::Partial
+        } else {
+            self.parts.unwrap_or(Exit::Done)
+        }
+    }
+}
+
+fn combine(a: Exit, b: Exit) -> Exit {
+    let achieved_something = |exit| matches!(exit, Exit::Done | Exit::Partial);
+    if a == b {
+        a
+    } else if achieved_something(a) || achieved_something(b) {
+        Exit::Partial
+    } else {
+        Exit::Failed
     }
 }
 
@@ -66,6 +105,7 @@ impl std::error::Error for ExitError {}
 
 #[cfg(test)]
 mod tests {
+    use super::Completeness;
     use super::Exit::{self, *};
 
     #[test]
@@ -80,12 +120,12 @@ mod tests {
             (&[Partial, Failed], Partial),
         ];
         for (parts, expected) in cases {
-            assert_eq!(Exit::of_all(parts.iter().copied()), expected, "{parts:?}");
-            assert_eq!(
-                Exit::of_all(parts.iter().rev().copied()),
-                expected,
-                "{parts:?}"
-            );
+            let forwards = Completeness::of(parts.iter().copied());
+            let backwards = Completeness::of(parts.iter().rev().copied());
+            assert_eq!(forwards.exit(), expected, "{parts:?}");
+            assert_eq!(backwards.exit(), expected, "{parts:?}");
+            let holed = forwards.with_holes_if(true).with_holes_if(false);
+            assert_eq!(holed.exit(), Partial, "{parts:?}");
         }
     }
 }

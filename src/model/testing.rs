@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::model::cluster::logs::{LogRange, Logs, TopicId, TopicMetadata};
-use crate::model::cluster::names::{BrokerId, Offset, Topic, TopicPartition};
+use crate::model::cluster::names::{BrokerId, Cluster, Offset, Topic, TopicPartition};
 use crate::model::group::selection::TopicFilter;
 use crate::model::group::{CommittedOffset, Group, Member, State};
 use crate::model::history::Participant;
@@ -20,6 +20,14 @@ pub fn seeded() -> Config {
         failure_persistence: None,
         cases: 512,
         ..Config::default()
+    }
+}
+
+pub fn cluster() -> Cluster {
+    Cluster {
+        id: Some("c".into()),
+        bootstrap: vec!["kafka:9092".into()],
+        profile: None,
     }
 }
 

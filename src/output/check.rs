@@ -11,7 +11,7 @@ use super::ui::Report;
 use crate::model::check::{Judgement, Value, Verdict};
 use crate::model::cluster::names::{GroupId, first_few};
 use crate::model::group::State;
-use crate::model::time::show_age;
+use crate::model::time::{show_age, show_duration};
 
 pub struct CheckReport<'a> {
     pub judgements: &'a [Judgement],
@@ -70,11 +70,15 @@ impl Report for CheckReport<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
-        let gave_up = self.waited.filter(|_| !self.is_met());
-        gave_up
-            .map(|waited| Note::Error(format!("gave up waiting after {}", show_age(waited))))
-            .into_iter()
-            .collect()
+        match self.waited {
+            Some(waited) if !self.is_met() => {
+                vec![Note::Error(format!(
+                    "gave up waiting after {}",
+                    show_age(waited)
+                ))]
+            }
+            _ => Vec::new(),
+        }
     }
 }
 
@@ -110,6 +114,13 @@ impl<'a> VerdictJson<'a> {
     }
 }
 
+pub fn watching_commits(settle: Duration) -> Note {
+    Note::Info(format!(
+        "Watching commits for {}: consumers that assign partitions by hand do not join their group.",
+        show_duration(settle)
+    ))
+}
+
 /// Says what a wait is waiting for, seldom enough for a CI log.
 #[derive(Default)]
 pub struct Waiting {
@@ -120,24 +131,23 @@ impl Waiting {
     const PAUSE: Duration = Duration::from_secs(5);
 
     pub fn note(&mut self, judgements: &[Judgement]) -> Option<Note> {
-        let unmet = judgements.iter().flat_map(|Judgement { group, verdicts }| {
-            verdicts.iter().filter(|verdict| !verdict.met).map(
-                move |Verdict {
-                          condition, seen, ..
-                      }| {
-                    let subject = group
-                        .as_ref()
-                        .map(|group| format!("'{group}' to meet "))
-                        .unwrap_or_default();
-                    format!("{subject}{condition} (now {seen})")
-                },
-            )
-        });
+        let mut unmet = Vec::new();
+        for judgement in judgements {
+            for verdict in judgement.verdicts.iter().filter(|verdict| !verdict.met) {
+                let condition = format!("{} (now {})", verdict.condition, verdict.seen);
+                unmet.push(match &judgement.group {
+                    Some(group) => format!("'{group}' to meet {condition}"),
+                    None => condition,
+                });
+            }
+        }
         let line = format!("Waiting for {}.", first_few(unmet));
-        let is_news = self
-            .last_said
-            .as_ref()
-            .is_none_or(|(when, said)| *said != line && when.elapsed() >= Self::PAUSE);
-        is_news.then(|| Note::Info(self.last_said.insert((Instant::now(), line)).1.clone()))
+        if let Some((when, said)) = &self.last_said
+            && (*said == line || when.elapsed() < Self::PAUSE)
+        {
+            return None;
+        }
+        self.last_said = Some((Instant::now(), line.clone()));
+        Some(Note::Info(line))
     }
 }

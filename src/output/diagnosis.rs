@@ -14,15 +14,14 @@ use super::text::{command_line, shortened};
 use super::ui::Report;
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Topic, TopicPartition, counted, first_few};
-use crate::model::diagnosis::{Diagnosis, Severity};
-use crate::model::group::snapshot::Snapshot;
+use crate::model::diagnosis::{Diagnosis, Observation, Severity};
 use crate::model::record::peek::KeyCounts;
 use crate::model::time::show_age;
 
 const TOP_KEYS: usize = 5;
 
 pub struct DiagnosisReport<'a> {
-    pub snapshot: &'a Snapshot,
+    pub observation: &'a Observation,
     pub diagnoses: &'a [Diagnosis<'a>],
     /// Of the hot partitions, if they were asked for.
     pub keys: &'a BTreeMap<&'a TopicPartition, Result<KeyCounts, KafkaError>>,
@@ -198,31 +197,55 @@ impl Report for DiagnosisReport<'_> {
             #[serde(flatten)]
             summary: SummaryJson<'a>,
             window_seconds: Seconds,
-            history_error: Option<KafkaError>,
+            history_error: Option<String>,
             findings: Vec<Shown<'a>>,
         }
         let groups = self.diagnoses.iter().map(|diagnosis| GroupJson {
             summary: SummaryJson::of(&diagnosis.lag),
             window_seconds: Seconds(diagnosis.window),
-            history_error: diagnosis.no_history,
+            history_error: diagnosis.no_history.map(|error| error.to_string()),
             findings: self.shown(diagnosis).collect(),
         });
-        json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
+        let snapshot = self.observation.latest();
+        json::groups(groups, &snapshot.failures, &snapshot.gaps)
     }
 
     fn notes(&self) -> Vec<Note> {
-        let no_history = self.diagnoses.iter().find_map(|diagnosis| diagnosis.no_history).map(|error| {
-            Note::Warning(format!(
+        let mut notes = Vec::new();
+        if let Some(error) = self
+            .diagnoses
+            .iter()
+            .find_map(|diagnosis| diagnosis.no_history)
+        {
+            notes.push(Note::Warning(format!(
                 "cannot read {} ({error}), so rebalances and stalls that began before the window are not seen",
                 Topic::OFFSETS
-            ))
-        });
-        no_history
-            .into_iter()
-            .chain(notes::of_failures(
-                &self.snapshot.failures,
-                &self.snapshot.gaps,
-            ))
-            .collect()
+            )));
+        }
+        let mut incomplete = Vec::new();
+        for (group, history) in &self.observation.histories {
+            if history.as_ref().is_ok_and(|history| !history.is_whole()) {
+                incomplete.push(format!("'{group}'"));
+            }
+        }
+        if !incomplete.is_empty() {
+            notes.push(Note::Warning(format!(
+                "part of the history of {} is missing; `kcg timeline` says why",
+                first_few(incomplete)
+            )));
+        }
+        let mut by_error = BTreeMap::<_, Vec<_>>::new();
+        for (tp, error) in &self.observation.unreadable {
+            by_error.entry(error).or_default().push(tp);
+        }
+        for (error, partitions) in by_error {
+            notes.push(Note::Warning(format!(
+                "cannot look into {} ({error}), so findings that rest on records may be missing",
+                first_few(partitions)
+            )));
+        }
+        let snapshot = self.observation.latest();
+        notes.extend(notes::of_failures(&snapshot.failures, &snapshot.gaps));
+        notes
     }
 }

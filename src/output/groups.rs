@@ -5,7 +5,8 @@ use serde::Serialize;
 use super::json;
 use super::lag::total_line;
 use super::notes::{self, Note};
-use super::table::{Cell, Table, push};
+use super::table::{Table, push};
+use super::total;
 use super::ui::Report;
 use crate::model::cluster::names::{Broker, GroupId};
 use crate::model::group::snapshot::{GroupLag, Snapshot};
@@ -37,6 +38,7 @@ pub struct ListReport<'a> {
     pub snapshot: &'a Snapshot,
     /// With `--lag`, every group, in the order to show.
     pub lag: Option<&'a [GroupLag<'a>]>,
+    pub to_person: bool,
 }
 
 impl ListReport<'_> {
@@ -60,7 +62,8 @@ impl Report for ListReport<'_> {
         for (group, lag) in self.rows() {
             push!(table; &group.id, group.group_type.map(GroupType::name), group.state);
             if let Some(lag) = lag {
-                push!(table; group.member_count(), Cell::lag(lag.total().lag));
+                let total = lag.total();
+                push!(table; group.member_count(), total::cell(total.lag, &total, self.to_person));
             }
         }
         table
@@ -85,16 +88,10 @@ impl Report for ListReport<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
-        let none = self
-            .snapshot
-            .is_empty()
-            .then(|| Note::Info("No consumer groups found.".into()));
-        none.into_iter()
-            .chain(notes::of_snapshot(
-                self.snapshot,
-                self.lag.unwrap_or_default(),
-            ))
-            .collect()
+        if self.snapshot.is_empty() {
+            return vec![Note::Info("No consumer groups found.".into())];
+        }
+        notes::of_snapshot(self.snapshot, self.lag.unwrap_or_default())
     }
 
     fn total(&self) -> Option<String> {

@@ -5,33 +5,67 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::json::Streamed;
 use super::notes::Note;
 use super::table::{Table, push};
 use super::ui::Report;
 use crate::model::change::journal::{Entry, EntryId, ListedEntry};
-use crate::model::cluster::names::{Cluster, GroupId, first_few};
+use crate::model::cluster::names::{Cluster, GroupId};
 
 pub struct JournalReport<'a> {
     pub directory: &'a Path,
     pub entries: &'a [ListedEntry],
+    /// JSON names every group of an entry, so it opens each entry again while it is printed.
+    pub open: &'a dyn Fn(&EntryId) -> anyhow::Result<Entry>,
 }
 
-fn partition_count(entry: &Entry) -> usize {
-    entry
-        .groups
-        .iter()
-        .map(|record| record.partitions.len())
-        .sum()
+#[derive(Serialize)]
+#[serde(untagged)]
+enum EntryJson<'a> {
+    Whole {
+        id: &'a EntryId,
+        time: Timestamp,
+        cluster: Cluster,
+        action: String,
+        groups: Vec<GroupId>,
+        partition_count: usize,
+    },
+    Damaged {
+        id: &'a EntryId,
+        error: String,
+    },
+}
+
+impl JournalReport<'_> {
+    fn entry_json<'a>(&self, id: &'a EntryId) -> EntryJson<'a> {
+        match (self.open)(id) {
+            Ok(entry) => EntryJson::Whole {
+                id,
+                partition_count: entry.restorable_count(),
+                time: entry.time,
+                cluster: entry.cluster,
+                action: entry.action,
+                groups: entry
+                    .groups
+                    .into_iter()
+                    .map(|record| record.group)
+                    .collect(),
+            },
+            Err(error) => EntryJson::Damaged {
+                id,
+                error: format!("{error:#}"),
+            },
+        }
+    }
 }
 
 impl Report for JournalReport<'_> {
     fn table(&self) -> Table {
         let mut table = Table::new(&["ID", "TIME", "CLUSTER", "#OFFSETS", "GROUPS", "ACTION"]);
-        for ListedEntry { id, entry } in self.entries {
-            if let Ok(entry) = entry {
-                let groups = first_few(entry.groups.iter().map(|record| &record.group));
+        for ListedEntry { id, summary } in self.entries {
+            if let Ok(entry) = summary {
                 push!(table; id.to_string(), format!("{:.0}", entry.time), entry.cluster.bootstrap.first());
-                push!(table; partition_count(entry), groups, &entry.action);
+                push!(table; entry.restorable_count, &entry.first_groups, &entry.action);
             }
         }
         table
@@ -39,56 +73,27 @@ impl Report for JournalReport<'_> {
 
     fn json(&self) -> impl Serialize {
         #[derive(Serialize)]
-        struct JournalJson<'a> {
-            entries: Vec<EntryJson<'a>>,
+        struct JournalJson<E> {
+            entries: E,
         }
-        #[derive(Serialize)]
-        #[serde(untagged)]
-        enum EntryJson<'a> {
-            Whole {
-                id: &'a EntryId,
-                time: Timestamp,
-                cluster: &'a Cluster,
-                action: &'a str,
-                groups: Vec<&'a GroupId>,
-                partition_count: usize,
-            },
-            Damaged {
-                id: &'a EntryId,
-                error: &'a str,
-            },
-        }
-        let entries = self
-            .entries
-            .iter()
-            .map(|ListedEntry { id, entry }| match entry {
-                Ok(entry) => EntryJson::Whole {
-                    id,
-                    time: entry.time,
-                    cluster: &entry.cluster,
-                    action: &entry.action,
-                    groups: entry.groups.iter().map(|record| &record.group).collect(),
-                    partition_count: partition_count(entry),
-                },
-                Err(error) => EntryJson::Damaged { id, error },
-            });
         JournalJson {
-            entries: entries.collect(),
+            entries: Streamed(|| {
+                self.entries
+                    .iter()
+                    .map(|listed| self.entry_json(&listed.id))
+            }),
         }
     }
 
     fn notes(&self) -> Vec<Note> {
-        let empty = self.entries.is_empty().then(|| {
-            Note::Info(format!(
-                "The journal in {} is empty.",
-                self.directory.display()
-            ))
-        });
+        if self.entries.is_empty() {
+            let directory = self.directory.display();
+            return vec![Note::Info(format!("The journal in {directory} is empty."))];
+        }
         self.entries
             .iter()
-            .filter_map(|listed| listed.entry.as_ref().err().cloned())
+            .filter_map(|listed| listed.summary.as_ref().err().cloned())
             .map(Note::Error)
-            .chain(empty)
             .collect()
     }
 }

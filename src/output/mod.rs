@@ -20,6 +20,7 @@ pub mod rollup;
 mod table;
 mod text;
 pub mod timeline;
+mod total;
 mod ui;
 pub mod watch;
 

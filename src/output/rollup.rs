@@ -8,7 +8,8 @@ use serde::Serialize;
 use super::json::{self, Seconds};
 use super::lag::{SummaryJson, ageless, total_line};
 use super::notes::{self, Note};
-use super::table::{Cell, Table, push};
+use super::table::{Table, Tone, push};
+use super::total;
 use super::ui::Report;
 use crate::model::cluster::names::Topic;
 use crate::model::group::Member;
@@ -30,6 +31,7 @@ pub struct RollupReport<'a> {
     pub backlog: Option<&'a Backlog>,
     pub unit: Unit,
     pub by_lag: bool,
+    pub to_person: bool,
 }
 
 #[derive(Serialize)]
@@ -147,7 +149,8 @@ impl Report for RollupReport<'_> {
                     client_id,
                 } => push!(table; consumer_id, host, client_id),
             }
-            push!(table; total.partition_count, total.uncounted, total.max_lag, Cell::lag(total.lag));
+            push!(table; total.partition_count, total.uncounted, total::cell(total.max_lag, &total, self.to_person).toned(Tone::Plain));
+            push!(table; total::cell(total.lag, &total, self.to_person));
             if let Some(age) = time_lag_seconds {
                 push!(table; age.map(|Seconds(age)| age));
             }

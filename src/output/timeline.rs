@@ -1,6 +1,7 @@
 //! `timeline`: one row for each event, and the last commit.
 
 use std::collections::VecDeque;
+use std::fmt;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -9,13 +10,10 @@ use super::json;
 use super::notes::{self, Note};
 use super::table::{Cell, Table, Tone, push};
 use super::ui::Report;
-use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Topic, counted, first_few, partition_list};
 use crate::model::group::GroupType;
 use crate::model::group::snapshot::Snapshot;
-use crate::model::history::{
-    Coverage, Event, EventKind, Histories, History, Move, Participant, Rebalance,
-};
+use crate::model::history::{Event, EventKind, Histories, History, HistoryError, Move, Rebalance};
 use crate::model::time::{elapsed, show_age, show_instant};
 
 pub struct TimelineReport<'a> {
@@ -62,51 +60,55 @@ impl Line {
     }
 }
 
-fn rebalanced(
-    Rebalance {
-        r#type,
-        generation,
-        member_count,
-        joined,
-        left,
-        compared,
-    }: &Rebalance,
-) -> String {
-    let unit = if *r#type == GroupType::Classic {
-        "generation"
-    } else {
-        "epoch"
-    };
-    let who = |verb, members: &[Participant]| {
-        (!members.is_empty()).then(|| format!("{verb}: {}", first_few(members)))
-    };
-    let parts = [
-        generation.map(|number| format!("{unit} {number}")),
-        member_count.map(|count| counted(count, "member")),
-        who("left", left),
-        who("joined", joined),
-        (!compared).then(|| "the members before it are unknown".into()),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+fn rebalanced(rebalance: &Rebalance) -> String {
+    let mut parts = Vec::new();
+    if let Some(number) = rebalance.generation {
+        if rebalance.r#type == GroupType::Classic {
+            parts.push(format!("generation {number}"));
+        } else {
+            parts.push(format!("epoch {number}"));
+        }
+    }
+    if let Some(count) = rebalance.member_count {
+        parts.push(counted(count, "member"));
+    }
+    if !rebalance.left.is_empty() {
+        parts.push(format!("left: {}", first_few(&rebalance.left)));
+    }
+    if !rebalance.joined.is_empty() {
+        parts.push(format!("joined: {}", first_few(&rebalance.joined)));
+    }
+    if !rebalance.compared {
+        parts.push("the members before it are unknown".into());
+    }
+    parts.join("; ")
 }
 
-fn moved_by(
-    Move {
-        tp,
-        from,
-        to,
-        while_empty,
-    }: &Move,
-    direction: &str,
-) -> String {
+fn moved_by(moved: &Move, direction: &str) -> String {
+    let Move { tp, from, to, .. } = moved;
     let distance = counted(from.distance_to(*to).unsigned_abs(), "offset");
-    format!(
-        "{tp} from {from} to {to}, {distance} {direction}{}",
-        if *while_empty { ", with no member" } else { "" }
-    )
+    let members = if moved.while_empty {
+        ", with no member"
+    } else {
+        ""
+    };
+    format!("{tp} from {from} to {to}, {distance} {direction}{members}")
 }
 
-fn unreadable(group: &GroupId, error: KafkaError) -> String {
+impl fmt::Display for HistoryError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Kafka(error) => error.fmt(f),
+            Self::NotInPartition(partition) => write!(
+                f,
+                "the group has commits, but no record of it was found in partition {partition}, where \
+                 Apache Kafka would keep it"
+            ),
+        }
+    }
+}
+
+fn unreadable(group: &GroupId, error: HistoryError) -> String {
     format!(
         "cannot read the history of group '{group}' from {}: {error}",
         Topic::OFFSETS
@@ -114,38 +116,37 @@ fn unreadable(group: &GroupId, error: KafkaError) -> String {
 }
 
 fn caveats(history: &History) -> Vec<String> {
-    let Coverage {
-        lacks_baseline,
-        thinned_until,
-        hidden_after,
-    } = history.coverage;
-    let caveats = [
-        thinned_until.map(|until| {
-            format!(
-                "compaction may have thinned the history up to {}: offsets are missing from {}, though \
-                 transactions also leave such gaps",
-                show_instant(until),
-                Topic::OFFSETS
-            )
-        }),
-        lacks_baseline.then(|| {
+    let mut caveats = Vec::new();
+    if let Some(until) = history.coverage.thinned_until {
+        caveats.push(format!(
+            "compaction may have thinned the history up to {}: offsets are missing from {}, though \
+             transactions also leave such gaps",
+            show_instant(until),
+            Topic::OFFSETS
+        ));
+    }
+    if history.coverage.lacks_baseline {
+        caveats.push(
             "what came before the period was too long to read, so a partition's first move in it is not \
              seen; an earlier --since shows it"
-                .into()
-        }),
-        hidden_after.map(|time| {
-            format!(
-                "an open transaction hides what happened after \
-            {}",
-                show_instant(time)
-            )
-        }),
-        (history.dropped > 0)
-            .then(|| format!("{} left out; use a later --since", counted(history.dropped, "older event"))),
-        (history.malformed > 0)
-            .then(|| format!("{} could not be decoded", counted(history.malformed, "record"))),
-    ];
-    caveats.into_iter().flatten().collect()
+                .into(),
+        );
+    }
+    if let Some(time) = history.coverage.hidden_after {
+        let time = show_instant(time);
+        caveats.push(format!(
+            "an open transaction hides what happened after {time}"
+        ));
+    }
+    if history.dropped > 0 {
+        let events = counted(history.dropped, "older event");
+        caveats.push(format!("{events} left out; use a later --since"));
+    }
+    if history.malformed > 0 {
+        let records = counted(history.malformed, "record");
+        caveats.push(format!("{records} could not be decoded"));
+    }
+    caveats
 }
 
 impl Report for TimelineReport<'_> {
@@ -217,34 +218,34 @@ impl Report for TimelineReport<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
-        let alone = self.histories.len() == 1;
-        let of_group = |(group, history): (&GroupId, &Result<History, KafkaError>)| match history {
-            Err(error) => vec![Note::Error(unreadable(group, *error))],
-            Ok(history) => {
-                let calm = (alone && history.events.is_empty()).then(|| {
-                    Note::Info(format!(
-                        "No rebalance, rewind, jump or deletion since {}.",
-                        show_instant(history.since)
-                    ))
-                });
-                let warning = |caveat| {
-                    Note::Warning(if alone {
-                        caveat
-                    } else {
-                        format!("group '{group}': {caveat}")
-                    })
-                };
-                calm.into_iter()
-                    .chain(caveats(history).into_iter().map(warning))
-                    .collect()
+        let is_only_group = self.histories.len() == 1;
+        let mut notes = Vec::new();
+        for (group, history) in self.histories {
+            let history = match history {
+                Ok(history) => history,
+                Err(error) => {
+                    notes.push(Note::Error(unreadable(group, *error)));
+                    continue;
+                }
+            };
+            if is_only_group && history.events.is_empty() {
+                notes.push(Note::Info(format!(
+                    "No rebalance, rewind, jump or deletion since {}.",
+                    show_instant(history.since)
+                )));
             }
-        };
-        let of_groups = self.histories.iter().flat_map(of_group);
-        of_groups
-            .chain(notes::of_failures(
-                &self.snapshot.failures,
-                &self.snapshot.gaps,
-            ))
-            .collect()
+            for caveat in caveats(history) {
+                if is_only_group {
+                    notes.push(Note::Warning(caveat));
+                } else {
+                    notes.push(Note::Warning(format!("group '{group}': {caveat}")));
+                }
+            }
+        }
+        notes.extend(notes::of_failures(
+            &self.snapshot.failures,
+            &self.snapshot.gaps,
+        ));
+        notes
     }
 }

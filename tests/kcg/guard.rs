@@ -96,26 +96,35 @@ fn a_consumer_that_assigns_by_hand_refuses_every_change_while_it_commits() {
 }
 
 #[test]
-fn a_consumer_that_joins_between_guard_and_write_stops_the_write() {
+fn a_consumer_that_joins_between_guard_and_write_stops_the_write_and_is_not_undone() {
     let case = Case::shared().with_orders();
+    case.idle_group("@other", "@orders", &[10, 10, 10]);
+    let glacial = case.kafka.address(GLACIAL);
+    let mut member = None;
     let run = case.run_during(
-        &format!(
-            "-b {} --timeout 60s {}",
-            case.kafka.address(GLACIAL),
-            CHANGES[0]
-        ),
+        &format!("-b {glacial} --timeout 60s {} @other", CHANGES[0]),
         |_| {
             wait_until("the journal", || case.journal().exists());
-            case.kafka
-                .join(&case.name("@worker"), &case.name("@orders"), &[0]);
+            member = Some(
+                case.kafka
+                    .join(&case.name("@worker"), &case.name("@orders"), &[0]),
+            );
         },
     );
-    let run = run
-        .exits(3)
-        .says("Error: a consumer has joined the group")
-        .says("Nothing was written.");
-    assert_eq!(run.column("RESULT"), ["failed"; 3]);
+    let run = run.exits(6).says("Error: a consumer has joined the group");
+    assert_eq!(run.column("RESULT"), [["done"; 3], ["failed"; 3]].concat());
     assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
+
+    let id = case.run("undo").column("ID").remove(0);
+    // The group that was not changed is no obstacle while it runs.
+    case.run(&format!("undo {id}")).exits(0);
+    member.unwrap().leave();
+    case.commit("@worker", "@orders", &[95, 800]);
+    case.run(&format!("undo {id} --execute"))
+        .exits(0)
+        .says("Leaving alone 3 partitions that the change failed to write, of '@worker'.");
+    assert_eq!(case.offsets("@worker", "@orders"), [95, 800, 100]);
+    assert_eq!(case.offsets("@other", "@orders"), [10, 10, 10]);
 }
 
 #[test]

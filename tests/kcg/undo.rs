@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::process::Stdio;
 
-use lab::{StoredCommit, wait_until};
+use lab::{Denied, StoredCommit, wait_until};
 
 use crate::support::{Case, DISTANT, ROUND_TRIP};
+
+const FORMAT_1: &str = include_str!("fixtures/journal-format-1.json");
+const FORMAT_2: &str = include_str!("fixtures/journal-format-2.json");
 
 impl Case<'_> {
     /// Makes a change and returns its journal id.
@@ -17,11 +20,10 @@ impl Case<'_> {
             .to_owned()
     }
 
-    /// Writes the entry that the first release would have, as `id`.
-    fn store_entry(&self, id: &str, cluster_id: &str) {
+    /// Puts a fixture into the journal as `id`.
+    fn store_entry(&self, fixture: &str, id: &str, cluster_id: &str) {
         fs::create_dir_all(self.journal()).unwrap();
-        let entry =
-            include_str!("fixtures/journal-format-1.json").replace("CLUSTER-ID", cluster_id);
+        let entry = fixture.replace("CLUSTER-ID", cluster_id);
         fs::write(self.journal().join(format!("{id}.json")), self.name(&entry)).unwrap();
     }
 }
@@ -88,12 +90,18 @@ fn the_printed_command_undoes_and_can_itself_be_undone() {
 }
 
 #[test]
-fn undoing_a_creation_removes_the_group() {
+fn undoing_a_creation_removes_only_the_offsets_that_it_added() {
     let case = Case::shared().with_orders();
+    case.topic("@hidden", &[10]);
     let id = case.journalled("reset-offsets @new --topic @orders --to-latest --create --execute");
+    case.commit("@new", "@hidden", &[4]);
+    case.kafka.deny(Denied::TopicAll, &case.name("@hidden"));
     case.run(&format!("undo {id} --execute --settle 0s"))
-        .exits(0);
-    assert!(!case.has_group("@new"));
+        .exits(0)
+        .says("Written and verified: 3 commits removed.");
+    // The ACL hides the remaining commit from this test too, but it keeps the group alive.
+    assert!(case.has_group("@new"));
+    assert_eq!(case.offsets("@new", "@orders"), [0; 0]);
     case.run(&format!("undo {id} --execute"))
         .exits(0)
         .says("Nothing was written");
@@ -138,17 +146,65 @@ fn a_topic_deleted_since_does_not_keep_the_rest_from_being_restored() {
 }
 
 #[test]
+fn a_recreated_topic_does_not_get_the_offsets_of_the_old_one() {
+    let case = Case::shared().with_orders();
+    case.topic("@t", &[10, 10]);
+    for change in [
+        "reset-offsets @worker --all-topics --to-latest --execute",
+        "delete @worker",
+    ] {
+        case.kafka.delete_topic(&case.name("@t"));
+        case.topic("@t", &[10, 10]);
+        case.commit("@worker", "@t", &[7]);
+        let id = case.journalled(change);
+        case.kafka.delete_topic(&case.name("@t"));
+        case.topic("@t", &[10, 10]);
+        case.commit("@worker", "@t", &[2, 3]);
+        for mode in ["--dry-run", "--execute"] {
+            case.run(&format!("undo {id} {mode} --settle 0s"))
+                .exits(6)
+                .says("recreated, so its old offsets do not apply: @t:0");
+        }
+        assert_eq!(case.offsets("@worker", "@t"), [2, 3], "{change}");
+        assert_eq!(
+            case.offsets("@worker", "@orders"),
+            [90, 200, 100],
+            "{change}"
+        );
+    }
+}
+
+#[test]
+fn a_change_that_wrote_nothing_leaves_nothing_to_undo() {
+    let case = Case::shared().with_orders();
+    case.kafka.deny(Denied::GroupRead, &case.name("@worker"));
+    let reset = "reset-offsets @worker --all-topics --to-earliest --execute -o json";
+    let report = case.run(reset).exits(1).json();
+    assert_eq!(case.run("undo").column("#OFFSETS"), ["0"]);
+    case.run(&format!(
+        "undo {} --execute",
+        report["undo_id"].as_str().unwrap()
+    ))
+    .exits(0)
+    .says("Leaving alone 3 partitions")
+    .says("Nothing was written");
+}
+
+#[test]
 fn format_1_opens_whole_but_only_on_its_own_cluster() {
     let case = Case::shared().with_orders();
-    case.store_entry("foreign", "another");
+    case.store_entry(FORMAT_1, "foreign", "another");
     case.run("undo foreign --execute").fails_with(
         1,
         "is of another cluster: it changed cluster another at kafka-1:9092",
     );
     assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
 
-    case.store_entry("ours", &case.kafka.cluster_id());
-    case.run("undo ours --execute").exits(0);
+    case.store_entry(FORMAT_1, "ours", &case.kafka.cluster_id());
+    case.run("undo ours --execute")
+        .exits(0)
+        .says("does not know whether the change was applied on 3 partitions")
+        .says("no topic id for @orders");
     let commits = case
         .kafka
         .commits(&case.name("@worker"))
@@ -168,17 +224,73 @@ fn format_1_opens_whole_but_only_on_its_own_cluster() {
 }
 
 #[test]
+fn format_2_opens_whole() {
+    let case = Case::shared().with_orders();
+    case.topic("@recreated", &[10]);
+    case.commit("@worker", "@recreated", &[5]);
+    case.store_entry(FORMAT_2, "ours", &case.kafka.cluster_id());
+    case.run("undo ours --execute")
+        .exits(6)
+        .says("Leaving alone 1 partition that the change failed to write, of '@worker'.")
+        .says("does not know whether the change was applied on 2 partitions");
+    assert_eq!(case.offsets("@worker", "@orders"), [7, 200]);
+    assert_eq!(case.offsets("@worker", "@recreated"), [5]);
+}
+
+#[test]
+fn a_large_journal_is_listed_in_little_memory() {
+    let case = Case::shared();
+    let megabyte = FORMAT_2.replace("note", &"m".repeat(1 << 20));
+    case.store_entry(&megabyte, "original", "any");
+    for copy in 0..50 {
+        let link = case.journal().join(format!("{copy}.json"));
+        fs::hard_link(case.journal().join("original.json"), link).unwrap();
+    }
+    let listed = case
+        .shell("ulimit -d 30000; kcg undo -o json")
+        .exits(0)
+        .json();
+    assert_eq!(listed["entries"].as_array().unwrap().len(), 51);
+}
+
+#[test]
+fn shifts_at_once_take_turns() {
+    let case = &Case::shared().with_orders();
+    let distant = case.kafka.address(DISTANT);
+    std::thread::scope(|threads| {
+        for selection in ["@worker", "--match '@work*'"].repeat(3) {
+            threads.spawn(move || {
+                let shift = "--topic @orders:1 --shift-by 1 --execute --timeout 2m";
+                case.run(&format!("-b {distant} reset-offsets {selection} {shift}"))
+                    .exits(0);
+            });
+        }
+    });
+    assert_eq!(case.offsets("@worker", "@orders"), [90, 206, 100]);
+
+    let mut held = Vec::new();
+    for file in fs::read_dir(case.journal().with_file_name("locks")).unwrap() {
+        let file = fs::File::open(file.unwrap().path()).unwrap();
+        file.lock().unwrap();
+        held.push(file);
+    }
+    case.run("delete @worker --timeout 2s")
+        .fails_with(1, "another kcg is still changing");
+    case.run("delete @worker --dry-run").exits(0);
+}
+
+#[test]
 fn a_damaged_entry_hides_no_other() {
     let case = Case::shared().with_orders();
-    case.store_entry("whole", "any");
+    case.store_entry(FORMAT_1, "whole", "any");
     fs::write(case.journal().join("cut.json"), r#"{"version":1,"time":"#).unwrap();
-    fs::write(case.journal().join("newer.json"), r#"{"version":2}"#).unwrap();
+    fs::write(case.journal().join("newer.json"), r#"{"version":3}"#).unwrap();
     fs::write(case.journal().join("unfinished.part"), "{").unwrap();
     let listed = case
         .run("undo")
         .exits(6)
         .says("cut.json: it is damaged")
-        .says("format 2, which needs a newer kcg");
+        .says("format 3, which needs a newer kcg");
     assert_eq!(listed.column("ID"), ["whole"]);
     case.run("undo cut").fails_with(1, "it is damaged");
     case.run("undo absent")

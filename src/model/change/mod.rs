@@ -4,17 +4,19 @@ pub mod journal;
 pub mod offset_file;
 pub mod outcome;
 pub mod plan;
+pub mod report;
 pub mod reset;
+pub mod undo;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use crate::model::change::journal::{EntryId, GroupRecord, PartitionRecord};
 use crate::model::change::plan::{Plan, Step};
 use crate::model::change::reset::{OffsetsAtTime, Source, Target};
+use crate::model::change::undo::Undo;
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::{Logs, Topics};
-use crate::model::cluster::names::{GroupId, Topic, TopicPartition};
+use crate::model::cluster::names::{Topic, TopicPartition};
 use crate::model::group::Group;
 use crate::model::group::error::GroupErrorKind;
 use crate::model::group::selection::TopicFilter;
@@ -24,10 +26,7 @@ pub enum Change {
     Reset(Target),
     DeleteOffsets,
     DeleteGroup,
-    Undo {
-        id: EntryId,
-        records: BTreeMap<GroupId, GroupRecord>,
-    },
+    Undo(Undo),
 }
 
 /// Plans one change for any number of groups.
@@ -40,51 +39,57 @@ pub struct Planner<'a> {
 }
 
 /// What a change covers, before the topics' partitions are known.
-enum Reach<'a> {
+enum Extent<'a> {
     Topics(BTreeSet<&'a Topic>),
     Partitions(Vec<TopicPartition>),
 }
 
 impl<'a> Planner<'a> {
-    fn reach(&self, group: &'a Group) -> Reach<'a> {
+    fn extent(&self, group: &'a Group) -> Extent<'a> {
         match self.change {
-            Change::DeleteGroup => Reach::Partitions(group.commits.keys().cloned().collect()),
-            Change::Undo { records, .. } => {
-                let recorded = records
-                    .get(&group.id)
-                    .into_iter()
-                    .flat_map(|record| &record.partitions);
-                Reach::Partitions(recorded.map(PartitionRecord::topic_partition).collect())
+            Change::DeleteGroup => {
+                let stored = group.commits.keys().chain(group.unset_offsets.keys());
+                let mut partitions: Vec<_> = stored.cloned().collect();
+                partitions.sort();
+                Extent::Partitions(partitions)
+            }
+            Change::Undo(undo) => {
+                let records = undo.partitions_of(&group.id).iter();
+                Extent::Partitions(records.map(|record| record.tp.clone()).collect())
             }
             Change::Reset(Target::Given { offsets, .. }) => {
                 let given = offsets.of(&group.id).into_iter().flat_map(BTreeMap::keys);
-                Reach::Partitions(
+                Extent::Partitions(
                     given
-                        .filter(|tp| self.filter.admits(tp) && self.may_add(group, &tp.topic))
+                        .filter(|tp| self.filter.admits(tp) && self.may_change(group, &tp.topic))
                         .cloned()
                         .collect(),
                 )
             }
-            _ if self.filter.is_unfiltered() => Reach::Topics(group.topics()),
-            _ => Reach::Topics(
+            _ if self.filter.is_unfiltered() => Extent::Topics(group.topics()),
+            _ => Extent::Topics(
                 self.filter
                     .topics()
-                    .filter(|topic| self.may_add(group, topic))
+                    .filter(|topic| self.may_change(group, topic))
                     .collect(),
             ),
         }
     }
 
-    fn may_add(&self, group: &Group, topic: &Topic) -> bool {
-        self.groups_were_named || group.has_commit_on(topic)
+    fn may_change(&self, group: &Group, topic: &Topic) -> bool {
+        if self.groups_were_named || group.has_commit_on(topic) {
+            return true;
+        }
+        // An offset of -1 does not show that the group reads the topic, but it can be deleted.
+        matches!(self.change, Change::DeleteOffsets)
+            && group.unset_offsets.keys().any(|tp| tp.topic == *topic)
     }
 
-    /// The topics whose partitions must be known to plan for this group.
+    /// Returns the topics whose partitions the plan needs, or whose ids the journal does.
     pub fn topics(&self, group: &'a Group) -> BTreeSet<Topic> {
-        match self.reach(group) {
-            _ if matches!(self.change, Change::DeleteGroup) => BTreeSet::new(),
-            Reach::Topics(topics) => topics.into_iter().cloned().collect(),
-            Reach::Partitions(partitions) => partitions.into_iter().map(|tp| tp.topic).collect(),
+        match self.extent(group) {
+            Extent::Topics(topics) => topics.into_iter().cloned().collect(),
+            Extent::Partitions(partitions) => partitions.into_iter().map(|tp| tp.topic).collect(),
         }
     }
 
@@ -96,24 +101,24 @@ impl<'a> Planner<'a> {
         )
     }
 
-    /// The selected partitions, sorted.
+    /// Returns the selected partitions, sorted.
     pub fn scope(
         &self,
         group: &'a Group,
         topics: &Topics,
     ) -> Result<Vec<TopicPartition>, GroupErrorKind> {
-        let partitions = match self.reach(group) {
-            Reach::Partitions(partitions) if matches!(self.change, Change::DeleteGroup) => {
+        let partitions = match self.extent(group) {
+            Extent::Partitions(partitions) if matches!(self.change, Change::DeleteGroup) => {
                 return Ok(partitions);
             }
-            Reach::Partitions(partitions) => partitions,
-            Reach::Topics(names) => {
+            Extent::Partitions(partitions) => partitions,
+            Extent::Topics(names) => {
                 let mut partitions = Vec::new();
                 for topic in names {
                     let all = topics
                         .partitions(topic)
-                        .map_err(|error| GroupErrorKind::Partition(topic.partition(0), error));
-                    partitions.extend(all?.filter(|tp| self.filter.admits(tp)));
+                        .map_err(|error| GroupErrorKind::Partition(topic.partition(0), error))?;
+                    partitions.extend(all.filter(|tp| self.filter.admits(tp)));
                 }
                 partitions
             }
@@ -121,13 +126,15 @@ impl<'a> Planner<'a> {
         for tp in &partitions {
             match topics.leader(tp) {
                 // One topic that has since been deleted must not keep an undo from restoring the rest.
-                Err(error) if error.is_absence() && matches!(self.change, Change::Undo { .. }) => {}
+                Err(error) if error.is_absence() && matches!(self.change, Change::Undo(_)) => {}
                 Err(error) => return Err(GroupErrorKind::Partition(tp.clone(), error)),
                 Ok(_) => {}
             }
         }
+        if !partitions.is_empty() {
+            return Ok(partitions);
+        }
         match self.change {
-            _ if !partitions.is_empty() => Ok(partitions),
             Change::Reset(Target::Given {
                 source: Source::File,
                 ..
@@ -149,7 +156,7 @@ impl<'a> Planner<'a> {
             Change::DeleteGroup => {
                 Plan::new(group, scope.map(removal).collect()).deleting_the_group()
             }
-            Change::Undo { records, .. } => records[&group.id].undo(group, logs),
+            Change::Undo(undo) => undo.plan(group, logs),
             Change::Reset(target) => {
                 let step = |tp: TopicPartition| {
                     let unavailable =
@@ -170,7 +177,7 @@ impl fmt::Display for Change {
             Self::Reset(target) => write!(f, "reset-offsets {target}"),
             Self::DeleteOffsets => f.write_str("delete-offsets"),
             Self::DeleteGroup => f.write_str("delete"),
-            Self::Undo { id, .. } => write!(f, "undo {id}"),
+            Self::Undo(undo) => write!(f, "undo {}", undo.id),
         }
     }
 }

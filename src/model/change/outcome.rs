@@ -1,27 +1,24 @@
-//! What became of a change.
+//! What became of one write.
 
-use std::fmt;
-use std::time::Duration;
-
-use crate::model::change::journal::EntryId;
-use crate::model::change::plan::{Plan, Step};
 use crate::model::cluster::error::KafkaError;
-use crate::model::cluster::names::Cluster;
 use crate::model::exit::Exit;
-use crate::model::group::error::{GroupError, GroupErrorKind, ListingGap};
 
-/// Of one write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Outcome {
-    /// Not attempted: a preview, or a refused change.
+    /// The write has not been attempted, as in a preview or a refused change.
     Planned,
     Unchanged,
-    /// Read back as planned.
+    /// The write was read back as planned.
     Done,
+    /// The write is sure to have changed nothing.
     Failed(KafkaError),
-    /// Accepted, yet read back differently.
+    /// Undo did not send the write, because the saved offset belongs to an earlier topic of that name.
+    #[strum(serialize = "failed")]
+    TopicRecreated,
+    /// The coordinator accepted the write, but something else was read back.
     Overwritten,
-    /// It may have been applied, or may still be.
+    /// The write may have been applied, or may still be.
     Unknown(KafkaError),
 }
 
@@ -29,116 +26,36 @@ impl Outcome {
     /// `read_back` is whether the cluster afterwards held what the write was to leave.
     pub fn of(write: Result<(), KafkaError>, read_back: Result<bool, KafkaError>) -> Self {
         match (write, read_back) {
-            (_, Ok(true)) => Self::Done,
+            // A deletion has reached its aim if there was nothing left to delete.
+            (Err(error), Ok(true)) if error.is_absence() => Self::Done,
+            // Even if the planned offset is read back, a consumer has put it there, and undo must
+            // not take it away.
             (Err(error), _) if error.is_refusal() => Self::Failed(error),
+            (_, Ok(true)) => Self::Done,
             (Err(error), _) | (Ok(()), Err(error)) => Self::Unknown(error),
             (Ok(()), Ok(false)) => Self::Overwritten,
         }
     }
 
     pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether something was written, or may have been, that could not be read back.
+    pub fn is_unverified(self) -> bool {
+        matches!(self, Self::Overwritten | Self::Unknown(_))
+    }
+
+    /// Returns `None` for an unverified write, which is neither a success nor a failure.
+    pub fn exit(self) -> Option<Exit> {
         match self {
-            Self::Planned => "planned",
-            Self::Unchanged => "unchanged",
-            Self::Done => "done",
-            Self::Failed(_) => "failed",
-            Self::Overwritten => "overwritten",
-            Self::Unknown(_) => "unknown",
+            Self::Planned | Self::Unchanged | Self::Done => Some(Exit::Done),
+            Self::Failed(KafkaError::GroupActive) => Some(Exit::GroupActive),
+            Self::Failed(error) if error.is_absence() => Some(Exit::NotFound),
+            Self::TopicRecreated => Some(Exit::NotFound),
+            Self::Failed(_) => Some(Exit::Failed),
+            Self::Overwritten | Self::Unknown(_) => None,
         }
-    }
-
-    pub fn trouble(self) -> Option<Trouble> {
-        matches!(self, Self::Failed(_) | Self::Overwritten | Self::Unknown(_))
-            .then_some(Trouble(self))
-    }
-
-    fn exit(self) -> Exit {
-        match self {
-            Self::Planned | Self::Unchanged | Self::Done => Exit::Done,
-            Self::Failed(KafkaError::GroupActive) => Exit::GroupActive,
-            Self::Failed(error) if error.is_absence() => Exit::NotFound,
-            Self::Failed(_) => Exit::Failed,
-            // A plain failure would suggest that nothing has changed.
-            Self::Overwritten | Self::Unknown(_) => Exit::Partial,
-        }
-    }
-}
-
-/// The explanation of an outcome that is not the planned one.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Trouble(Outcome);
-
-impl fmt::Display for Trouble {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            Outcome::Failed(error) => error.fmt(f),
-            Outcome::Unknown(error) => write!(f, "outcome unknown: {error}"),
-            _ => f.write_str("written, but a consumer has committed since"),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Previewed,
-    /// The present offsets were read for an export.
-    Copied,
-    /// An active group stopped the whole command, and with it so many others.
-    Refused {
-        idle_groups: usize,
-    },
-    Executed,
-    /// A signal stopped the writes part of the way.
-    Interrupted,
-}
-
-#[derive(Clone, Debug)]
-pub struct ChangeReport {
-    pub cluster: Cluster,
-    pub ending: Ending,
-    /// Sorted by group. A refused preview has those of the active groups too.
-    pub plans: Vec<Plan>,
-    /// Sorted by group; the active groups are among them.
-    pub failures: Vec<GroupError>,
-    pub gaps: Vec<ListingGap>,
-    /// How long simple groups were watched for commits, if the change touches any.
-    pub watched: Option<Duration>,
-    pub undo_id: Option<EntryId>,
-}
-
-impl ChangeReport {
-    pub fn attempted_writes(&self) -> bool {
-        matches!(self.ending, Ending::Executed | Ending::Interrupted)
-    }
-
-    pub fn found_nothing(&self) -> bool {
-        self.plans.is_empty() && self.failures.is_empty() && self.gaps.is_empty()
-    }
-
-    pub fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.plans.iter().flat_map(|plan| &plan.steps)
-    }
-
-    pub fn active(&self) -> impl Iterator<Item = &GroupError> {
-        self.failures
-            .iter()
-            .filter(|failure| matches!(failure.problem, GroupErrorKind::Active(_)))
-    }
-
-    pub fn exit(&self) -> Exit {
-        if let Ending::Refused { .. } = self.ending {
-            return Exit::GroupActive;
-        }
-        let planned = self
-            .plans
-            .iter()
-            .map(|plan| Exit::of_all(plan.outcomes().map(Outcome::exit)));
-        let failed = self.failures.iter().map(GroupError::exit);
-        Exit::of_all(
-            planned
-                .chain(failed)
-                .chain(self.gaps.iter().map(|_| Exit::Partial)),
-        )
     }
 }
 
@@ -147,20 +64,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_write_that_reads_back_is_done() {
-        let (silent, active) = (KafkaError::NoAnswer(None), KafkaError::GroupActive);
+    fn only_a_write_that_was_not_refused_and_reads_back_is_done() {
+        let silent = KafkaError::NoAnswer(None);
+        let active = KafkaError::GroupActive;
+        let unsent = KafkaError::NotSent;
         let cases = [
             (Ok(()), Ok(true), Outcome::Done),
             (Err(silent), Ok(true), Outcome::Done),
+            (Err(KafkaError::NoSuchGroup), Ok(true), Outcome::Done),
             (Ok(()), Ok(false), Outcome::Overwritten),
             (Ok(()), Err(silent), Outcome::Unknown(silent)),
             (Err(silent), Ok(false), Outcome::Unknown(silent)),
             (Err(active), Ok(false), Outcome::Failed(active)),
-            (
-                Err(KafkaError::NotSent),
-                Err(silent),
-                Outcome::Failed(KafkaError::NotSent),
-            ),
+            (Err(active), Ok(true), Outcome::Failed(active)),
+            (Err(unsent), Ok(true), Outcome::Failed(unsent)),
+            (Err(unsent), Err(silent), Outcome::Failed(unsent)),
         ];
         for (write, read_back, expected) in cases {
             assert_eq!(

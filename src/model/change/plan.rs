@@ -1,18 +1,17 @@
 //! A change to one group, spelled out for every selected partition before anything is written.
 
-use std::fmt;
-
 use crate::model::change::outcome::Outcome;
 use crate::model::cluster::names::{GroupId, Offset, TopicPartition};
-use crate::model::group::{CommittedOffset, Group};
+use crate::model::group::{CommittedOffset, Group, GroupType};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub group: GroupId,
+    pub group_type: Option<GroupType>,
     pub group_exists: bool,
     /// Sorted by partition.
     pub steps: Vec<Step>,
-    /// Set when the group itself goes. The steps then only record the commits that go with it.
+    /// Set when the group itself is deleted. The steps then only record the commits that go with it.
     pub deletion: Option<Outcome>,
 }
 
@@ -20,6 +19,7 @@ impl Plan {
     pub fn new(group: &Group, steps: Vec<Step>) -> Self {
         Self {
             group: group.id.clone(),
+            group_type: group.group_type,
             group_exists: group.exists(),
             steps,
             deletion: None,
@@ -37,24 +37,39 @@ impl Plan {
         self.steps.iter().filter(|step| step.is_change())
     }
 
-    pub fn changes_anything(&self) -> bool {
-        self.deletion.is_some() || self.changes().next().is_some()
+    /// Whether anything is still to be sent. A step can fail while it is planned, and is then never sent.
+    pub fn has_pending_write(&self) -> bool {
+        self.outcomes().any(|outcome| outcome == Outcome::Planned)
     }
 
     pub fn creates_group(&self) -> bool {
-        !self.group_exists && self.changes_anything()
+        !self.group_exists && self.changes().next().is_some()
     }
 
-    /// The outcome of each write that the plan calls for.
+    /// Returns the outcome of each write that the plan calls for. Deleting a group is one write.
     pub fn outcomes(&self) -> impl Iterator<Item = Outcome> {
-        let of_steps = self.changes().map(|step| step.outcome);
+        let steps = match self.deletion {
+            Some(_) => &[],
+            None => self.steps.as_slice(),
+        };
+        let changes = steps.iter().filter(|step| step.is_change());
         self.deletion
             .into_iter()
-            .chain(of_steps.filter(|_| self.deletion.is_none()))
+            .chain(changes.map(|step| step.outcome))
+    }
+
+    /// Gives the same outcome to everything that was still to be sent.
+    pub fn set_pending_outcomes(&mut self, outcome: Outcome) {
+        if self.deletion.is_some() {
+            self.deletion = Some(outcome);
+        }
+        for step in self.steps.iter_mut().filter(|step| step.is_pending()) {
+            step.outcome = outcome;
+        }
     }
 }
 
-/// `None` is the absence of a commit.
+/// The change to one partition. `None` in `old` or `new` means that nothing is stored for it.
 #[derive(Clone, Debug)]
 pub struct Step {
     pub tp: TopicPartition,
@@ -71,7 +86,11 @@ impl Step {
         new: Option<CommittedOffset>,
         remark: Option<Remark>,
     ) -> Self {
-        let old = group.commits.get(&tp).cloned();
+        let old = group
+            .commits
+            .get(&tp)
+            .or(group.unset_offsets.get(&tp))
+            .cloned();
         let outcome = if old == new {
             Outcome::Unchanged
         } else {
@@ -86,22 +105,41 @@ impl Step {
         }
     }
 
+    /// Makes a step that keeps whatever is stored for the partition.
+    pub fn unchanged(group: &Group, tp: TopicPartition, remark: Remark) -> Self {
+        let step = Self::new(group, tp, None, Some(remark));
+        Self {
+            new: step.old.clone(),
+            outcome: Outcome::Unchanged,
+            ..step
+        }
+    }
+
     pub fn is_change(&self) -> bool {
         self.old != self.new
     }
 
+    pub fn is_pending(&self) -> bool {
+        self.outcome == Outcome::Planned
+    }
+
     pub fn old_offset(&self) -> Option<Offset> {
-        self.old.as_ref().map(|commit| commit.offset)
+        position(self.old.as_ref()?)
     }
 
     pub fn new_offset(&self) -> Option<Offset> {
-        self.new.as_ref().map(|commit| commit.offset)
+        position(self.new.as_ref()?)
     }
 
-    /// Positive when offsets are skipped, negative when they are replayed.
+    /// The distance is positive when offsets are skipped, and negative when they are replayed.
     pub fn distance(&self) -> Option<i64> {
         Some(self.old_offset()?.distance_to(self.new_offset()?))
     }
+}
+
+/// A stored offset of -1 only carries metadata, so it is shown as no offset.
+fn position(commit: &CommittedOffset) -> Option<Offset> {
+    Some(commit.offset).filter(|&offset| offset >= Offset(0))
 }
 
 /// Why a step is not quite what was asked for, or deserves a second look.
@@ -117,27 +155,12 @@ pub enum Remark {
         log_is_empty: bool,
     },
     NoCommit,
-    /// Something else has committed since the change that is being undone left this.
+    /// Something has committed here since the change that is being undone wrote `left_at`.
     MovedSince {
         left_at: Option<Offset>,
     },
+    /// Something has committed here since the change that is being undone, and the journal does not
+    /// know whether that change wrote here at all.
+    MovedAfterUnknownWrite,
     OutsideLog,
-}
-
-impl fmt::Display for Remark {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::ClampedToStart { asked } => write!(f, "clamped to the log start from {asked}"),
-            Self::ClampedToEnd { asked } => write!(f, "clamped to the log end from {asked}"),
-            Self::NoRecordSince { .. } => f.write_str("log end: no record at or after that time"),
-            Self::NoCommit => f.write_str("left alone: no commit"),
-            Self::MovedSince {
-                left_at: Some(offset),
-            } => {
-                write!(f, "moved since the change left it at {offset}")
-            }
-            Self::MovedSince { left_at: None } => f.write_str("moved since the change removed it"),
-            Self::OutsideLog => f.write_str("outside the log's present range"),
-        }
-    }
 }

@@ -63,7 +63,7 @@ impl Target {
         let log = || logs.range(&tp);
         let (offset, remark) = match (self, old) {
             (Self::Shift(_) | Self::Current, None) => {
-                return Ok(Step::new(group, tp, None, Some(Remark::NoCommit)));
+                return Ok(Step::unchanged(group, tp, Remark::NoCommit));
             }
             (Self::Current, Some(old)) => (old.offset, None),
             (Self::Shift(by), Some(old)) => clamp(old.offset.0.saturating_add(*by), log()?),

@@ -3,11 +3,13 @@ use std::ops::Range;
 use proptest::prelude::*;
 
 use super::*;
+use crate::model::change::journal::Entry;
+use crate::model::change::outcome::Outcome;
 use crate::model::change::plan::Remark;
 use crate::model::change::reset::GivenOffsets;
 use crate::model::cluster::names::Offset;
 use crate::model::group::{CommittedOffset, State};
-use crate::model::testing::{filter, group, logs, seeded, tp};
+use crate::model::testing::{ago, cluster, filter, group, logs, seeded, tp};
 
 const TOPICS: [&str; 3] = ["a", "b", "c"];
 const PARTITIONS: i32 = 3;
@@ -120,7 +122,12 @@ fn applied(group: &Group, plan: &Plan, writes: usize) -> Group {
     if plan.deletion.is_some() && writes > 0 {
         return Group::new(group.id, State::Dead);
     }
-    for step in plan.changes().take(writes) {
+    for step in plan
+        .steps
+        .iter()
+        .filter(|step| step.is_pending())
+        .take(writes)
+    {
         group.state = State::Empty;
         match &step.new {
             Some(commit) => group.commits.insert(step.tp.clone(), commit.clone()),
@@ -128,6 +135,11 @@ fn applied(group: &Group, plan: &Plan, writes: usize) -> Group {
         };
     }
     group
+}
+
+fn undo_of(plan: Plan, logs: &Logs) -> Undo {
+    let entry = Entry::new(ago(0), cluster(), String::new(), &[plan], &logs.topics);
+    Undo::of("id".parse().unwrap(), entry)
 }
 
 proptest! {
@@ -163,15 +175,77 @@ proptest! {
     fn undo_restores_the_start_however_far_the_writes_got(world in any_world(), writes in 0..12_usize) {
         let Ok(plan) = world.plan() else { return Ok(()) };
         let changed = applied(&world.group, &plan, writes);
-        let restored = match GroupRecord::of(&plan) {
-            Some(record) => {
-                let stored: GroupRecord = serde_json::from_str(&serde_json::to_string(&record)?)?;
-                applied(&changed, &stored.undo(&changed, &world.logs), usize::MAX)
-            }
-            None => changed,
+        let undo = undo_of(plan, &world.logs).plan(&changed, &world.logs);
+        prop_assert!(undo.deletion.is_none());
+        prop_assert_eq!(&applied(&changed, &undo, usize::MAX).commits, &world.group.commits);
+    }
+}
+
+#[test]
+fn an_offset_of_minus_one_is_restored_with_its_metadata() {
+    let logs = logs(&[("t", &[0..100, 0..100])]);
+    let unset = CommittedOffset {
+        metadata: "note".into(),
+        ..CommittedOffset::bare(Offset(-1))
+    };
+    let mut before = group(&[("t", 1, 10)]);
+    before.unset_offsets.insert(tp("t", 0), unset.clone());
+    for (change, touches_it) in [
+        (Change::DeleteGroup, true),
+        (Change::DeleteOffsets, true),
+        (Change::Reset(Target::Latest), true),
+        (Change::Reset(Target::Shift(1)), false),
+        (Change::Reset(Target::Current), false),
+    ] {
+        let planner = Planner {
+            change: &change,
+            filter: &filter(&[]),
+            groups_were_named: true,
         };
-        prop_assert_eq!(&restored.commits, &world.group.commits);
-        prop_assert_eq!(restored.exists(), world.group.exists());
+        let plan = planner.plan(&before, &logs, &OffsetsAtTime::new()).unwrap();
+        assert_eq!(plan.steps[0].old_offset(), None, "{change}");
+        assert_eq!(plan.steps[0].is_change(), touches_it, "{change}");
+        if touches_it {
+            let undo = undo_of(plan, &logs).plan(&group(&[]), &logs);
+            assert_eq!(undo.steps[0].new.as_ref(), Some(&unset), "{change}");
+            assert_eq!(undo.steps[0].remark, None, "{change}");
+        }
+    }
+}
+
+#[test]
+fn undo_goes_by_the_outcome_of_each_write() {
+    let logs = logs(&[("t", &[0..100, 0..0])]);
+    let moved_since = Remark::MovedSince {
+        left_at: Some(Offset(0)),
+    };
+    let silent = KafkaError::NoAnswer(None);
+    let cases = [
+        (Outcome::Done, Some(moved_since)),
+        (Outcome::Overwritten, Some(moved_since)),
+        (
+            Outcome::Unknown(silent),
+            Some(Remark::MovedAfterUnknownWrite),
+        ),
+        (Outcome::Planned, Some(Remark::MovedAfterUnknownWrite)),
+        (Outcome::Failed(KafkaError::NotSent), None),
+        (Outcome::Failed(KafkaError::GroupActive), None),
+        (Outcome::TopicRecreated, None),
+    ];
+    for (outcome, remark_if_restored) in cases {
+        let before = group(&[("t", 0, 10)]);
+        let to_start = Some(CommittedOffset::bare(Offset(0)));
+        let mut plan = Plan::new(
+            &before,
+            vec![Step::new(&before, tp("t", 0), to_start, None)],
+        );
+        plan.set_pending_outcomes(outcome);
+        let steps = undo_of(plan, &logs)
+            .plan(&group(&[("t", 0, 80)]), &logs)
+            .steps;
+        let restored = steps.first().map(|step| (step.new_offset(), step.remark));
+        let expected = remark_if_restored.map(|remark| (Some(Offset(10)), Some(remark)));
+        assert_eq!(restored, expected, "{outcome:?}");
     }
 }
 

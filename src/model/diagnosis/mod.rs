@@ -11,18 +11,18 @@ mod subject;
 mod tests;
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::exit::Exit;
+use super::exit::Completeness;
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::ByPartition;
 use crate::model::cluster::names::TopicPartition;
 use crate::model::group::Group;
 use crate::model::group::snapshot::{GroupLag, Snapshot};
-use crate::model::history::Histories;
+use crate::model::history::{Histories, History, HistoryError};
 use crate::model::lag::backlog::{Backlog, Unread};
 use subject::Subject;
 
@@ -47,6 +47,8 @@ pub struct Observation {
     /// The offsets that were added recently.
     pub traffic: ByPartition<i64>,
     pub histories: Histories,
+    /// The partitions whose lag is known, but whose records, transactions or traffic are not.
+    pub unreadable: BTreeMap<TopicPartition, KafkaError>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
@@ -157,7 +159,7 @@ pub struct Diagnosis<'a> {
     /// The worst first.
     pub findings: Vec<Finding>,
     /// Why the offsets topic was of no help.
-    pub no_history: Option<KafkaError>,
+    pub no_history: Option<HistoryError>,
 }
 
 impl Observation {
@@ -200,17 +202,26 @@ impl Observation {
         }
     }
 
-    /// A script that asks for a verdict gets no all-clear while a question is open.
-    pub fn exit(&self, diagnoses: &[Diagnosis], fail_on: Option<Severity>) -> Exit {
-        let findings = || diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
-        match (fail_on, self.latest().exit(&self.latest().lag())) {
-            (Some(limit), _) if findings().any(|finding| finding.severity >= limit) => {
-                Exit::CheckNotMet
-            }
-            (Some(_), Exit::Done) if findings().any(|finding| finding.leaves_doubt) => {
-                Exit::Partial
-            }
-            (_, exit) => exit,
+    /// Judges the report. What only helps to find causes is a hole only for a gate, which must not
+    /// pass while a question is open.
+    pub fn completeness(&self, diagnoses: &[Diagnosis], is_gate: bool) -> Completeness {
+        let completeness = self.latest().completeness(&self.latest().lag());
+        if !is_gate {
+            return completeness;
         }
+        let mut findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
+        let mut histories = self.histories.values();
+        completeness
+            .with_holes_if(findings.any(|finding| finding.leaves_doubt))
+            .with_holes_if(histories.any(|history| !history.as_ref().is_ok_and(History::is_whole)))
+            .with_holes_if(!self.unreadable.is_empty())
+    }
+}
+
+impl Diagnosis<'_> {
+    pub fn reaches(&self, severity: Severity) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| finding.severity >= severity)
     }
 }

@@ -1,7 +1,9 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::model::cluster::error::Operation;
 use crate::model::cluster::names::Offset;
+use crate::model::exit::Exit;
 use crate::model::group::{CommittedOffset, State};
 use crate::model::history::decode::{Committed, Entry, Generation};
 use crate::model::history::{Coverage, Recorder};
@@ -246,9 +248,43 @@ fn traffic_is_hot_only_well_above_a_fair_share() {
 }
 
 #[test]
+fn what_could_not_be_read_fails_a_gate_and_only_a_gate() {
+    let denied = KafkaError::TopicDenied(Operation::Read);
+    let mut hidden = History::default();
+    hidden.coverage.hidden_after = Some(ago(60));
+    let mut observations = Vec::new();
+    for history in [
+        Err(denied.into()),
+        Err(HistoryError::NotInPartition(0)),
+        Ok(hidden),
+    ] {
+        let mut observation = observe(1, &[KEEPING_UP]);
+        observation.histories.insert("g".into(), history);
+        observations.push(observation);
+    }
+    let mut unreadable = observe(1, &[KEEPING_UP]);
+    let exit = |observation: &Observation, is_gate| {
+        observation
+            .completeness(&observation.diagnoses(), is_gate)
+            .exit()
+    };
+    assert_eq!(exit(&unreadable, true), Exit::Done);
+    unreadable.unreadable.insert(tp("t", 0), denied);
+    observations.push(unreadable);
+    for observation in &observations {
+        assert_eq!(exit(observation, false), Exit::Done);
+        assert_eq!(exit(observation, true), Exit::Partial);
+    }
+}
+
+#[test]
 fn a_silent_member_is_stalled_only_once_its_rhythm_is_broken() {
     let exit = |observation: &Observation| {
-        observation.exit(&observation.diagnoses(), Some(Severity::Warning))
+        let diagnoses = observation.diagnoses();
+        if diagnoses[0].reaches(Severity::Warning) {
+            return Exit::CheckNotMet;
+        }
+        observation.completeness(&diagnoses, true).exit()
     };
     let cases = [
         (None, "info inconclusive", Exit::Partial),

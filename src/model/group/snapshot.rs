@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::model::cluster::logs::Logs;
 use crate::model::cluster::names::GroupId;
-use crate::model::exit::Exit;
+use crate::model::exit::{Completeness, Exit};
 use crate::model::group::Group;
 use crate::model::group::error::{GroupError, ListingGap};
 use crate::model::group::selection::TopicFilter;
@@ -71,16 +71,27 @@ impl Snapshot {
         self.groups.is_empty() && self.failures.is_empty() && self.gaps.is_empty()
     }
 
-    /// How a command ends that showed the groups, and these rows of them.
+    /// Judges a report that shows the groups, and these rows of them.
+    pub fn completeness(&self, shown: &[GroupLag]) -> Completeness {
+        self.completeness_with(self.groups.iter().map(|_| Exit::Done), shown)
+    }
+
+    /// The same, for a command that can still fail on a group that it has read.
+    pub fn completeness_with(
+        &self,
+        groups: impl IntoIterator<Item = Exit>,
+        shown: &[GroupLag],
+    ) -> Completeness {
+        let mut rows = shown.iter().flat_map(|lag| &lag.rows);
+        Completeness::of(groups)
+            .and(self.failures.iter().map(GroupError::exit))
+            .with_holes_if(!self.gaps.is_empty())
+            .with_holes_if(self.groups.iter().any(|group| group.undescribed.is_some()))
+            .with_holes_if(rows.any(|row| row.log.is_err()))
+    }
+
+    /// Returns the exit code of a report that holds nothing but this snapshot.
     pub fn exit(&self, shown: &[GroupLag]) -> Exit {
-        let has_holes = !self.gaps.is_empty()
-            || self.groups.iter().any(|group| group.undescribed.is_some())
-            || shown
-                .iter()
-                .flat_map(|lag| &lag.rows)
-                .any(|row| row.log.is_err());
-        let answered = self.groups.first().map(|_| Exit::Done);
-        let parts = self.failures.iter().map(GroupError::exit).chain(answered);
-        Exit::of_all(parts.chain(has_holes.then_some(Exit::Partial)))
+        self.completeness(shown).exit()
     }
 }

@@ -21,7 +21,21 @@ use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Offset, TopicPartition};
 use crate::model::group::GroupType;
 
-pub type Histories = BTreeMap<GroupId, Result<History, KafkaError>>;
+pub type Histories = BTreeMap<GroupId, Result<History, HistoryError>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HistoryError {
+    Kafka(KafkaError),
+    /// The group has commits, but no record of it was found in the partition of the offsets topic
+    /// where Apache Kafka would keep it. Redpanda, for one, spreads groups by another hash.
+    NotInPartition(i32),
+}
+
+impl From<KafkaError> for HistoryError {
+    fn from(error: KafkaError) -> Self {
+        Self::Kafka(error)
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct History {

@@ -128,6 +128,10 @@ pub struct Total {
     pub max_lag: Option<i64>,
     /// Rows that may hide lag: unavailable, ahead, or holding records but never committed.
     pub uncounted: usize,
+    /// Whether a log end could not be read. The sum then falls when a broker does, which would look
+    /// like good news.
+    #[serde(skip)]
+    pub has_unavailable: bool,
 }
 
 impl Total {
@@ -135,6 +139,7 @@ impl Total {
         let mut total = Self::default();
         for row in rows {
             total.partition_count += 1;
+            total.has_unavailable |= row.log.is_err();
             match row.lag() {
                 Some(lag @ 0..) => {
                     total.lag = Some(total.lag.unwrap_or(0).saturating_add(lag));
@@ -200,7 +205,8 @@ mod tests {
                 partition_count: 5,
                 lag: Some(18),
                 max_lag: Some(10),
-                uncounted: 3
+                uncounted: 3,
+                has_unavailable: true,
             }
         );
     }
@@ -216,7 +222,8 @@ mod tests {
                 partition_count: 2,
                 lag: None,
                 max_lag: None,
-                uncounted: 1
+                uncounted: 1,
+                has_unavailable: false,
             }
         );
         assert_eq!(

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use crate::model::cluster::names::{GroupId, TopicPartition};
 use crate::model::group::Group;
 use crate::model::group::snapshot::{GroupLag, Snapshot};
-use crate::model::lag::LagRow;
 use crate::model::lag::trend::{MembershipChange, Movement, Outlook, Pace, Trend};
+use crate::model::lag::{LagRow, Total};
 
 const LAGS_KEPT: usize = 40;
 const CHANGES_KEPT: usize = 50;
@@ -55,7 +55,7 @@ impl Series {
 #[derive(Default)]
 pub struct Watched {
     pub series: Series,
-    pub lag: Option<i64>,
+    pub total: Total,
     pub complete: bool,
     /// Since the snapshot before.
     pub membership_change: MembershipChange,
@@ -86,7 +86,7 @@ pub struct WatchState {
 
 impl WatchState {
     pub fn new(first: Reading) -> Self {
-        let mut board = Self {
+        let mut watch = Self {
             snapshot: Snapshot::default(),
             taken: first.taken,
             time: first.time,
@@ -96,13 +96,14 @@ impl WatchState {
             focus: None,
             partitions: BTreeMap::new(),
         };
-        board.update(first);
-        board
+        watch.update(first);
+        watch
     }
 
     pub fn focus_on(&mut self, group: Option<&GroupId>) {
         if self.focus.as_ref() != group {
-            (self.focus, self.partitions) = (group.cloned(), BTreeMap::new());
+            self.focus = group.cloned();
+            self.partitions.clear();
         }
     }
 
@@ -117,7 +118,10 @@ impl WatchState {
         self.time = time;
         let snapshot = match result {
             Ok(snapshot) => snapshot,
-            Err(error) => return self.error = Some(error),
+            Err(error) => {
+                self.error = Some(error);
+                return;
+            }
         };
         let before = std::mem::take(&mut self.snapshot);
         let elapsed = taken.saturating_duration_since(self.taken);
@@ -129,18 +133,20 @@ impl WatchState {
                 .unwrap_or_default();
             let lag = snapshot.lag_of(group);
             let mut series = remembered.remove(&group.id).unwrap_or_default().series;
-            let (total, complete) = (lag.total().lag, lag.is_complete());
+            let total = lag.total();
+            let complete = lag.is_complete();
+            let whole_lag = if complete { total.lag } else { None };
             series.push(
                 elapsed,
                 Movement::between(&earlier_rows, &lag.rows),
-                total.filter(|_| complete),
+                whole_lag,
             );
-            let membership_change = self.note_turnover(earlier, group);
+            let membership_change = self.note_membership_change(earlier, group);
             self.groups.insert(
                 group.id.clone(),
                 Watched {
                     series,
-                    lag: total,
+                    total,
                     complete,
                     membership_change,
                 },
@@ -149,10 +155,16 @@ impl WatchState {
                 self.update_partitions(elapsed, &earlier_rows, &lag);
             }
         }
-        (self.snapshot, self.taken, self.error) = (snapshot, taken, None);
+        self.snapshot = snapshot;
+        self.taken = taken;
+        self.error = None;
     }
 
-    fn note_turnover(&mut self, earlier: Option<&Group>, group: &Group) -> MembershipChange {
+    fn note_membership_change(
+        &mut self,
+        earlier: Option<&Group>,
+        group: &Group,
+    ) -> MembershipChange {
         let membership_change = earlier
             .map(|earlier| MembershipChange::between(earlier, group))
             .unwrap_or_default();
@@ -202,26 +214,26 @@ mod tests {
     fn rates_survive_a_failed_reading_and_restart_after_a_rewind() {
         let began = Instant::now();
         let reading_at = |second, offset| reading(began, second, group(&[("t", 0, offset)]));
-        let mut board = WatchState::new(reading_at(0, 0));
-        board.update(reading_at(1, 30));
-        board.update(Reading {
+        let mut watch = WatchState::new(reading_at(0, 0));
+        watch.update(reading_at(1, 30));
+        watch.update(Reading {
             result: Err("down".into()),
             ..reading_at(2, 0)
         });
-        assert!(board.error.is_some());
-        board.update(reading_at(5, 150));
-        let series = |board: &WatchState| {
+        assert!(watch.error.is_some());
+        watch.update(reading_at(5, 150));
+        let series = |watch: &WatchState| {
             (
-                board.groups[&"g".into()].series.outlook(),
-                board.error.is_some(),
+                watch.groups[&"g".into()].series.outlook(),
+                watch.error.is_some(),
             )
         };
         assert_eq!(
-            series(&board),
+            series(&watch),
             (Some(Outlook::CatchingUp(Duration::from_secs(45))), false)
         );
-        board.update(reading_at(6, 0));
-        assert_eq!(series(&board), (None, false));
+        watch.update(reading_at(6, 0));
+        assert_eq!(series(&watch), (None, false));
     }
 
     #[test]
@@ -239,17 +251,17 @@ mod tests {
                 },
             )
         };
-        let mut board = WatchState::new(churning(0, "gone"));
-        board.focus_on(Some(&"g".into()));
-        (1..500).for_each(|second| board.update(churning(second, "g")));
+        let mut watch = WatchState::new(churning(0, "gone"));
+        watch.focus_on(Some(&"g".into()));
+        (1..500).for_each(|second| watch.update(churning(second, "g")));
         assert_eq!(
             (
-                board.groups.len(),
-                board.partitions.len(),
-                board.changes.len()
+                watch.groups.len(),
+                watch.partitions.len(),
+                watch.changes.len()
             ),
             (1, 2, CHANGES_KEPT)
         );
-        assert_eq!(board.groups[&"g".into()].series.lags.len(), LAGS_KEPT);
+        assert_eq!(watch.groups[&"g".into()].series.lags.len(), LAGS_KEPT);
     }
 }

@@ -9,6 +9,7 @@ use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::LogRange;
 use crate::model::cluster::names::{Offset, TopicPartition};
 use crate::model::exit::Exit;
+use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::lag::backlog::Unread;
 use crate::model::record::Stamp;
 
@@ -111,13 +112,22 @@ impl Reconciliation {
         let missing = (self.sum(|tally| tally.passed)? - self.processed?).max(0);
         (missing > 0 || self.is_complete()).then_some(missing)
     }
+}
 
-    pub fn exit(&self) -> Exit {
-        match self.missing() {
-            _ if self.tallies.is_empty() => Exit::NotFound,
-            _ if !self.is_complete() => Exit::Partial,
-            Some(1..) => Exit::CheckNotMet,
-            _ => Exit::Done,
+/// Takes one count for each of the groups. A shortfall is exit 5 only if everything was counted.
+pub fn exit(snapshot: &Snapshot, groups: &[GroupLag], counts: &[Reconciliation]) -> Exit {
+    let counted = counts.iter().map(|count| {
+        if count.tallies.is_empty() {
+            Exit::NotFound
+        } else if count.missing() > Some(0) {
+            Exit::CheckNotMet
+        } else {
+            Exit::Done
         }
-    }
+    });
+    let mut tallies = counts.iter().flat_map(|count| &count.tallies);
+    snapshot
+        .completeness_with(counted, groups)
+        .with_holes_if(tallies.any(|tally| tally.doubt.is_some()))
+        .exit()
 }

@@ -1,6 +1,7 @@
 //! A change: its plan, and what became of it.
 
 mod summary;
+mod wording;
 
 use std::collections::HashMap;
 
@@ -12,8 +13,9 @@ use super::table::{Cell, Table, Tone, push};
 use super::ui::Report;
 use crate::model::change::Change;
 use crate::model::change::journal::EntryId;
-use crate::model::change::outcome::{ChangeReport, Outcome};
+use crate::model::change::outcome::Outcome;
 use crate::model::change::plan::{Plan, Step};
+use crate::model::change::report::ChangeReport;
 use crate::model::cluster::names::{Cluster, GroupId, Offset, Topic};
 
 pub struct ChangeView<'a> {
@@ -32,13 +34,11 @@ fn outcome_cell(outcome: Outcome) -> Cell<'static> {
 }
 
 fn explanation(step: &Step) -> Option<String> {
-    let (trouble, remark) = (step.outcome.trouble(), step.remark);
-    let parts: Vec<_> = trouble
-        .iter()
-        .map(ToString::to_string)
-        .chain(remark.iter().map(ToString::to_string))
-        .collect();
-    (!parts.is_empty()).then(|| parts.join("; "))
+    match (step.outcome.error(), step.remark) {
+        (Some(error), Some(remark)) => Some(format!("{error}; {remark}")),
+        (Some(error), None) => Some(error),
+        (None, remark) => remark.map(|remark| remark.to_string()),
+    }
 }
 
 impl ChangeView<'_> {
@@ -49,10 +49,8 @@ impl ChangeView<'_> {
                 .iter()
                 .filter_map(|plan| Some((plan, plan.deletion?)))
         };
-        let (attempted, explained) = (
-            self.report.attempted_writes(),
-            deletions().any(|(_, outcome)| outcome.trouble().is_some()),
-        );
+        let attempted = self.report.attempted_writes();
+        let explained = deletions().any(|(_, outcome)| outcome.error().is_some());
         let mut table = Table::new(&["GROUP", "#OFFSETS"])
             .and_if(attempted, &["RESULT"])
             .and_if(explained, &["NOTE"]);
@@ -62,17 +60,15 @@ impl ChangeView<'_> {
                 push!(table; outcome_cell(outcome));
             }
             if explained {
-                push!(table; outcome.trouble().map(|trouble| trouble.to_string()));
+                push!(table; outcome.error());
             }
         }
         table
     }
 
     fn partition_table(&self) -> Table {
-        let (attempted, explained) = (
-            self.report.attempted_writes(),
-            self.report.steps().any(|step| explanation(step).is_some()),
-        );
+        let attempted = self.report.attempted_writes();
+        let explained = self.report.steps().any(|step| explanation(step).is_some());
         let mut table = Table::new(&[
             "GROUP",
             "TOPIC",
@@ -147,7 +143,7 @@ impl Report for ChangeView<'_> {
             .collect();
         let groups = report.plans.iter().map(|plan| {
             let refusal = failures.remove(&plan.group).map(ToString::to_string);
-            let trouble = plan.outcomes().find_map(Outcome::trouble);
+            let error = plan.outcomes().find_map(Outcome::error);
             GroupJson {
                 group: &plan.group,
                 creates_group: plan.creates_group(),
@@ -157,7 +153,7 @@ impl Report for ChangeView<'_> {
                 } else {
                     group_result(plan)
                 },
-                error: refusal.or(trouble.map(|trouble| trouble.to_string())),
+                error: refusal.or(error),
                 partitions: Streamed(|| plan.steps.iter().map(StepJson::of)),
             }
         });
@@ -214,7 +210,7 @@ impl<'a> StepJson<'a> {
             change: step.distance(),
             result: step.outcome.name(),
             note: step.remark.map(|remark| remark.to_string()),
-            error: step.outcome.trouble().map(|trouble| trouble.to_string()),
+            error: step.outcome.error(),
         }
     }
 }

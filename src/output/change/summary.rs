@@ -1,166 +1,282 @@
 //! The lines under a change that say what it amounts to, and whether anything was written.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::ChangeView;
 use crate::model::change::Change;
-use crate::model::change::outcome::{ChangeReport, Ending, Outcome};
+use crate::model::change::outcome::Outcome;
 use crate::model::change::plan::{Plan, Remark, Step};
+use crate::model::change::report::{ChangeReport, Ending};
 use crate::model::change::reset::Target;
+use crate::model::change::undo::Undo;
 use crate::model::cluster::names::{counted, first_few};
 use crate::model::time::show_duration;
 use crate::output::Note;
 
 pub fn of(view: &ChangeView) -> Vec<Note> {
     let report = view.report;
-    let mut notes = troubles(report);
-    let mut say = |sentence: String| notes.push(Note::Info(sentence));
-    if let Change::Reset(Target::Time(instant)) = view.change {
-        say(format!(
+    let mut notes = write_errors(report);
+    match view.change {
+        Change::Reset(Target::Time(instant)) => notes.push(Note::Info(format!(
             "The target is the first record at or after {instant:.3}."
-        ));
+        ))),
+        Change::Undo(undo) => notes.extend(of_undo(undo, report)),
+        _ => {}
     }
-    let moved_since = report
-        .steps()
-        .filter(|step| matches!(step.remark, Some(Remark::MovedSince { .. })))
-        .count();
-    if moved_since > 0 {
-        say(format!(
-            "Something has committed on {} since that change; undoing it overwrites that too.",
-            counted(moved_since, "partition")
-        ));
-    }
-    match report
-        .watched
-        .filter(|_| !matches!(report.ending, Ending::Refused { .. }))
+    if let Some(settle) = report.watched
+        && !matches!(report.ending, Ending::Refused { .. })
     {
-        Some(settle) if settle.is_zero() => {
-            say("Simple groups were not watched for running consumers (--settle 0s).".into())
-        }
-        Some(settle) => say(format!(
-            "Simple groups were watched for commits for {}. This cannot prove that no consumer is running.",
-            show_duration(settle)
-        )),
-        None => {}
+        notes.push(Note::Info(of_watch(settle)));
     }
-
-    let cluster = &report.cluster;
-    let counts = |outcome| effects(&report.plans, outcome);
-    match report.ending {
-        Ending::Copied => {}
-        Ending::Refused { idle_groups: 0 } => say("Nothing was written.".into()),
-        Ending::Refused { idle_groups } => {
-            say(format!(
-                "Nothing was written. --skip-active would go on with {}.",
-                counted(idle_groups, "idle group")
-            ));
-        }
-        Ending::Previewed | Ending::Executed
-            if report.plans.is_empty() && !report.failures.is_empty() => {}
-        Ending::Previewed => say(match counts(Outcome::Planned) {
-            Some(effects) => {
-                format!(
-                    "Dry run on {cluster}. Planned: {effects}. Nothing was written; add --execute to do it."
-                )
-            }
-            None => "Nothing to change, and nothing was written.".into(),
-        }),
-        Ending::Executed | Ending::Interrupted => {
-            if report.ending == Ending::Interrupted {
-                say("Interrupted by a signal; each row shows its result.".into());
-            }
-            let in_doubt = report
-                .plans
-                .iter()
-                .flat_map(Plan::outcomes)
-                .any(|outcome| matches!(outcome, Outcome::Unknown(_) | Outcome::Overwritten));
-            let done = counts(Outcome::Done);
-            say(match &done {
-                Some(effects) => format!("Written and verified: {effects}."),
-                None if in_doubt => "No write could be verified.".into(),
-                None => "Nothing was written.".into(),
-            });
-            if done.is_some() || in_doubt {
-                say(match &view.undo_command {
-                    Some(command) => format!("To undo: {command}"),
-                    None => "No offsets were saved, so there is nothing for `kcg undo`.".into(),
-                });
-            }
-        }
+    if let Some(error) = &report.journal_error {
+        notes.push(Note::Warning(format!(
+            "the results could not be added to the journal, so an undo would restore the failed rows too: {error}"
+        )));
     }
+    notes.extend(of_ending(view).into_iter().map(Note::Info));
     notes
 }
 
-/// One error for each way in which writes went wrong.
-fn troubles(report: &ChangeReport) -> Vec<Note> {
+/// Returns one error for each way in which writes went wrong.
+fn write_errors(report: &ChangeReport) -> Vec<Note> {
     let mut places = BTreeMap::<_, Vec<_>>::new();
     for plan in &report.plans {
-        let mut add = |outcome: Outcome, place: &dyn Fn() -> String| {
-            outcome
-                .trouble()
-                .inspect(|trouble| places.entry(trouble.to_string()).or_default().push(place()));
-        };
-        match plan.deletion {
-            Some(outcome) => add(outcome, &|| format!("group '{}'", plan.group)),
-            None => plan
-                .changes()
-                .for_each(|step| add(step.outcome, &|| format!("{} of '{}'", step.tp, plan.group))),
+        if let Some(deletion) = plan.deletion {
+            if let Some(error) = deletion.error() {
+                let place = format!("group '{}'", plan.group);
+                places.entry(error).or_default().push(place);
+            }
+            continue;
+        }
+        for step in plan.changes() {
+            if let Some(error) = step.outcome.error() {
+                let place = format!("{} of '{}'", step.tp, plan.group);
+                places.entry(error).or_default().push(place);
+            }
         }
     }
     places
         .into_iter()
-        .map(|(trouble, places)| Note::Error(format!("{trouble}: {}", first_few(places))))
+        .map(|(error, places)| Note::Error(format!("{error}: {}", first_few(places))))
         .collect()
 }
 
-/// What the writes with this outcome do, unless there are none.
-fn effects(plans: &[Plan], outcome: Outcome) -> Option<String> {
-    let steps = || {
-        plans
-            .iter()
-            .flat_map(Plan::changes)
-            .filter(|step| step.outcome == outcome)
-    };
-    let count = |kind: fn(&Step) -> bool| steps().filter(|step| kind(step)).count();
-    let total = |sign: i64| {
-        steps()
-            .filter_map(Step::distance)
-            .map(|distance| (distance * sign).max(0))
-            .fold(0, i64::saturating_add)
-    };
-    let created: Vec<_> = plans
-        .iter()
-        .filter(|plan| plan.creates_group() && plan.outcomes().any(|each| each == outcome))
-        .collect();
-    let deleted = plans
-        .iter()
-        .filter(|plan| plan.deletion == Some(outcome))
+fn of_undo(undo: &Undo, report: &ChangeReport) -> Vec<Note> {
+    let mut notes = Vec::new();
+    if !undo.failed_writes.is_empty() {
+        notes.push(Note::Info(format!(
+            "Leaving alone {} that the change failed to write, of {}.",
+            counted(undo.failed_writes.values().sum::<usize>(), "partition"),
+            first_few(undo.failed_writes.keys().map(|group| format!("'{group}'")))
+        )));
+    }
+    let uncertain = undo
+        .partitions()
+        .filter(|record| record.is_uncertain())
         .count();
-    let moved = count(|step| step.distance().is_some());
-    let added = count(|step| step.old.is_none());
-    let removed = count(|step| step.new.is_none());
-
-    let movement = format!(
-        "{} moved ({} replayed, {} skipped)",
-        counted(moved, "commit"),
-        counted(total(-1), "offset"),
-        total(1)
-    );
-    let names = first_few(created.iter().map(|plan| format!("'{}'", plan.group)));
-    let parts = [
-        (
-            created.len(),
-            format!("{} created ({names})", counted(created.len(), "group")),
-        ),
-        (deleted, format!("{} deleted", counted(deleted, "group"))),
-        (moved, movement),
-        (added, format!("{} added", counted(added, "commit"))),
-        (removed, format!("{} removed", counted(removed, "commit"))),
-    ];
-    let parts: Vec<_> = parts
-        .into_iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(_, part)| part)
+    if uncertain > 0 {
+        notes.push(Note::Warning(format!(
+            "the journal does not know whether the change was applied on {}, so undo restores them all",
+            counted(uncertain, "partition")
+        )));
+    }
+    let without_id = undo.topics_without_id();
+    if !without_id.is_empty() {
+        notes.push(Note::Warning(format!(
+            "the journal has no topic id for {}, so kcg cannot tell whether a topic has been recreated since",
+            first_few(without_id)
+        )));
+    }
+    let has_moved = |step: &&Step| {
+        matches!(
+            step.remark,
+            Some(Remark::MovedSince { .. } | Remark::MovedAfterUnknownWrite)
+        ) && step.outcome.error().is_none()
+    };
+    let moved = report.steps().filter(has_moved).count();
+    if moved > 0 {
+        notes.push(Note::Info(format!(
+            "Something has committed on {} since that change; undoing it overwrites that too.",
+            counted(moved, "partition")
+        )));
+    }
+    let created: Vec<_> = report
+        .plans
+        .iter()
+        .filter(|plan| plan.group_exists && !undo.groups[&plan.group].existed)
+        .map(|plan| format!("'{}'", plan.group))
         .collect();
-    (!parts.is_empty()).then(|| parts.join(", "))
+    if !created.is_empty() {
+        notes.push(Note::Info(format!(
+            "That change created {}. Undo removes only the offsets that it added; Kafka drops a group that \
+             has none, and `kcg delete` does so at once.",
+            first_few(created)
+        )));
+    }
+    notes
+}
+
+fn of_watch(settle: Duration) -> String {
+    if settle.is_zero() {
+        return "Simple groups were not watched for running consumers (--settle 0s).".into();
+    }
+    format!(
+        "Simple groups were watched for commits for {}. This cannot prove that no consumer is running.",
+        show_duration(settle)
+    )
+}
+
+fn of_ending(view: &ChangeView) -> Vec<String> {
+    let report = view.report;
+    let every_group_failed = report.plans.is_empty() && !report.failures.is_empty();
+    match report.ending {
+        Ending::Copied => Vec::new(),
+        Ending::Refused { idle_groups: 0 } => vec!["Nothing was written.".into()],
+        Ending::Refused { idle_groups } => vec![format!(
+            "Nothing was written. --skip-active would go on with {}.",
+            counted(idle_groups, "idle group")
+        )],
+        Ending::Previewed | Ending::Executed if every_group_failed => Vec::new(),
+        Ending::Previewed => match effects(&report.plans, Outcome::Planned) {
+            Some(effects) => vec![format!(
+                "Dry run on {}. Planned: {effects}. Nothing was written; add --execute to do it.",
+                report.cluster
+            )],
+            None => vec!["Nothing to change, and nothing was written.".into()],
+        },
+        Ending::Executed | Ending::Interrupted => of_writes(view),
+    }
+}
+
+fn of_writes(view: &ChangeView) -> Vec<String> {
+    let report = view.report;
+    let mut sentences = Vec::new();
+    if report.ending == Ending::Interrupted {
+        sentences.push("Interrupted by a signal; each row shows its result.".into());
+    }
+    match effects(&report.plans, Outcome::Done) {
+        Some(effects) => sentences.push(format!("Written and verified: {effects}.")),
+        None if report.has_unverified_write() => {
+            sentences.push("No write could be verified.".into())
+        }
+        None => {
+            sentences.push("Nothing was written.".into());
+            return sentences;
+        }
+    }
+    sentences.push(match &view.undo_command {
+        Some(command) => format!("To undo: {command}"),
+        None => "No offsets were saved, so there is nothing for `kcg undo`.".into(),
+    });
+    sentences
+}
+
+/// What a set of steps does to commits.
+#[derive(Default)]
+struct CommitCounts {
+    moved: usize,
+    added: usize,
+    removed: usize,
+    replayed_offsets: i64,
+    skipped_offsets: i64,
+}
+
+impl CommitCounts {
+    fn add(&mut self, step: &Step) {
+        if let Some(distance) = step.distance() {
+            self.moved += 1;
+            self.replayed_offsets = self.replayed_offsets.saturating_sub(distance.min(0));
+            self.skipped_offsets = self.skipped_offsets.saturating_add(distance.max(0));
+        } else if step.new.is_none() || step.old_offset().is_some() {
+            self.removed += 1;
+        } else {
+            self.added += 1;
+        }
+    }
+}
+
+/// Says what the writes with this outcome do. Returns `None` if there are none.
+fn effects(plans: &[Plan], outcome: Outcome) -> Option<String> {
+    let mut created = Vec::new();
+    let mut deleted = 0_usize;
+    let mut commits = CommitCounts::default();
+    for plan in plans {
+        if plan.creates_group() && plan.outcomes().any(|each| each == outcome) {
+            created.push(format!("'{}'", plan.group));
+        }
+        if plan.deletion == Some(outcome) {
+            deleted += 1;
+        }
+        for step in plan.changes().filter(|step| step.outcome == outcome) {
+            commits.add(step);
+        }
+    }
+
+    let mut parts = Vec::new();
+    if !created.is_empty() {
+        let count = counted(created.len(), "group");
+        parts.push(format!("{count} created ({})", first_few(created)));
+    }
+    if deleted > 0 {
+        parts.push(format!("{} deleted", counted(deleted, "group")));
+    }
+    if commits.moved > 0 {
+        parts.push(format!(
+            "{} moved ({} replayed, {} skipped)",
+            counted(commits.moved, "commit"),
+            counted(commits.replayed_offsets, "offset"),
+            commits.skipped_offsets
+        ));
+    }
+    if commits.added > 0 {
+        parts.push(format!("{} added", counted(commits.added, "commit")));
+    }
+    if commits.removed > 0 {
+        parts.push(format!("{} removed", counted(commits.removed, "commit")));
+    }
+    if parts.is_empty() {
+        None
+    } else {
+        Some(parts.join(", "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::cluster::error::KafkaError;
+    use crate::model::exit::Exit;
+    use crate::model::testing::{cluster, group, tp};
+
+    #[test]
+    fn a_write_that_may_have_landed_is_unknown_and_has_the_undo_line() {
+        let group = group(&[("t", 0, 10)]);
+        let removal = Plan::new(&group, vec![Step::new(&group, tp("t", 0), None, None)]);
+        for mut plan in [removal.clone(), removal.deleting_the_group()] {
+            plan.set_pending_outcomes(Outcome::of(Err(KafkaError::Disconnected), Ok(false)));
+            let report = &ChangeReport {
+                cluster: cluster(),
+                ending: Ending::Executed,
+                plans: vec![plan],
+                failures: Vec::new(),
+                gaps: Vec::new(),
+                watched: None,
+                undo_id: None,
+                journal_error: None,
+            };
+            let view = ChangeView {
+                change: &Change::DeleteOffsets,
+                report,
+                undo_command: Some("kcg undo id".into()),
+            };
+            let lines: Vec<_> = of(&view).iter().map(Note::to_string).collect();
+            assert!(lines[0].starts_with("Error: outcome unknown"), "{lines:?}");
+            assert_eq!(
+                lines[1..],
+                ["No write could be verified.", "To undo: kcg undo id"]
+            );
+            assert_eq!(report.completeness().exit(), Exit::Partial);
+        }
+    }
 }

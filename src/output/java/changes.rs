@@ -2,8 +2,9 @@
 
 use super::{ERRORS, Page};
 use crate::model::change::Change;
-use crate::model::change::outcome::{ChangeReport, Outcome};
+use crate::model::change::outcome::Outcome;
 use crate::model::change::plan::{Remark, Step};
+use crate::model::change::report::ChangeReport;
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, TopicPartition};
 use crate::model::group::State;
@@ -65,7 +66,7 @@ fn reset(page: &mut Page, report: &ChangeReport) {
     for plan in &report.plans {
         for step in &plan.steps {
             remark(page, step);
-            match (step.outcome.trouble(), step.new_offset()) {
+            match (step.outcome.error(), step.new_offset()) {
                 (Some(_), _) => refused.push(dashed(&step.tp)),
                 (None, Some(offset)) => {
                     push!(table; &plan.group, &step.tp.topic, step.tp.partition, offset)
@@ -129,12 +130,12 @@ fn delete(page: &mut Page, report: &ChangeReport) {
     }
     let mut deleted = Vec::new();
     for plan in &report.plans {
-        match plan.deletion.and_then(Outcome::trouble) {
+        match plan.deletion.and_then(Outcome::error) {
             None => deleted.push(format!("'{}'", plan.group)),
             Some(_) if plan.deletion == Some(Outcome::Failed(KafkaError::GroupActive)) => {
                 failed.push((&plan.group, not_empty.clone()))
             }
-            Some(trouble) => failed.push((&plan.group, trouble.to_string())),
+            Some(error) => failed.push((&plan.group, error)),
         }
     }
     let deleted = deleted.join(", ");
@@ -170,7 +171,7 @@ fn delete_offsets(page: &mut Page, report: &ChangeReport) {
         page.explain(failure);
     }
     for plan in &report.plans {
-        if plan.outcomes().any(|outcome| outcome.trouble().is_some()) {
+        if plan.outcomes().any(|outcome| outcome.error().is_some()) {
             page.paragraph(
                 "Error: Encountered some partition-level error, see the follow-up details.",
             );
@@ -189,8 +190,8 @@ fn delete_offsets(page: &mut Page, report: &ChangeReport) {
             };
             let status = step
                 .outcome
-                .trouble()
-                .map_or(fine.into(), |trouble| format!("Error: {trouble}"));
+                .error()
+                .map_or(fine.into(), |error| format!("Error: {error}"));
             push!(table; &step.tp.topic, step.tp.partition, status);
         }
         page.table(table);

@@ -12,8 +12,8 @@ use ratatui::text::Line;
 use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Table, Wrap};
 use unicode_width::UnicodeWidthStr;
 
-use super::live::{Cursor, Pane, View};
 use super::show_outlook;
+use super::view::{Cursor, Pane, View};
 use crate::model::cluster::names::{GroupId, counted};
 use crate::model::group::{Member, State};
 use crate::model::lag::trend::{Outlook, show_rate};
@@ -31,7 +31,7 @@ const LIST_CHROME: u16 = 2;
 pub(super) fn draw(frame: &mut Frame, view: &mut View) {
     let (screen, trouble) = (frame.area(), trouble(view));
     let changes = if screen.height >= 16 {
-        changes(&view.board.changes)
+        changes(&view.watch.changes)
     } else {
         Vec::new()
     };
@@ -75,20 +75,20 @@ pub(super) fn draw(frame: &mut Frame, view: &mut View) {
 }
 
 fn status_line(view: &View) -> Line<'static> {
-    let age = view.board.taken.elapsed();
+    let age = view.watch.taken.elapsed();
     let line = format!(
         "kcg watch: {}, every {}",
         counted(view.order.len(), "group"),
         show_age(view.interval)
     );
-    let is_stale = view.board.error.is_some()
+    let is_stale = view.watch.error.is_some()
         || age > view.interval.saturating_mul(2) + Duration::from_secs(1);
     let stale = is_stale.then(|| format!("  STALE: read {} ago", show_age(age)).red().bold());
     [line.bold()].into_iter().chain(stale).collect()
 }
 
 fn trouble(view: &View) -> Option<String> {
-    let snapshot = &view.board.snapshot;
+    let snapshot = &view.watch.snapshot;
     let of_snapshot = || {
         snapshot
             .gaps
@@ -96,7 +96,7 @@ fn trouble(view: &View) -> Option<String> {
             .map(ToString::to_string)
             .or(snapshot.failures.first().map(ToString::to_string))
     };
-    view.board
+    view.watch
         .error
         .clone()
         .or_else(of_snapshot)
@@ -293,7 +293,7 @@ fn sparkline(lags: &VecDeque<Option<i64>>, width: usize) -> String {
 
 fn draw_groups(frame: &mut Frame, area: Rect, view: &mut View) {
     let View {
-        board,
+        watch,
         order,
         groups: cursor,
         pane,
@@ -310,7 +310,7 @@ fn draw_groups(frame: &mut Frame, area: Rect, view: &mut View) {
     ];
     columns.extend(trend_columns(area));
     let lines = |id: &GroupId| {
-        let (group, watched) = (board.snapshot.group(id), board.groups.get(id));
+        let (group, watched) = (watch.snapshot.group(id), watch.groups.get(id));
         let state = match group.map(|group| group.state) {
             Some(State::Stable) => known(Some(State::Stable)).green(),
             Some(state) if state.is_rebalancing() => {
@@ -322,7 +322,7 @@ fn draw_groups(frame: &mut Frame, area: Rect, view: &mut View) {
             Some(format!(
                 "{}{}",
                 if watched.complete { "" } else { "≥" },
-                watched.lag?
+                watched.total.lag?
             ))
         });
         let mut lines = vec![
@@ -352,16 +352,16 @@ fn draw_partitions(frame: &mut Frame, area: Rect, view: &mut View) {
         return;
     };
     let View {
-        board,
+        watch,
         partitions: cursor,
         pane,
         by_lag,
         ..
     } = view;
-    let mut rows = board
+    let mut rows = watch
         .snapshot
         .group(&id)
-        .map(|group| board.snapshot.lag_of(group).rows)
+        .map(|group| watch.snapshot.lag_of(group).rows)
         .unwrap_or_default();
     if *by_lag {
         rows.sort_by_key(|row| Reverse(row.lag()));
@@ -398,7 +398,7 @@ fn draw_partitions(frame: &mut Frame, area: Rect, view: &mut View) {
         if wide {
             lines.extend([known(row.offset()), known(row.log_end())]);
         }
-        let mut trend = trend_lines(known(row.lag()), board.partitions.get(&row.tp), area);
+        let mut trend = trend_lines(known(row.lag()), watch.partitions.get(&row.tp), area);
         if row.status() != Status::Ok {
             trend[1] = Line::from(row.status().name()).red();
         }

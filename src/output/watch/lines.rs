@@ -11,12 +11,14 @@ use serde::Serialize;
 use super::show_outlook;
 use crate::model::cluster::names::GroupId;
 use crate::model::group::{Group, Member, State};
+use crate::model::lag::Total;
 use crate::model::lag::trend::Outlook;
 use crate::model::lag::watch::{WatchState, Watched};
 use crate::model::time::show_instant;
 use crate::output::json::{self, Seconds};
 use crate::output::notes::{self, Note};
 use crate::output::table::{Table, push};
+use crate::output::total;
 use crate::output::ui::{Format, Stdout, Ui};
 
 pub struct Lines<'a> {
@@ -35,6 +37,8 @@ struct Line<'a> {
     state: Option<State>,
     members: Option<usize>,
     lag: Option<i64>,
+    #[serde(skip)]
+    total: Total,
     complete: bool,
     produce_rate: Option<f64>,
     consume_rate: Option<f64>,
@@ -55,6 +59,7 @@ impl<'a> Line<'a> {
             state: None,
             members: None,
             lag: None,
+            total: Total::default(),
             complete: false,
             produce_rate: None,
             consume_rate: None,
@@ -67,7 +72,8 @@ impl<'a> Line<'a> {
     }
 
     fn of(time: Timestamp, group: &'a Group, watched: &'a Watched) -> Self {
-        let (pace, outlook) = (watched.series.pace(), watched.series.outlook());
+        let pace = watched.series.pace();
+        let outlook = watched.series.outlook();
         let ids =
             |members: &'a [Member]| Some(members.iter().map(|member| member.id.as_str()).collect());
         let tenths = |rate: f64| (rate * 10.0).round() / 10.0;
@@ -76,7 +82,8 @@ impl<'a> Line<'a> {
             group: &group.id,
             state: Some(group.state),
             members: group.member_count(),
-            lag: watched.lag,
+            lag: watched.total.lag,
+            total: watched.total,
             complete: watched.complete,
             produce_rate: pace.map(|pace| tenths(pace.produced)),
             consume_rate: pace.map(|pace| tenths(pace.consumed)),
@@ -93,15 +100,15 @@ impl<'a> Line<'a> {
     }
 
     /// After a failed reading, the groups of the one before with nothing known of them.
-    fn all(board: &'a WatchState) -> impl Iterator<Item = Self> {
+    fn all(watch: &'a WatchState) -> impl Iterator<Item = Self> {
         let WatchState {
             snapshot,
             time,
             error,
             ..
-        } = board;
+        } = watch;
         let read = snapshot.groups.iter().map(move |group| match error {
-            None => Self::of(*time, group, &board.groups[&group.id]),
+            None => Self::of(*time, group, &watch.groups[&group.id]),
             Some(error) => Self::failed(*time, &group.id, error.clone()),
         });
         read.chain(snapshot.failures.iter().map(|failure| {
@@ -124,21 +131,21 @@ impl<'a> Lines<'a> {
         }
     }
 
-    pub fn failures(board: &WatchState) -> Vec<Note> {
-        notes::of_failures(&board.snapshot.failures, &board.snapshot.gaps)
+    pub fn failures(watch: &WatchState) -> Vec<Note> {
+        notes::of_failures(&watch.snapshot.failures, &watch.snapshot.gaps)
     }
 
     /// It breaks when nobody is reading any more.
-    pub fn print(&mut self, board: &WatchState) -> Result<ControlFlow<()>> {
-        match self.ui.try_print(|out| self.write(out, board)) {
+    pub fn print(&mut self, watch: &WatchState) -> Result<ControlFlow<()>> {
+        match self.ui.try_print(|out| self.write(out, watch)) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
                 return Ok(ControlFlow::Break(()));
             }
             printed => printed.context("cannot write to standard output")?,
         }
-        let notes = match &board.error {
+        let notes = match &watch.error {
             Some(error) => vec![Note::Error(error.clone())],
-            None => notes::of_snapshot(&board.snapshot, &board.snapshot.lag()),
+            None => notes::of_snapshot(&watch.snapshot, &watch.snapshot.lag()),
         };
         let said = std::mem::replace(&mut self.said, notes.iter().map(Note::to_string).collect());
         self.ui.notes(
@@ -149,19 +156,21 @@ impl<'a> Lines<'a> {
         Ok(ControlFlow::Continue(()))
     }
 
-    fn write(&mut self, out: &mut Stdout, board: &WatchState) -> io::Result<()> {
-        let (header, to_terminal) = (std::mem::take(&mut self.header_due), self.ui.to_terminal());
+    fn write(&mut self, out: &mut Stdout, watch: &WatchState) -> io::Result<()> {
+        let header = std::mem::take(&mut self.header_due);
+        let to_terminal = self.ui.to_terminal();
+        let to_person = self.ui.shows_table_to_person();
         match self.ui.format() {
             Format::Json => {
-                Line::all(board).try_for_each(|line| json::write(out, &line, to_terminal))
+                Line::all(watch).try_for_each(|line| json::write(out, &line, to_terminal))
             }
-            Format::Csv => table(board).write_csv(out, header, to_terminal),
-            _ => table(board).write_continued(out, header, &mut self.widths),
+            Format::Csv => table(watch, to_person).write_csv(out, header, to_terminal),
+            _ => table(watch, to_person).write_continued(out, header, &mut self.widths),
         }
     }
 }
 
-fn table(board: &WatchState) -> Table {
+fn table(watch: &WatchState, to_person: bool) -> Table {
     let mut table = Table::new(&[
         "TIME",
         "GROUP",
@@ -174,10 +183,11 @@ fn table(board: &WatchState) -> Table {
         "JOINED",
         "LEFT",
     ]);
-    for line in Line::all(board) {
+    for line in Line::all(watch) {
         let [produced, consumed] = [line.produce_rate, line.consume_rate]
             .map(|rate| rate.map(|rate| format!("{rate:.1}")));
-        push!(table; show_instant(line.time), line.group, line.state, line.members, line.lag);
+        push!(table; show_instant(line.time), line.group, line.state, line.members);
+        push!(table; total::cell(line.lag, &line.total, to_person));
         push!(table; produced, consumed, line.outlook.map(show_outlook));
         push!(table; line.joined.map(|ids| ids.len()), line.left.map(|ids| ids.len()));
     }

@@ -1,214 +1,75 @@
-//! The live view's loop: the terminal, the keys and what is selected.
+//! The live view's loop, which owns the terminal.
 
-use std::cmp::Reverse;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use ratatui::DefaultTerminal;
-use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
+use ratatui::crossterm::event::{self, Event};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::draw::draw;
-use crate::model::cluster::names::GroupId;
+use super::view::View;
 use crate::model::lag::watch::{Reading, WatchState};
 use crate::output::ui::Ui;
 
-const KEY_PATIENCE: Duration = Duration::from_millis(50);
-/// The age of the reading on screen is kept this fresh.
+const KEY_POLL: Duration = Duration::from_millis(50);
+/// The screen shows the age of its reading, so it is redrawn this often even if nothing happens.
 const REDRAW: Duration = Duration::from_secs(1);
+const NO_TERMINAL: &str = "cannot use the terminal; --count prints lines instead";
 
-/// Runs until the user ends it. `next` gives a new reading if there is one, and does not wait.
+/// Runs until the user ends it. `poll` gives a new reading if there is one, and does not wait.
 pub fn show_live(
     ui: &Ui,
-    board: WatchState,
+    state: WatchState,
     interval: Duration,
-    next: impl FnMut() -> Option<Reading>,
+    poll: impl FnMut() -> Result<Option<Reading>>,
 ) -> Result<()> {
-    // Dying of a signal would leave the terminal raw.
-    let ended = Arc::new(AtomicBool::new(false));
+    // Dying of a signal would leave the terminal in raw mode.
+    let signalled = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, ended.clone())?;
+        signal_hook::flag::register(signal, signalled.clone())?;
     }
-    let view = View::new(board, interval, ui.colour());
-    let shown = ratatui::try_init().and_then(|mut terminal| view.run(&mut terminal, &ended, next));
-    let restored = ratatui::try_restore();
-    shown
-        .and(restored)
-        .context("cannot use the terminal; --count prints lines instead")
+    let shown = run(View::new(state, interval, ui.colour()), &signalled, poll);
+    let restored = ratatui::try_restore().context(NO_TERMINAL);
+    shown.and(restored)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pane {
-    Groups,
-    Partitions,
-}
-
-/// The selected row of a list, and the first one on screen.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Cursor {
-    pub selected: usize,
-    top: usize,
-    height: usize,
-}
-
-impl Cursor {
-    /// The rows to draw, which hold the selected one.
-    pub fn scroll(&mut self, rows: usize, height: usize) -> std::ops::Range<usize> {
-        self.height = height.max(1);
-        self.selected = self.selected.min(rows.saturating_sub(1));
-        let lowest = (self.selected + 1).saturating_sub(self.height);
-        self.top = self
-            .top
-            .min(rows.saturating_sub(self.height))
-            .clamp(lowest, self.selected);
-        self.top..rows.min(self.top + self.height)
-    }
-}
-
-pub(super) struct View {
-    pub board: WatchState,
-    pub interval: Duration,
-    pub colour: bool,
-    pub by_lag: bool,
-    pub pane: Pane,
-    /// The groups as they are listed.
-    pub order: Vec<GroupId>,
-    pub groups: Cursor,
-    pub partitions: Cursor,
-}
-
-impl View {
-    fn new(board: WatchState, interval: Duration, colour: bool) -> Self {
-        let pane = if board.groups.len() == 1 {
-            Pane::Partitions
-        } else {
-            Pane::Groups
-        };
-        let (groups, partitions) = Default::default();
-        let mut view = Self {
-            board,
-            interval,
-            colour,
-            by_lag: true,
-            pane,
-            order: Vec::new(),
-            groups,
-            partitions,
-        };
-        view.arrange();
-        view
-    }
-
-    fn run(
-        mut self,
-        terminal: &mut DefaultTerminal,
-        ended: &AtomicBool,
-        mut next: impl FnMut() -> Option<Reading>,
-    ) -> std::io::Result<()> {
-        let mut drawn: Option<Instant> = None;
-        while !ended.load(Ordering::Relaxed) {
-            if let Some(reading) = next() {
-                self.board.update(reading);
-                self.arrange();
-                drawn = None;
-            }
-            if drawn.is_none_or(|drawn| drawn.elapsed() >= REDRAW) {
-                terminal.draw(|frame| draw(frame, &mut self))?;
-                drawn = Some(Instant::now());
-            }
-            if event::poll(KEY_PATIENCE)? {
-                drawn = None;
-                if let Event::Key(key) = event::read()?
-                    && self.press(key).is_break()
-                {
-                    break;
-                }
+fn run(
+    mut view: View,
+    signalled: &AtomicBool,
+    mut poll: impl FnMut() -> Result<Option<Reading>>,
+) -> Result<()> {
+    let mut terminal = ratatui::try_init().context(NO_TERMINAL)?;
+    let mut drawn: Option<Instant> = None;
+    while !signalled.load(Ordering::Relaxed) {
+        if let Some(reading) = poll()? {
+            view.update(reading);
+            drawn = None;
+        }
+        if drawn.is_none_or(|drawn| drawn.elapsed() >= REDRAW) {
+            terminal
+                .draw(|frame| draw(frame, &mut view))
+                .context(NO_TERMINAL)?;
+            drawn = Some(Instant::now());
+        }
+        if event::poll(KEY_POLL).context(NO_TERMINAL)? {
+            drawn = None;
+            if let Event::Key(key) = event::read().context(NO_TERMINAL)?
+                && view.press(key).is_break()
+            {
+                break;
             }
         }
-        Ok(())
     }
-
-    pub fn selected(&self) -> Option<&GroupId> {
-        self.order.get(self.groups.selected)
-    }
-
-    /// The selection stays with its group when the order changes, and its place while the group is gone.
-    fn arrange(&mut self) {
-        let selected = self.selected().cloned();
-        let failed = self
-            .board
-            .snapshot
-            .failures
-            .iter()
-            .map(|failure| &failure.group);
-        self.order = self.board.groups.keys().chain(failed).cloned().collect();
-        self.order.sort();
-        if self.by_lag {
-            self.order.sort_by_cached_key(|group| {
-                Reverse(self.board.groups.get(group).and_then(|watched| watched.lag))
-            });
-        }
-        let place = self
-            .order
-            .iter()
-            .position(|group| Some(group) == selected.as_ref());
-        self.select(place.unwrap_or(self.groups.selected));
-    }
-
-    fn select(&mut self, place: usize) {
-        self.groups.selected = place.min(self.order.len().saturating_sub(1));
-        self.board.focus_on(self.order.get(self.groups.selected));
-    }
-
-    fn press(&mut self, key: KeyEvent) -> ControlFlow<()> {
-        let Cursor {
-            selected, height, ..
-        } = if self.pane == Pane::Groups {
-            self.groups
-        } else {
-            self.partitions
-        };
-        let place = match key.code {
-            KeyCode::Char('q') | KeyCode::Esc => return ControlFlow::Break(()),
-            KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => {
-                return ControlFlow::Break(());
-            }
-            KeyCode::Up | KeyCode::Char('k') => selected.saturating_sub(1),
-            KeyCode::Down | KeyCode::Char('j') => selected.saturating_add(1),
-            KeyCode::PageUp => selected.saturating_sub(height),
-            KeyCode::PageDown | KeyCode::Char(' ') => selected.saturating_add(height),
-            KeyCode::Home | KeyCode::Char('g') => 0,
-            KeyCode::End | KeyCode::Char('G') => usize::MAX,
-            KeyCode::Tab | KeyCode::BackTab | KeyCode::Enter => {
-                self.pane = if self.pane == Pane::Groups {
-                    Pane::Partitions
-                } else {
-                    Pane::Groups
-                };
-                return ControlFlow::Continue(());
-            }
-            KeyCode::Char('s') => {
-                self.by_lag = !self.by_lag;
-                self.arrange();
-                return ControlFlow::Continue(());
-            }
-            _ => return ControlFlow::Continue(()),
-        };
-        match self.pane {
-            Pane::Groups => self.select(place),
-            Pane::Partitions => self.partitions.selected = place,
-        }
-        ControlFlow::Continue(())
-    }
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
     use ratatui::Terminal;
     use ratatui::backend::TestBackend;
+    use ratatui::crossterm::event::KeyCode;
 
     use super::*;
     use crate::model::group::Group;

@@ -3,6 +3,7 @@
 mod draw;
 mod lines;
 mod live;
+mod view;
 
 pub use lines::Lines;
 pub use live::show_live;

@@ -151,6 +151,23 @@ fn a_consumer_that_never_joins_is_still_active() {
 }
 
 #[test]
+fn a_group_that_appears_during_the_watch_is_active() {
+    let case = Case::shared();
+    case.topic("@t", &[5]);
+    case.commit("@job-1", "@t", &[1]);
+    let (said, run) = waiting(
+        &case,
+        "check --match '@job-*' --inactive --settle 3s",
+        || {
+            case.commit("@job-2", "@t", &[1]);
+        },
+    );
+    assert!(said.starts_with("Watching commits"), "{said}");
+    let run = run.exits(5).prints("is committing on @t:0");
+    assert_eq!(run.column("RESULT"), ["ok", "FAILED"]);
+}
+
+#[test]
 fn a_cluster_that_was_never_reached_is_exit_1() {
     let case = Case::shared();
     let line = format!("-b 127.0.0.1:{} check @g --max-lag 0", lab::free_port());

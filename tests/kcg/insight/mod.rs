@@ -2,6 +2,7 @@
 
 mod check;
 mod diagnose;
+mod holes;
 mod incidents;
 mod records;
 mod time_lag;

@@ -115,4 +115,8 @@ fn a_restart_is_ridden_out_and_a_forbidden_history_is_said_to_be() {
         .exits(0)
         .says(denied)
         .prints("no-consumers");
+    case.commit("@worker", "@orders", &[100, 1000, 100]);
+    case.run("diagnose @worker --window 200ms --fail-on critical")
+        .exits(6)
+        .says(denied);
 }

@@ -1,0 +1,80 @@
+//! What became of a whole change.
+
+use std::time::Duration;
+
+use crate::model::change::journal::EntryId;
+use crate::model::change::outcome::Outcome;
+use crate::model::change::plan::{Plan, Step};
+use crate::model::cluster::names::Cluster;
+use crate::model::exit::{Completeness, Exit};
+use crate::model::group::error::{GroupError, GroupErrorKind, ListingGap};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Previewed,
+    /// The present offsets were read for an export.
+    Copied,
+    /// An active group stopped the whole command, including the change to `idle_groups` other groups.
+    Refused {
+        idle_groups: usize,
+    },
+    Executed,
+    /// A signal stopped the writes part of the way.
+    Interrupted,
+}
+
+#[derive(Clone, Debug)]
+pub struct ChangeReport {
+    pub cluster: Cluster,
+    pub ending: Ending,
+    /// Sorted by group. A refused preview has the plans of the active groups too.
+    pub plans: Vec<Plan>,
+    /// Sorted by group. The active groups are among them.
+    pub failures: Vec<GroupError>,
+    pub gaps: Vec<ListingGap>,
+    /// How long simple groups were watched for commits, if the change touches any.
+    pub watched: Option<Duration>,
+    pub undo_id: Option<EntryId>,
+    /// Why the outcomes could not be added to the journal entry after the writes.
+    pub journal_error: Option<String>,
+}
+
+impl ChangeReport {
+    pub fn attempted_writes(&self) -> bool {
+        matches!(self.ending, Ending::Executed | Ending::Interrupted)
+    }
+
+    pub fn found_nothing(&self) -> bool {
+        self.plans.is_empty() && self.failures.is_empty() && self.gaps.is_empty()
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.plans.iter().flat_map(|plan| &plan.steps)
+    }
+
+    pub fn has_active_group(&self) -> bool {
+        self.failures
+            .iter()
+            .any(|failure| matches!(failure.problem, GroupErrorKind::Active(_)))
+    }
+
+    pub fn has_unverified_write(&self) -> bool {
+        self.plans
+            .iter()
+            .flat_map(Plan::outcomes)
+            .any(Outcome::is_unverified)
+    }
+
+    pub fn completeness(&self) -> Completeness {
+        if let Ending::Refused { .. } = self.ending {
+            return Completeness::of([Exit::GroupActive]);
+        }
+        let exit_of =
+            |plan: &Plan| Completeness::of(plan.outcomes().filter_map(Outcome::exit)).exit();
+        Completeness::of(self.plans.iter().map(exit_of))
+            .and(self.failures.iter().map(GroupError::exit))
+            .with_holes_if(!self.gaps.is_empty())
+            // A plain failure would suggest that nothing has changed.
+            .with_holes_if(self.has_unverified_write())
+    }
+}

@@ -1,0 +1,40 @@
+//! The words for what became of a step.
+
+use std::fmt;
+
+use crate::model::change::outcome::Outcome;
+use crate::model::change::plan::Remark;
+
+impl Outcome {
+    /// Returns `None` unless the write went wrong.
+    pub(in crate::output) fn error(self) -> Option<String> {
+        match self {
+            Self::Planned | Self::Unchanged | Self::Done => None,
+            Self::Failed(error) => Some(error.to_string()),
+            Self::TopicRecreated => Some(
+                "the topic has been deleted and recreated, so its old offsets do not apply".into(),
+            ),
+            Self::Overwritten => Some("written, but a consumer has committed since".into()),
+            Self::Unknown(error) => Some(format!("outcome unknown: {error}")),
+        }
+    }
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ClampedToStart { asked } => write!(f, "clamped to the log start from {asked}"),
+            Self::ClampedToEnd { asked } => write!(f, "clamped to the log end from {asked}"),
+            Self::NoRecordSince { .. } => f.write_str("log end: no record at or after that time"),
+            Self::NoCommit => f.write_str("left alone: no commit"),
+            Self::MovedSince {
+                left_at: Some(offset),
+            } => write!(f, "moved since the change left it at {offset}"),
+            Self::MovedSince { left_at: None } => f.write_str("moved since the change removed it"),
+            Self::MovedAfterUnknownWrite => {
+                f.write_str("moved since the change, which may never have written here")
+            }
+            Self::OutsideLog => f.write_str("outside the log's present range"),
+        }
+    }
+}
