@@ -12,13 +12,14 @@ use clap_complete::engine::{self, ArgValueCandidates, CompletionCandidate};
 
 use super::java;
 use crate::admin::{Admin, Depth, Journal, Query};
+use crate::commands::CliStyle;
 use crate::config::{self, ConnectionFlags};
 use crate::model::group::selection::{Selection, TopicFilter};
 use crate::model::progress::Silent;
 use crate::output::printable;
 
 pub const REQUEST: &str = "__complete";
-const PATIENCE: Duration = Duration::from_millis(500);
+const LOOKUP_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Print the completion script for a shell
 ///
@@ -54,21 +55,19 @@ impl Completions {
 /// A line for each way to finish the last word: the whole word, and perhaps a tab and a description.
 pub fn candidates(line: &str) -> String {
     let words = split(line);
-    let definition = if java::is_spoken_in(&words) {
-        java::definition()
-    } else {
-        super::definition()
-    };
-    let connection = definition
-        .clone()
-        .ignore_errors(true)
-        .try_get_matches_from(&words[..words.len() - 1])
-        .ok();
-    let connection =
-        connection.and_then(|matches| ConnectionFlags::from_arg_matches(&matches).ok());
-    let mut definition = with_live_names(definition, &connection.unwrap_or_default());
-
     let last = words.len() - 1;
+    let finished = &words[..last];
+    let definition = match super::style_of(finished) {
+        CliStyle::Native => super::definition(),
+        CliStyle::Java => java::definition(),
+    };
+    let lenient = definition.clone().ignore_errors(true);
+    let connection = lenient
+        .try_get_matches_from(finished)
+        .and_then(|matches| ConnectionFlags::from_arg_matches(&matches))
+        .unwrap_or_default();
+    let mut definition = with_live_names(definition, &connection);
+
     let wants_flag = words[last].as_encoded_bytes().starts_with(b"-");
     let found = engine::complete(
         &mut definition,
@@ -102,7 +101,7 @@ pub fn candidates(line: &str) -> String {
         .collect()
 }
 
-/// Never empty: the last word is the unfinished one, whose quote may still be open.
+/// The result is never empty: its last word is the unfinished one, whose quote may still be open.
 fn split(line: &str) -> Vec<OsString> {
     const CURSOR: char = '\u{1}';
     let closed = ["", "'", "\""]
@@ -137,11 +136,12 @@ fn with_live_names(command: clap::Command, connection: &ConnectionFlags) -> clap
         };
         let connection = connection.clone();
         argument.add(ArgValueCandidates::new(move || {
-            // A thread, since even logging in may outlast the user's patience.
-            let ((sender, answer), connection) = (mpsc::channel(), connection.clone());
+            // The lookup gets a thread, because fetching a login token does not obey the timeout.
+            let (sender, answer) = mpsc::channel();
+            let connection = connection.clone();
             std::thread::spawn(move || sender.send(names(&connection).unwrap_or_default()));
             answer
-                .recv_timeout(PATIENCE)
+                .recv_timeout(LOOKUP_TIMEOUT)
                 .unwrap_or_default()
                 .into_iter()
                 .map(CompletionCandidate::new)
@@ -153,7 +153,7 @@ fn with_live_names(command: clap::Command, connection: &ConnectionFlags) -> clap
 fn admin(connection: &ConnectionFlags) -> Result<Admin> {
     Ok(Admin::new(
         config::resolve(connection)?,
-        PATIENCE,
+        LOOKUP_TIMEOUT,
         Rc::new(Silent),
     ))
 }

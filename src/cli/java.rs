@@ -1,13 +1,12 @@
 //! The flags of kafka-consumer-groups.sh, turned into the same commands as kcg's own spelling.
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use clap::{ArgGroup, CommandFactory, Parser};
 
-use super::parsed::Parsed;
+use super::jopt::{self, Flag, Token};
+use super::parsed::{self, Parsed};
 use super::{Globals, Invocation};
-use crate::commands::Command;
 use crate::commands::change_args::ChangeFlags;
 use crate::commands::delete::Delete;
 use crate::commands::delete_offsets::DeleteOffsets;
@@ -16,19 +15,20 @@ use crate::commands::list::List;
 use crate::commands::members::Members;
 use crate::commands::reset_offsets::{ResetOffsets, Scenario};
 use crate::commands::selection_args::{GroupFlags, TopicFlags};
-use crate::commands::state;
+use crate::commands::{CliStyle, Command, state};
 use crate::model::cluster::names::GroupId;
 use crate::model::exit::Exit;
 use crate::model::group::{GroupType, State};
-use crate::output::{CliStyle, Note, printable};
+use crate::output::{Note, printable};
 
-const ACTIONS: [&str; 6] = [
-    "--list",
-    "--describe",
-    "--delete",
-    "--delete-offsets",
-    "--reset-offsets",
-    "--validate-regex",
+/// clap's ids of the flags that say what to do.
+pub const ACTIONS: [&str; 6] = [
+    "list",
+    "describe",
+    "delete",
+    "delete_offsets",
+    "reset_offsets",
+    "validate_regex",
 ];
 
 /// Run a kafka-consumer-groups.sh command line with kcg
@@ -125,7 +125,7 @@ struct Java {
     #[arg(long)]
     export: bool,
 
-    /// Create a missing group, as --topic does by itself
+    /// Create a missing group, as --topic and --from-file do by themselves
     #[arg(long)]
     create: bool,
 
@@ -143,144 +143,213 @@ pub fn definition() -> clap::Command {
     Java::command()
 }
 
-/// Whether the program was called by the Java tool's name, or given one of its actions.
-pub fn is_spoken_in(arguments: &[OsString]) -> bool {
-    let program = arguments
-        .first()
-        .and_then(|program| Path::new(program).file_stem());
-    let flags = arguments
-        .iter()
-        .skip(1)
-        .take_while(|&word| word != "--")
-        .filter_map(|word| word.to_str()?.split('=').next());
-    program.is_some_and(|name| name == "kafka-consumer-groups")
-        || flags.into_iter().any(|flag| ACTIONS.contains(&flag))
-}
-
-pub fn parse(arguments: Vec<OsString>) -> Result<Invocation, Parsed> {
-    let mut java = Java::try_parse_from(&arguments)
-        .map_err(|error| Parsed::of(error, &arguments, "kcg --describe"))?;
-    if let Some(pattern) = java.validate_regex {
-        return Err(verdict_on(&pattern));
+pub fn parse(arguments: &[OsString]) -> Result<Invocation, Parsed> {
+    parsed::refuse_split_setting(arguments)?;
+    let line = Line::read(arguments);
+    let java = Java::try_parse_from(&line.words)
+        .map_err(|error| Parsed::of(error, arguments, "kcg --describe"))?;
+    if let Some(pattern) = &java.validate_regex {
+        return Err(validate_regex(pattern));
     }
     if let Some(mistake) = java.mistake() {
         return Err(Parsed::Mistake(mistake.into()));
     }
-    let style = CliStyle::Java {
-        export: java.export && java.reset_offsets,
-    };
-    let undecided = java.reset_offsets && !java.flags.dry_run && !java.flags.execute;
-    let caution = undecided.then(|| {
-        Note::Info("WARN: No action will be performed as the --execute option is missing.".into())
-    });
+    // `--execute=false` or `--group my group` would change what the user did not mean to.
+    if java.writes()
+        && let Some(surplus) = line.surplus.first()
+    {
+        return Err(Parsed::Mistake(format!(
+            "{surplus}; remove it, since a change is not made on a guess"
+        )));
+    }
+    let ignored = line.surplus.iter();
+    let mut warnings: Vec<_> = ignored
+        .map(|surplus| Note::Warning(format!("{surplus}, and is ignored")))
+        .collect();
+    if java.reset_offsets && !java.flags.dry_run && !java.flags.execute {
+        let phrase = "WARN: No action will be performed as the --execute option is missing.";
+        warnings.push(Note::Info(phrase.into()));
+    }
+    Ok(java.into_invocation(warnings))
+}
 
-    // Runbooks rely on these: active groups are skipped, and deletions never wait for --execute.
-    java.flags.skip_active = true;
-    java.flags.execute |= !java.reset_offsets && !java.flags.dry_run;
-    let Java {
-        topics,
-        flags,
-        verbose,
-        states,
-        protocols,
-        ..
-    } = java;
-    let groups = GroupFlags {
-        groups: java.groups,
-        all_groups: java.all_groups,
-        ..GroupFlags::default()
-    };
-    let command = if java.list {
-        Command::List(List {
-            states,
-            protocols,
-            ..List::default()
-        })
-    } else if java.delete {
-        Command::Delete(Delete { groups, flags })
-    } else if java.delete_offsets {
-        Command::DeleteOffsets(DeleteOffsets {
-            groups,
-            topics,
-            flags,
-        })
-    } else if java.reset_offsets {
-        let (all_topics, export, scenario) = (java.all_topics, java.export, java.scenario);
-        let create = java.create || !topics.topics.is_empty();
-        Command::ResetOffsets(ResetOffsets {
-            groups,
-            topics,
-            all_topics,
-            export,
-            create,
-            clamp: true,
-            scenario,
-            flags,
-        })
-    } else if java.members {
-        Command::Members(Members {
-            groups,
-            topics,
-            verbose,
-        })
-    } else if states.is_some() {
-        Command::State(state::State { groups, verbose })
-    } else {
-        Command::Describe(Describe {
-            groups,
-            verbose,
-            ..Describe::default()
-        })
-    };
-    Ok(Invocation {
-        command,
-        globals: java.globals,
-        style,
-        caution,
-    })
+/// A command line that the Java tool accepts, rewritten so that clap does too.
+struct Line {
+    words: Vec<OsString>,
+    /// Describes each piece of text that jopt-simple drops. It is never quoted: it may be a secret.
+    surplus: Vec<String>,
+}
+
+impl Line {
+    fn read(arguments: &[OsString]) -> Self {
+        let mut definition = definition();
+        let tokens = jopt::tokenize(&mut definition, &arguments[1..]);
+        let has = |id: &str| {
+            let mut tokens = tokens.iter();
+            tokens.any(|token| matches!(token, Token::Flag(flag) if flag.id == id))
+        };
+        // The Java tool never reads the flags of another action, so they may even contradict each other.
+        let mut unread = Vec::new();
+        if !has("reset_offsets") {
+            unread.extend(["all_topics", "export"]);
+            for group in definition.get_groups() {
+                if group.get_id() == "Scenario" {
+                    unread.extend(group.get_args().map(clap::Id::as_str));
+                }
+            }
+            if !has("delete") && !has("delete_offsets") {
+                unread.extend(["dry_run", "execute"]);
+            }
+        }
+
+        let mut line = Self {
+            words: vec![arguments[0].clone()],
+            surplus: Vec::new(),
+        };
+        let mut place = "before the first flag".to_owned();
+        for token in tokens {
+            match token {
+                Token::Flag(flag) => {
+                    place = format!("after {}", flag.name);
+                    if !unread.contains(&&*flag.id) {
+                        line.push(flag);
+                    }
+                }
+                Token::Unknown(word) => line.words.push(word),
+                // An empty word is what a script's unset "$EXTRA_FLAGS" becomes.
+                Token::Stray(word) if word.is_empty() => {}
+                Token::Stray(_) => line
+                    .surplus
+                    .push(format!("a word {place} belongs to no flag")),
+            }
+        }
+        line.surplus.dedup();
+        line
+    }
+
+    fn push(&mut self, mut flag: Flag) {
+        if flag.is_switch {
+            if let Some(value) = flag.value.take()
+                && !value.eq_ignore_ascii_case("true")
+            {
+                self.surplus
+                    .push(format!("the value of {} has no meaning", flag.name));
+            }
+            if self.words.contains(&flag.to_word()) {
+                return;
+            }
+        }
+        // Java's `split` drops the empty items at the end of a list, and no states means all states.
+        if matches!(&*flag.name, "--state" | "--type" | "--topic")
+            && let Some(list) = flag.value.as_ref().and_then(|value| value.to_str())
+        {
+            flag.value = match list.trim_end_matches(',') {
+                "" if flag.name != "--topic" => None,
+                list => Some(list.into()),
+            };
+        }
+        self.words.push(flag.to_word());
+    }
 }
 
 impl Java {
-    /// The rules that depend on the action, which clap waives when it sees a conflicting one.
+    fn writes(&self) -> bool {
+        if self.reset_offsets {
+            return self.flags.execute;
+        }
+        (self.delete || self.delete_offsets) && !self.flags.dry_run
+    }
+
+    fn into_invocation(self, warnings: Vec<Note>) -> Invocation {
+        let style = CliStyle::Java;
+        let groups = GroupFlags {
+            groups: self.groups,
+            all_groups: self.all_groups,
+            ..GroupFlags::default()
+        };
+        let mut flags = self.flags;
+        flags.skip_active |= style.skips_active_groups();
+        if self.delete || self.delete_offsets {
+            flags.execute |= style.deletes_at_once() && !flags.dry_run;
+        }
+        let command = if self.list {
+            Command::List(List {
+                states: self.states,
+                protocols: self.protocols,
+                ..List::default()
+            })
+        } else if self.delete {
+            Command::Delete(Delete { groups, flags })
+        } else if self.delete_offsets {
+            Command::DeleteOffsets(DeleteOffsets {
+                groups,
+                topics: self.topics,
+                flags,
+            })
+        } else if self.reset_offsets {
+            Command::ResetOffsets(ResetOffsets {
+                groups,
+                topics: self.topics,
+                all_topics: self.all_topics,
+                export: self.export,
+                create: self.create,
+                clamp: false,
+                scenario: self.scenario,
+                flags,
+            })
+        } else if self.members {
+            Command::Members(Members {
+                groups,
+                topics: self.topics,
+                verbose: self.verbose,
+            })
+        } else if self.states.is_some() {
+            Command::State(state::State {
+                groups,
+                verbose: self.verbose,
+            })
+        } else {
+            Command::Describe(Describe {
+                groups,
+                verbose: self.verbose,
+                ..Describe::default()
+            })
+        };
+        Invocation {
+            command,
+            globals: self.globals,
+            style,
+            warnings,
+        }
+    }
+
+    /// Checks the rules that depend on the action. clap cannot: it waives a `requires` when the
+    /// required flag conflicts with one that is present, as all actions do with each other.
     fn mistake(&self) -> Option<&'static str> {
-        let state_values = self
+        let names_states = self
             .states
             .as_ref()
             .is_some_and(|states| !states.is_empty());
-        let rules = [
-            (
-                (self.verbose || self.members || self.offsets) && !self.describe,
-                "--verbose, --members and --offsets need --describe",
-            ),
-            (
-                self.protocols.is_some() && !self.list,
-                "--type needs --list",
-            ),
-            (
-                self.states.is_some() && !self.list && !self.describe,
-                "--state needs --list or --describe",
-            ),
-            (
-                state_values && self.describe,
-                "--state takes no value with --describe; use --list to filter by state",
-            ),
-            (
-                self.delete_offsets && self.groups.len() != 1,
-                "--delete-offsets takes exactly one --group",
-            ),
-            (
-                self.delete_offsets && self.topics.topics.is_empty(),
-                "--delete-offsets needs --topic",
-            ),
-        ];
-        rules
-            .into_iter()
-            .find_map(|(broken, mistake)| broken.then_some(mistake))
+        if (self.verbose || self.members || self.offsets) && !self.describe {
+            Some("--verbose, --members and --offsets need --describe")
+        } else if self.protocols.is_some() && !self.list {
+            Some("--type needs --list")
+        } else if self.states.is_some() && !self.list && !self.describe {
+            Some("--state needs --list or --describe")
+        } else if names_states && self.describe {
+            Some("--state takes no value with --describe; use --list to filter by state")
+        } else if self.delete_offsets && self.groups.len() != 1 {
+            Some("--delete-offsets takes exactly one --group")
+        } else if self.delete_offsets && self.topics.topics.is_empty() {
+            Some("--delete-offsets needs --topic")
+        } else {
+            None
+        }
     }
 }
 
 /// Brokers use RE2, whose syntax Rust's regex follows in all but a few corners.
-fn verdict_on(pattern: &str) -> Parsed {
+fn validate_regex(pattern: &str) -> Parsed {
     let subject = format!("The regular expression `{}` is", printable(pattern));
     let reason = match regex_syntax::parse(pattern) {
         Ok(_) => return Parsed::Answer(format!("{subject} valid.\n"), Exit::Done),
@@ -293,8 +362,87 @@ fn verdict_on(pattern: &str) -> Parsed {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    fn words(line: &str) -> Vec<OsString> {
+        let words = shlex::split(&format!("kcg {line}")).unwrap();
+        words.into_iter().map(OsString::from).collect()
+    }
+
     #[test]
     fn the_definition_is_consistent() {
-        super::definition().debug_assert();
+        Java::command().debug_assert();
+    }
+
+    #[test]
+    fn what_jopt_simple_accepts_means_the_same() {
+        let cases = [
+            ("-list -bootstrap-server b", "--list --bootstrap-server=b"),
+            (
+                "-describe -group=a=b -offsets",
+                "--describe --group=a=b --offsets",
+            ),
+            ("--describe --group -x", "--describe --group=-x"),
+            (
+                "--describe --group --members",
+                "--describe --group=--members",
+            ),
+            (
+                "--describe --group -- --verbose",
+                "--describe --group=-- --verbose",
+            ),
+            ("--describe --group= g", "--describe --group="),
+            ("--list --list --list=yes", "--list"),
+            ("stray --list '' - -- --describe", "--list"),
+            ("--list --state '' -type=", "--list --state --type"),
+            (
+                "--list --state stable, -type",
+                "--list --state=stable --type",
+            ),
+            (
+                "--list --to-latest --to-offset 1 --execute --dry-run",
+                "--list",
+            ),
+            (
+                "--list -ojson -X a=b -Xc=d",
+                "--list --output=json -X=a=b -X=c=d",
+            ),
+            (
+                "--delete-offsets --group g --topic t:0,1, --all-topics",
+                "--delete-offsets --group=g --topic=t:0,1",
+            ),
+            (
+                "--reset-offsets --all-groups --all-topics -shift-by -5 --execute=true --execute",
+                "--reset-offsets --all-groups --all-topics --shift-by=-5 --execute",
+            ),
+        ];
+        for (line, expected) in cases {
+            assert_eq!(Line::read(&words(line)).words, words(expected), "{line}");
+            assert!(parse(&words(line)).is_ok(), "{line}");
+        }
+    }
+
+    #[test]
+    fn text_that_jopt_simple_drops_stops_a_write_and_only_a_write() {
+        let reset = "--reset-offsets --group g --to-latest --topic";
+        let cases = [
+            (format!("{reset} t --execute=false"), true),
+            (format!("{reset} t u --execute"), true),
+            ("--delete --group my group".into(), true),
+            ("--delete --group g –dry-run".into(), true),
+            ("--delete-offsets --group g --topic t:0, 1".into(), true),
+            (format!("{reset} t u --dry-run"), false),
+            ("--delete --group my group --dry-run".into(), false),
+            ("--describe --group a b".into(), false),
+        ];
+        for (line, is_refused) in cases {
+            match parse(&words(&line)) {
+                Ok(invocation) => assert!(!is_refused && invocation.warnings.len() == 1, "{line}"),
+                Err(Parsed::Mistake(text)) => {
+                    assert!(is_refused && text.contains("guess"), "{line}")
+                }
+                Err(_) => panic!("{line}"),
+            }
+        }
     }
 }

@@ -2,19 +2,22 @@
 
 mod completion;
 mod java;
+mod jopt;
 mod parsed;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
 use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::{Command, Context, FullyDefined};
-use crate::config::{ConnectionFlags, UsageError};
-use crate::model::exit::{Exit, ExitError};
+use crate::commands::{CliStyle, Command, Context};
+use crate::config::ConnectionFlags;
+use crate::model::exit::Exit;
 use crate::model::time::parse_positive_duration;
-use crate::output::{CliStyle, Note, OutputFlags, Ui};
+use crate::output::{Note, OutputFlags, Ui};
 use completion::Completions;
+use jopt::Token;
 use parsed::Parsed;
 
 /// Inspect, diagnose and safely change Kafka consumer groups
@@ -61,29 +64,23 @@ struct Globals {
 }
 
 fn parse_timeout(text: &str) -> Result<Duration, String> {
-    parse_positive_duration(
-        &text
-            .parse::<u64>()
-            .map_or(text.into(), |milliseconds| format!("{milliseconds}ms")),
-    )
+    match text.parse::<u64>() {
+        Ok(milliseconds) => parse_positive_duration(&format!("{milliseconds}ms")),
+        Err(_) => parse_positive_duration(text),
+    }
 }
 
 /// The definition from which help, man pages and completions are made.
 pub fn definition() -> clap::Command {
-    let full = <FullyDefined as clap::Subcommand>::augment_subcommands(clap::Command::default());
-    Native::command().mut_subcommands(|bare| {
-        full.find_subcommand(bare.get_name())
-            .cloned()
-            .unwrap_or(bare)
-    })
+    Native::command()
 }
 
 pub(crate) struct Invocation {
     command: Command,
     globals: Globals,
     style: CliStyle,
-    /// Said before the command runs.
-    caution: Option<Note>,
+    /// They are printed before the command runs.
+    warnings: Vec<Note>,
 }
 
 pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Parsed> {
@@ -95,8 +92,8 @@ pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Parsed> {
             Exit::Done,
         ));
     }
-    if java::is_spoken_in(&arguments) {
-        return java::parse(arguments);
+    if style_of(&arguments) == CliStyle::Java {
+        return java::parse(&arguments);
     }
     match Native::try_parse_from(&arguments) {
         Ok(Native {
@@ -106,7 +103,7 @@ pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Parsed> {
             command: *command,
             globals,
             style: CliStyle::Native,
-            caution: None,
+            warnings: Vec::new(),
         }),
         Ok(Native {
             subcommand: Subcommand::Completions(shell),
@@ -114,22 +111,49 @@ pub(crate) fn parse(arguments: Vec<OsString>) -> Result<Invocation, Parsed> {
         }) => Err(Parsed::Answer(shell.script().into(), Exit::Done)),
         Err(error) => {
             let definition = definition();
-            let error = definition
-                .clone()
-                .try_get_matches_from(&arguments)
-                .err()
-                .unwrap_or(error);
             let subcommand = arguments
                 .iter()
                 .skip(1)
                 .find_map(|word| definition.find_subcommand(word));
-            Err(Parsed::of(
-                error,
-                &arguments,
-                &subcommand.map_or("kcg".into(), |found| format!("kcg {}", found.get_name())),
-            ))
+            let command = match subcommand {
+                Some(subcommand) => format!("kcg {}", subcommand.get_name()),
+                None => "kcg".into(),
+            };
+            Err(Parsed::of(error, &arguments, &command))
         }
     }
+}
+
+/// Tells the spellings apart even when the line has a mistake, so that the right parser explains it.
+fn style_of(arguments: &[OsString]) -> CliStyle {
+    let Some((program, words)) = arguments.split_first() else {
+        return CliStyle::Native;
+    };
+    if Path::new(program).file_stem() == Some("kafka-consumer-groups".as_ref()) {
+        return CliStyle::Java;
+    }
+    let is_subcommand = |word: &OsStr| {
+        let name = word.to_string_lossy();
+        name == "help" || <Subcommand as clap::Subcommand>::has_subcommand(&name)
+    };
+    // The usual line of kcg's own is settled here, without building the Java tool's flags.
+    if words.first().is_none_or(|word| is_subcommand(word)) {
+        return CliStyle::Native;
+    }
+    // Without a subcommand or an action, the first word that the spellings do not share decides.
+    let mut first_guess = None;
+    for token in jopt::tokenize(&mut java::definition(), words) {
+        match token {
+            Token::Flag(flag) if java::ACTIONS.contains(&&*flag.id) => return CliStyle::Java,
+            Token::Stray(word) if is_subcommand(&word) => return CliStyle::Native,
+            Token::Flag(flag) if flag.is_shared => {}
+            Token::Flag(_) | Token::Unknown(_) => {
+                first_guess = first_guess.or(Some(CliStyle::Java))
+            }
+            Token::Stray(_) => first_guess = first_guess.or(Some(CliStyle::Native)),
+        }
+    }
+    first_guess.unwrap_or(CliStyle::Native)
 }
 
 impl Invocation {
@@ -140,27 +164,46 @@ impl Invocation {
             output,
         } = self.globals;
         let context = Context {
-            ui: Ui::new(output, self.style),
+            style: self.style,
+            ui: Ui::new(output),
             connection,
             timeout,
         };
-        context.ui.notes(self.caution);
-        self.command.run(&context).unwrap_or_else(|error| {
-            let exit = match error.downcast_ref::<ExitError>() {
-                Some(stop) => stop.exit,
-                None if error.is::<UsageError>() => Exit::Usage,
-                None => Exit::Failed,
-            };
-            context.ui.failure(format!("{error:#}"), exit);
-            exit
-        })
+        context.ui.notes(self.warnings);
+        self.command.run(&context)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn the_definition_is_consistent() {
-        super::definition().debug_assert();
+        definition().debug_assert();
+    }
+
+    #[test]
+    fn the_spelling_is_known_even_from_a_mistaken_line() {
+        use CliStyle::{Java, Native};
+        let cases = [
+            ("kcg", Native),
+            ("kcg --help", Native),
+            ("kcg -b list", Native),
+            ("kcg -b x descibe g --verbose", Native),
+            ("kcg --verbose describe g", Native),
+            ("kcg -b x describe --group g --delete", Native),
+            ("kcg -b x describe -- --list", Native),
+            ("kcg --list", Java),
+            ("kcg -bootstrap-server x -describe -group list", Java),
+            ("kcg stray --list list", Java),
+            ("kcg -b x --reset-offset --group g", Java),
+            ("kcg -b x --group g", Java),
+            ("bin/kafka-consumer-groups.sh list", Java),
+        ];
+        for (line, expected) in cases {
+            let words: Vec<_> = line.split(' ').map(OsString::from).collect();
+            assert_eq!(style_of(&words), expected, "{line}");
+        }
     }
 }

@@ -1,18 +1,17 @@
 //! Command lines that are answered without running a command.
 
-use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::Write;
 
 use clap::error::ErrorKind;
 
 use crate::model::exit::Exit;
-use crate::output::{CliStyle, Note, OutputFlags, Ui};
+use crate::output::{Note, OutputFlags, Ui};
 
 pub enum Parsed {
     Help(clap::Error),
     Mistake(String),
-    /// Printed as it is.
+    /// Text for stdout, and the exit code that follows it.
     Answer(String, Exit),
 }
 
@@ -26,23 +25,15 @@ impl Parsed {
         ) {
             return Self::Help(error);
         }
-        // A slip beside -X leaves a secret as a stray word, which clap would quote.
-        let words: Vec<_> = arguments
-            .iter()
-            .map(|word| word.to_string_lossy())
-            .collect();
-        let lacks_value = |pair: &[Cow<str>]| {
-            pair[0].starts_with("-X")
-                && !pair[0].contains('=')
-                && (pair[0] != "-X" || !pair[1].contains('='))
-        };
-        if words.windows(2).any(lacks_value) {
-            return Self::Mistake("-X takes KEY=VALUE as one word".into());
+        if let Err(mistake) = refuse_split_setting(arguments) {
+            return mistake;
         }
+        // clap would quote a `key=value` that lacks its -X, and the value may be a secret.
+        let words = arguments.iter().map(|word| word.to_string_lossy());
         let mut text = error.render().to_string();
-        for word in words.iter().filter(|word| !word.starts_with('-')) {
+        for word in words.filter(|word| !word.starts_with('-')) {
             if let Some((key, _)) = word.split_once('=') {
-                text = text.replace(&**word, &format!("{key}=…"));
+                text = text.replace(&*word, &format!("{key}=…"));
             }
         }
         // clap's paragraphs are the mistake, perhaps a tip, the usage and a pointer to the help.
@@ -69,16 +60,10 @@ impl Parsed {
     }
 
     pub fn show(self) -> Exit {
-        let ui = Ui::new(OutputFlags::default(), CliStyle::Native);
+        let ui = Ui::new(OutputFlags::default());
         let (printed, exit) = match self {
-            Self::Help(help) => (
-                ui.print(|_| help.print()),
-                if help.use_stderr() {
-                    Exit::Usage
-                } else {
-                    Exit::Done
-                },
-            ),
+            Self::Help(help) if help.use_stderr() => (ui.print(|_| help.print()), Exit::Usage),
+            Self::Help(help) => (ui.print(|_| help.print()), Exit::Done),
             Self::Answer(text, exit) => (ui.print(|out| out.write_all(text.as_bytes())), exit),
             Self::Mistake(mistake) => {
                 ui.notes([Note::Error(mistake)]);
@@ -87,4 +72,20 @@ impl Parsed {
         };
         printed.map_or(Exit::Failed, |()| exit)
     }
+}
+
+/// `-X key value` leaves the value, which may be a secret, as a word that clap would quote.
+pub fn refuse_split_setting(arguments: &[OsString]) -> Result<(), Parsed> {
+    for pair in arguments.windows(2) {
+        let flag = pair[0].to_string_lossy();
+        let setting = match flag.strip_prefix("-X") {
+            Some("") => pair[1].to_string_lossy(),
+            Some(attached) => attached.into(),
+            None => continue,
+        };
+        if !setting.contains('=') {
+            return Err(Parsed::Mistake("-X takes KEY=VALUE as one word".into()));
+        }
+    }
+    Ok(())
 }

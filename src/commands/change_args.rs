@@ -132,7 +132,7 @@ pub fn carry_out(
         undo_command,
     };
     let printed = match print {
-        Print::Report => context.ui.show_either(&view, || java::change(&view)),
+        Print::Report => context.show_either(&view, || java::change(&view)),
         Print::Export { with_groups } => context.ui.export(&view, with_groups),
     };
     match printed {

@@ -6,9 +6,9 @@ use crate::admin::{Depth, Query};
 use crate::model::exit::Exit;
 use crate::model::group::snapshot::sort_by_lag;
 use crate::model::lag::backlog::Backlog;
+use crate::output::java;
 use crate::output::lag::LagReport;
 use crate::output::rollup::{RollupReport, Unit};
-use crate::output::{Format, java};
 
 /// Show each partition's committed offset, log end, lag and owner
 ///
@@ -55,20 +55,18 @@ impl Describe {
         let query = Query::new(self.groups.selection(), self.topics.filter(), Depth::Lag);
         let mut admin = context.admin()?;
         let snapshot = &super::unless_empty(admin.snapshot(&query)?, &query)?;
-        let metrics = context.ui.format() == Format::Prometheus;
-        let (mut groups, by_lag, verbose) = (
-            snapshot.lag(),
-            self.sort == Order::Lag && !metrics,
-            self.verbose,
-        );
+        let by_lag = self.sort == Order::Lag;
+        let verbose = self.verbose;
+        let mut groups = snapshot.lag();
         if by_lag {
             sort_by_lag(&mut groups);
         }
         let groups = &groups;
-        let backlog = self
-            .time_lag
-            .then(|| admin.backlog(&snapshot.logs, groups))
-            .transpose()?;
+        let backlog = if self.time_lag {
+            Some(admin.backlog(&snapshot.logs, groups)?)
+        } else {
+            None
+        };
         let backlog = backlog.as_ref();
         let report = LagReport {
             snapshot,
@@ -86,10 +84,7 @@ impl Describe {
                 to_person: context.ui.shows_table_to_person(),
                 by_lag,
             })?,
-            None if metrics => context.ui.show_metrics(&report)?,
-            None => context
-                .ui
-                .show_either(&report, || java::offsets(snapshot, groups, verbose))?,
+            None => context.show_either(&report, || java::offsets(snapshot, groups, verbose))?,
         }
         let has_holes = backlog.is_some_and(Backlog::has_holes);
         Ok(snapshot

@@ -60,9 +60,7 @@ impl List {
             lag: self.lag.then_some(&lag),
             to_person: context.ui.shows_table_to_person(),
         };
-        context
-            .ui
-            .show_either(&report, || java::list(&snapshot, with_type, with_state))?;
+        context.show_either(&report, || java::list(&snapshot, with_type, with_state))?;
         Ok(snapshot.exit(&lag))
     }
 }

@@ -27,7 +27,7 @@ pub struct Members {
 impl Members {
     pub fn run(self, context: &Context) -> Result<Exit> {
         // The Java tool's table has no lag, so an offline partition is none of its concern.
-        let with_lag = self.verbose && !context.ui.prints_java();
+        let with_lag = self.verbose && !context.prints_java();
         let depth = if with_lag { Depth::Lag } else { Depth::Members };
         let snapshot = context.snapshot(&Query::new(
             self.groups.selection(),
@@ -42,9 +42,7 @@ impl Members {
             lag: &lag,
             verbose: self.verbose,
         };
-        context
-            .ui
-            .show_either(&report, || java::members(&snapshot, self.verbose))?;
+        context.show_either(&report, || java::members(&snapshot, self.verbose))?;
         Ok(snapshot.exit(&lag))
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod change_args;
 pub mod check;
+mod cli_style;
 pub mod delete;
 pub mod delete_offsets;
 pub mod describe;
@@ -24,31 +25,17 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+pub use cli_style::CliStyle;
+
 use crate::admin::{Admin, Query};
-use crate::config::{self, ConnectionFlags};
-use crate::model::exit::Exit;
+use crate::config::{self, ConnectionFlags, UsageError};
+use crate::model::exit::{Exit, ExitError};
 use crate::model::group::snapshot::Snapshot;
 use crate::model::time::Clock;
-use crate::output::{Format, Ui};
+use crate::output::{Format, Note, Report, Ui, java};
 
-/// Defining every subcommand would take a twentieth of a short run, so parsing defines only the one
-/// that it meets. Help needs them all, each defined before the global flags are added to it.
-macro_rules! commands {
-    ($($variant:ident($arguments:ty),)*) => {
-        #[derive(clap::Subcommand)]
-        #[command(defer = true)]
-        pub enum Command {
-            $($variant($arguments),)*
-        }
-
-        #[derive(clap::Subcommand)]
-        pub enum FullyDefined {
-            $($variant($arguments),)*
-        }
-    };
-}
-
-commands! {
+#[derive(clap::Subcommand)]
+pub enum Command {
     List(list::List),
     Describe(describe::Describe),
     Members(members::Members),
@@ -66,12 +53,39 @@ commands! {
 }
 
 impl Command {
-    pub fn run(self, context: &Context) -> Result<Exit> {
-        let gives_metrics = matches!(&self, Self::Describe(describe) if describe.by.is_none());
-        if context.ui.format() == Format::Prometheus && !gives_metrics {
-            bail!(Exit::Usage.because(
-                "-o prometheus is only for `kcg describe` without --by; use table, json or csv"
-            ));
+    /// Runs the command, and prints the error that ends it, if one does.
+    pub fn run(self, context: &Context) -> Exit {
+        let exports = matches!(&self, Self::ResetOffsets(reset) if reset.export);
+        let error = match self.dispatch(context) {
+            Ok(exit) => return exit,
+            Err(error) => error,
+        };
+        let exit = match error.downcast_ref::<ExitError>() {
+            Some(error) => error.exit,
+            None if error.is::<UsageError>() => Exit::Usage,
+            None => Exit::Failed,
+        };
+        let message = format!("{error:#}");
+        // An error on the stdout of an export would be saved as the backup.
+        if context.prints_java() && !exports && exit != Exit::Usage {
+            context.ui.show_java_error(message);
+        } else {
+            context.ui.notes([Note::Error(message)]);
+        }
+        exit
+    }
+
+    fn has_metrics(&self) -> bool {
+        matches!(self, Self::Describe(describe) if describe.by.is_none())
+    }
+
+    fn dispatch(self, context: &Context) -> Result<Exit> {
+        if context.ui.format() == Format::Prometheus && !self.has_metrics() {
+            bail!(
+                Exit::Usage
+                    .because("-o prometheus is only for `kcg describe` without --by")
+                    .with_hint("use table, json or csv")
+            );
         }
         match self {
             Self::List(command) => command.run(context),
@@ -92,14 +106,29 @@ impl Command {
     }
 }
 
-/// What the global flags decide.
+/// What the global flags and the spelling decide.
 pub struct Context {
+    pub style: CliStyle,
     pub ui: Ui,
     pub connection: ConnectionFlags,
     pub timeout: Duration,
 }
 
 impl Context {
+    /// Every format but the table is the same in both spellings.
+    fn prints_java(&self) -> bool {
+        self.style.has_java_tables() && self.ui.format() == Format::Table
+    }
+
+    /// Shows the page instead of the report where a script expects the Java tool's output.
+    fn show_either(&self, report: &impl Report, page: impl FnOnce() -> java::Page) -> Result<()> {
+        if self.prints_java() {
+            self.ui.show_page(page())
+        } else {
+            self.ui.show(report)
+        }
+    }
+
     fn admin(&self) -> Result<Admin> {
         Ok(Admin::new(
             config::resolve(&self.connection)?,
@@ -113,14 +142,12 @@ impl Context {
     }
 }
 
-/// For a command to which a pattern that matches nothing is an error.
+/// Fails if a pattern matched no group.
 fn unless_empty<S: Borrow<Snapshot>>(snapshot: S, query: &Query) -> Result<S> {
-    match snapshot.borrow().is_empty() {
-        true => Err(Exit::NotFound
-            .because(query.selection.nothing_found(&query.filter))
-            .into()),
-        false => Ok(snapshot),
+    if snapshot.borrow().is_empty() {
+        bail!(Exit::NotFound.because(query.selection.nothing_found(&query.filter)));
     }
+    Ok(snapshot)
 }
 
 fn clock() -> Clock {

@@ -29,7 +29,7 @@ impl State {
             TopicFilter::default(),
             Depth::State,
         ))?;
-        context.ui.show_either(&StateReport(&snapshot), || {
+        context.show_either(&StateReport(&snapshot), || {
             java::state(&snapshot, self.verbose)
         })?;
         Ok(snapshot.exit(&[]))

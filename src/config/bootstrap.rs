@@ -1,5 +1,7 @@
 //! Bootstrap addresses.
 
+use std::net::Ipv6Addr;
+
 use super::UsageError;
 
 const DEFAULT_PORT: u16 = 9092;
@@ -7,7 +9,7 @@ const DEFAULT_PORT: u16 = 9092;
 /// Splits a list of addresses into `host:port` each. `source` names where the list came from.
 pub fn parse(list: &str, source: &str) -> Result<Vec<String>, UsageError> {
     let mut addresses = Vec::new();
-    for word in list.split([',', ' ', '\t']).filter(|word| !word.is_empty()) {
+    for word in list.split(',').flat_map(str::split_whitespace) {
         let address = host_and_port(word).ok_or_else(|| {
             // What precedes an @ is a user and password pasted from a URL.
             let shown = if list.contains('@') { "an address with an @".into() } else { format!("{word:?}") };
@@ -34,20 +36,25 @@ fn host_and_port(word: &str) -> Option<String> {
         Some((host, port)) if !address.ends_with(']') => (host, port.parse().ok()?),
         _ => (address, DEFAULT_PORT),
     };
-    let made_of = |text: &str, marks: &str| {
-        !text.is_empty()
-            && text
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+    if port == 0 {
+        return None;
+    }
+    let is_made_of = |text: &str, marks: &str| {
+        text.chars()
+            .all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
     };
-    let well_formed = match host
+    let bracketed = host
         .strip_prefix('[')
-        .and_then(|rest| rest.strip_suffix(']'))
-    {
-        Some(ipv6) => made_of(ipv6, ":.%"),
-        None => made_of(host, ".-_"),
-    };
-    (well_formed && port != 0).then(|| format!("{host}:{port}"))
+        .and_then(|rest| rest.strip_suffix(']'));
+    // Java resolves an empty host to the local one, and does not need brackets around IPv6.
+    match bracketed {
+        Some("") => None,
+        Some(ipv6) if is_made_of(ipv6, ":.%") => Some(format!("{host}:{port}")),
+        None if host.is_empty() && !address.is_empty() => Some(format!("localhost:{port}")),
+        None if host.parse::<Ipv6Addr>().is_ok() => Some(format!("[{host}]:{port}")),
+        None if !host.is_empty() && is_made_of(host, ".-_") => Some(format!("{host}:{port}")),
+        _ => None,
+    }
 }
 
 #[cfg(test)]
@@ -63,6 +70,9 @@ mod tests {
             ("kafka_1", "kafka_1:9092"),
             ("[::1]:9093,[::1]", "[::1]:9093,[::1]:9092"),
             ("a:1,a:1", "a:1"),
+            (":9092,PLAINTEXT://:9093", "localhost:9092,localhost:9093"),
+            ("::1:9092", "[::1]:9092"),
+            ("a:1,\nb:2\r", "a:1,b:2"),
         ] {
             assert_eq!(parse(list, "-b").unwrap().join(","), expected);
         }
@@ -71,7 +81,7 @@ mod tests {
     #[test]
     fn malformed_addresses_are_refused() {
         for list in [
-            "", ",", "a:", ":1", "a:0", "a:65536", "a:b", "::1", "a:1/path", "a:1;b:2",
+            "", ",", "a:", ":", "x://", "a:0", "a:65536", "a:b", "::1", "a:1/path", "a:1;b:2",
         ] {
             assert!(parse(list, "-b").is_err(), "{list}");
         }

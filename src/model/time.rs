@@ -1,10 +1,12 @@
 //! Durations and instants as people and runbooks write them.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+use regex::{Captures, Regex};
 
 const DURATION_FORMS: &str =
     "write a number with a unit, such as 500ms, 30s, 5m, 2h, 1d, 1h30m or PT5M";
@@ -28,38 +30,39 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 }
 
 pub fn parse_positive_duration(text: &str) -> Result<Duration, String> {
-    Some(parse_duration(text)?)
-        .filter(|duration| !duration.is_zero())
-        .ok_or("it must be more than zero".into())
+    let duration = parse_duration(text)?;
+    if duration.is_zero() {
+        return Err("it must be more than zero".into());
+    }
+    Ok(duration)
 }
 
 fn span_length(text: &str) -> Option<SignedDuration> {
     // jiff also reads 09:30:00 as a length, where a person may well mean a time of day.
-    let span: Span = text.parse().ok().filter(|_| !text.contains(':'))?;
+    if text.contains(':') {
+        return None;
+    }
+    let span: Span = text.parse().ok()?;
     span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
 }
 
 /// Java lets each component of an ISO duration have its own sign, as in `PT1H-30M`.
 fn sum_of_signed_components(text: &str) -> Option<SignedDuration> {
     let (sign, unsigned) = split_sign(text);
-    let body = unsigned
-        .strip_prefix('P')
-        .filter(|body| body.contains(['+', '-']))?;
+    let body = unsigned.strip_prefix('P')?;
+    if !body.contains(['+', '-']) {
+        return None;
+    }
     let (days, time) = body.split_once('T').unwrap_or((body, ""));
-    let components = |prefix, part: &str| {
-        let length = move |component| {
+    let mut sum = SignedDuration::ZERO;
+    for (prefix, components) in [("P", days), ("PT", time)] {
+        for component in components.split_inclusive(char::is_alphabetic) {
             let (sign, unsigned) = split_sign(component);
-            span_length(&format!("{prefix}{unsigned}"))?.checked_mul(sign)
-        };
-        part.split_inclusive(char::is_alphabetic)
-            .map(length)
-            .collect::<Option<Vec<_>>>()
-    };
-    let lengths = [components("P", days)?, components("PT", time)?].concat();
-    lengths
-        .into_iter()
-        .try_fold(SignedDuration::ZERO, SignedDuration::checked_add)?
-        .checked_mul(sign)
+            let length = span_length(&format!("{prefix}{unsigned}"))?;
+            sum = sum.checked_add(length.checked_mul(sign)?)?;
+        }
+    }
+    sum.checked_mul(sign)
 }
 
 fn split_sign(text: &str) -> (i32, &str) {
@@ -86,13 +89,14 @@ pub fn show_age(age: Duration) -> String {
         return show_duration(Duration::from_millis(age.as_millis() as u64));
     };
     let (length, unit) = UNITS[largest];
-    let rest = UNITS
-        .get(largest + 1)
-        .map(|&(smaller, unit)| (seconds % length / smaller, unit));
-    let rest = rest
-        .filter(|&(count, _)| count > 0)
-        .map(|(count, unit)| format!("{count}{unit}"));
-    format!("{}{unit}{}", seconds / length, rest.unwrap_or_default())
+    let mut text = format!("{}{unit}", seconds / length);
+    if let Some(&(next_length, next_unit)) = UNITS.get(largest + 1) {
+        let count = seconds % length / next_length;
+        if count > 0 {
+            text += &format!("{count}{next_unit}");
+        }
+    }
+    text
 }
 
 /// An instant to the second, in UTC.
@@ -124,16 +128,11 @@ impl Clock {
         if text.eq_ignore_ascii_case("now") {
             return Ok(self.now);
         }
-        if let Ok(number) = text.parse::<f64>() {
-            let as_seconds = Timestamp::from_second(number as i64)
-                .ok()
-                .filter(|_| text.len() == 10);
-            let guess = as_seconds.or(Timestamp::from_millisecond(number as i64)
-                .ok()
-                .filter(|_| text.len() == 13));
-            let guess = guess
-                .map(|instant| format!(" (as an epoch it would be {instant})"))
-                .unwrap_or_default();
+        if text.parse::<f64>().is_ok() {
+            let guess = match as_epoch(text) {
+                Some(instant) => format!(" (as an epoch it would be {instant})"),
+                None => String::new(),
+            };
             return Err(format!("'{text}' is a bare number{guess}; {INSTANT_FORMS}"));
         }
         match parse_signed_duration(text) {
@@ -148,13 +147,17 @@ impl Clock {
     fn parse_date_and_time(&self, text: &str) -> Result<Timestamp, String> {
         let unreadable =
             |_| format!("'{text}' is not a time that kcg can be sure of; {INSTANT_FORMS}");
-        let joined = text
+        let joined = with_padded_fields(text)
             .replace(" UTC", "Z")
             .replace(" +", "+")
             .replace(" -", "-")
             .replace(" Z", "Z");
         let pieces = Pieces::parse(&joined).map_err(unreadable)?;
         let civil = pieces.date().to_datetime(pieces.time().unwrap_or_default());
+        // Scripts write 9999-12-31 for "after every record", which is a day past jiff's last instant.
+        if civil.year() == 9999 {
+            return Ok(Timestamp::MAX);
+        }
         if let Some(offset) = pieces.to_numeric_offset() {
             return offset.to_timestamp(civil).map_err(unreadable);
         }
@@ -174,6 +177,28 @@ impl Clock {
             "'{text}' names no time zone and this machine is not on UTC; write {utc} or {local}"
         ))
     }
+}
+
+/// The instant that a number would be, if it has as many digits as today's epoch seconds or milliseconds.
+fn as_epoch(digits: &str) -> Option<Timestamp> {
+    let number = digits.parse().ok()?;
+    match digits.len() {
+        10 => Timestamp::from_second(number).ok(),
+        13 => Timestamp::from_millisecond(number).ok(),
+        _ => None,
+    }
+}
+
+/// Java's `SimpleDateFormat` reads a field of any width, and skips spaces before it, so scripts
+/// write `2027-1-2T 3:4:5.000`. jiff wants two digits.
+fn with_padded_fields(text: &str) -> Cow<'_, str> {
+    let field = " *0*([0-9]{1,2})";
+    let pattern = format!(r"^([0-9]{{4}})-{field}-{field}T{field}:{field}:{field}\.");
+    let date_and_time = Regex::new(&pattern).expect("the pattern is valid");
+    date_and_time.replace(text, |found: &Captures| {
+        let (_, [year, month, day, hour, minute, second]) = found.extract();
+        format!("{year}-{month:0>2}-{day:0>2}T{hour:0>2}:{minute:0>2}:{second:0>2}.")
+    })
 }
 
 #[cfg(test)]
@@ -245,6 +270,9 @@ mod tests {
             ("2027-01-01 10:00:00 -08", "2027-01-01T18:00:00Z"),
             ("2027-01-01 10:00 UTC", "2027-01-01T10:00:00Z"),
             ("2027-01-01", "2027-01-01T00:00:00Z"),
+            ("2027-1-2T3:4:5.000", "2027-01-02T03:04:05Z"),
+            ("2027-001- 2T 0:04:005.000 +01", "2027-01-01T23:04:05Z"),
+            ("9999-12-31T23:59:59.999", &Timestamp::MAX.to_string()),
             ("2h", "2027-01-02T10:00:00Z"),
             ("now", "2027-01-02T12:00:00Z"),
         ];
@@ -252,7 +280,7 @@ mod tests {
             assert_eq!(
                 clock(0)
                     .parse_instant(text)
-                    .map(|tp| tp.to_string())
+                    .map(|instant| instant.to_string())
                     .as_deref(),
                 Ok(expected),
                 "{text}"
@@ -267,6 +295,8 @@ mod tests {
             "20270101",
             "01/02/2027",
             "2027-02-30",
+            "27-01-02T03:04:05.000",
+            "2027-1-2T3:4:100.000",
             "10:00",
             "10:00:00",
             "2027-01-01T10:00:00Zjunk",

@@ -9,7 +9,7 @@ use super::text::is_unsafe;
 use crate::model::cluster::names::GroupId;
 use crate::model::group::error::{GroupError, ListingGap};
 
-/// One line for a program; indented for a person.
+/// Writes one line to a pipe, and indented text to a terminal.
 pub fn write(out: &mut impl Write, value: &impl Serialize, to_terminal: bool) -> io::Result<()> {
     if !to_terminal {
         serde_json::to_writer(&mut *out, value)?;

@@ -6,7 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::json::{self, Seconds, Streamed};
+use super::lag_metrics;
 use super::notes::{self, Note};
+use super::prometheus::Metrics;
 use super::table::{Cell, Table, Tone, push};
 use super::ui::Report;
 use crate::model::cluster::error::KafkaError;
@@ -19,7 +21,7 @@ use crate::model::lag::{LagRow, Status, Total};
 pub struct LagReport<'a> {
     pub snapshot: &'a Snapshot,
     pub groups: &'a [GroupLag<'a>],
-    /// With `--time-lag`.
+    /// It is read only for `--time-lag`.
     pub backlog: Option<&'a Backlog>,
     /// Whether the table ranks rows across groups.
     pub by_lag: bool,
@@ -80,24 +82,23 @@ impl Report for LagReport<'_> {
         json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
     }
 
+    fn metrics(&self) -> Option<Metrics> {
+        Some(lag_metrics::of(self.snapshot, self.groups, self.backlog))
+    }
+
     fn notes(&self) -> Vec<Note> {
-        let rowless = self
-            .groups
-            .iter()
-            .filter(|lag| lag.rows.is_empty() && self.groups.len() == 1);
-        let rowless = rowless.map(|lag| {
-            Note::Info(format!(
+        let mut notes = notes::of_states(self.snapshot);
+        if let [only] = self.groups
+            && only.rows.is_empty()
+        {
+            notes.push(Note::Info(format!(
                 "Consumer group '{}' has no commits or assignments.",
-                lag.group.id
-            ))
-        });
-        [
-            notes::of_states(self.snapshot),
-            rowless.collect(),
-            ageless(self.backlog, self.groups),
-            notes::of_snapshot(self.snapshot, self.groups),
-        ]
-        .concat()
+                only.group.id
+            )));
+        }
+        notes.extend(ageless(self.backlog, self.groups));
+        notes.extend(notes::of_snapshot(self.snapshot, self.groups));
+        notes
     }
 
     fn total(&self) -> Option<String> {
@@ -120,23 +121,23 @@ pub(super) fn push_position(table: &mut Table, row: &LagRow) {
     push!(table; owner.map(|owner| &owner.id), owner.map(|owner| &owner.host), owner.map(|owner| &owner.client_id));
 }
 
-/// Why ages are unknown, where the row's status does not already say.
+/// Says why a time lag is unknown, unless the row's status already does.
 pub(super) fn ageless(backlog: Option<&Backlog>, groups: &[GroupLag]) -> Vec<Note> {
     let Some(backlog) = backlog else {
         return Vec::new();
     };
     let mut by_reason = BTreeMap::<_, BTreeSet<_>>::new();
     for row in groups.iter().flat_map(|lag| &lag.rows) {
-        let reason = backlog
-            .age(backlog.of(row))
-            .err()
-            .filter(|_| row.log.is_ok());
-        reason.inspect(|&reason| _ = by_reason.entry(reason).or_default().insert(&row.tp));
+        if row.log.is_ok()
+            && let Err(reason) = backlog.age(backlog.of(row))
+        {
+            by_reason.entry(reason).or_default().insert(&row.tp);
+        }
     }
-    let note = |(reason, places)| {
+    let note = |(reason, partitions)| {
         Note::Warning(format!(
             "the time lag is unknown ({reason}): {}",
-            first_few(places)
+            first_few(partitions)
         ))
     };
     by_reason.into_iter().map(note).collect()
@@ -164,7 +165,7 @@ pub(super) struct SummaryJson<'a> {
     r#type: Option<GroupType>,
     lag: Option<i64>,
     complete: bool,
-    /// Absent unless it was asked for, and then perhaps unknown.
+    /// The key is absent without `--time-lag`, and null if the time lag is unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     time_lag_seconds: Option<Option<Seconds>>,
 }

@@ -9,6 +9,7 @@ pub mod java;
 pub mod journal;
 mod json;
 pub mod lag;
+mod lag_metrics;
 pub mod members;
 mod notes;
 pub mod peek;
@@ -26,4 +27,4 @@ pub mod watch;
 
 pub use notes::Note;
 pub use text::{command_line, printable};
-pub use ui::{CliStyle, Format, OutputFlags, Ui};
+pub use ui::{Format, OutputFlags, Report, Ui};

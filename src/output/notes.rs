@@ -32,11 +32,16 @@ impl fmt::Display for Note {
 }
 
 pub fn of_failures(failures: &[GroupError], gaps: &[ListingGap]) -> Vec<Note> {
-    let mut errors: Vec<_> = failures
-        .iter()
-        .take(FAILURES_SHOWN)
-        .map(ToString::to_string)
-        .collect();
+    of_failures_worded(failures, gaps, ToString::to_string)
+}
+
+/// For a command that has advice of its own on some errors.
+pub fn of_failures_worded(
+    failures: &[GroupError],
+    gaps: &[ListingGap],
+    word: impl Fn(&GroupError) -> String,
+) -> Vec<Note> {
+    let mut errors: Vec<_> = failures.iter().take(FAILURES_SHOWN).map(word).collect();
     if failures.len() > FAILURES_SHOWN {
         errors.push(format!(
             "{} failed in all; -o json has each one's error",

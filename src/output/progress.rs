@@ -9,7 +9,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::text::printable;
 use crate::model::progress::Progress;
 
-const WORTH_SHOWING: Duration = Duration::from_millis(300);
+/// Work that ends sooner shows no progress, which would only flicker.
+const PROGRESS_DELAY: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
 pub struct Stderr {
@@ -25,7 +26,9 @@ impl Stderr {
     }
 
     fn clear(&self) {
-        self.bar.take().inspect(|bar| bar.finish_and_clear());
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
     }
 }
 
@@ -33,7 +36,7 @@ impl Progress for Stderr {
     fn working(&self, task: &str, done: usize, total: usize) {
         let busy_since = self.busy_since.get().unwrap_or_else(Instant::now);
         self.busy_since.set(Some(busy_since));
-        if busy_since.elapsed() < WORTH_SHOWING || !io::stderr().is_terminal() {
+        if busy_since.elapsed() < PROGRESS_DELAY || !io::stderr().is_terminal() {
             return;
         }
         let mut bar = self.bar.borrow_mut();

@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use comfy_table::{Attribute, Cell, ColumnConstraint, ContentArrangement, Table};
+use anstyle::Style;
 
-use super::table::{Tone, borderless};
+use super::table::Tone;
 use super::text::printable;
 
 /// Longer lines are hard to read, however wide the terminal.
-const WIDEST: u16 = 110;
+const MAX_WIDTH: u16 = 110;
 
 #[derive(Default)]
 pub struct Prose(Vec<Block>);
@@ -28,7 +28,7 @@ impl Prose {
         self.0.push(Block::Paragraph(label, text));
     }
 
-    /// Never wrapped, so that it can be pasted.
+    /// The text is never wrapped, so that it can be pasted.
     pub fn verbatim(&mut self, label: &'static str, text: String) {
         self.0.push(Block::Verbatim(label, text));
     }
@@ -38,18 +38,25 @@ impl Prose {
         for (index, block) in self.0.iter().enumerate() {
             match (block, width) {
                 (Block::Heading(text, tone), _) => {
-                    let heading = tone
-                        .paint(Cell::new(printable(text)))
-                        .add_attribute(Attribute::Bold);
-                    let gap = if index == 0 { "" } else { "\n" };
-                    writeln!(out, "{gap}{}", one_row([heading], colour).trim_fmt())?;
+                    if index > 0 {
+                        writeln!(out)?;
+                    }
+                    let style = if colour {
+                        tone.style().bold()
+                    } else {
+                        Style::new()
+                    };
+                    writeln!(out, "{style}{}{style:#}", printable(text))?;
                 }
                 (Block::Paragraph(label, text), Some(width)) => {
-                    writeln!(
-                        out,
-                        "{}",
-                        wrapped(label, text, width.min(WIDEST)).trim_fmt()
-                    )?;
+                    let label = format!("  {label:5} ");
+                    let indent = " ".repeat(label.len());
+                    let options = textwrap::Options::new(width.min(MAX_WIDTH).into())
+                        .initial_indent(&label)
+                        .subsequent_indent(&indent)
+                        // Names and flags hold hyphens, and must stay on one line.
+                        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+                    writeln!(out, "{}", textwrap::fill(&printable(text), options))?;
                 }
                 (Block::Paragraph(label, text) | Block::Verbatim(label, text), _) => {
                     writeln!(out, "  {label:5} {}", printable(text))?;
@@ -60,23 +67,24 @@ impl Prose {
     }
 }
 
-fn wrapped(label: &str, text: &str, width: u16) -> Table {
-    let mut table = one_row(
-        [format!("  {label:5} "), printable(text).into()].map(Cell::new),
-        false,
-    );
-    table
-        .set_width(width)
-        .set_content_arrangement(ContentArrangement::Dynamic);
-    table.set_constraints([ColumnConstraint::ContentWidth]);
-    table
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn one_row<const N: usize>(cells: [Cell; N], colour: bool) -> Table {
-    let mut table = borderless(colour);
-    table
-        .add_row(cells)
-        .column_iter_mut()
-        .for_each(|column| _ = column.set_padding((0, 0)));
-    table
+    #[test]
+    fn a_paragraph_wraps_under_its_label_and_a_command_does_not() {
+        let mut prose = Prose::default();
+        prose.heading("stalled".into(), Tone::Bad);
+        prose.paragraph("Why", "the group order-worker has not moved".into());
+        prose.verbatim("Next", "kcg peek order-worker --topic orders".into());
+        let mut out = Vec::new();
+        prose.write(&mut out, Some(26), false).unwrap();
+        let expected = "stalled
+  Why   the group
+        order-worker has
+        not moved
+  Next  kcg peek order-worker --topic orders
+";
+        assert_eq!(String::from_utf8(out).unwrap(), expected);
+    }
 }

@@ -4,13 +4,18 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use comfy_table::{Attribute, CellAlignment, Color};
+use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::text::{is_plain_ascii, printable};
 use crate::model::cluster::names::{GroupId, Offset, Topic};
 use crate::model::group::State;
 use crate::model::time::show_age;
+
+/// A cell that is wider than this does not widen its column, so one huge name lengthens only its own
+/// row. Every topic name fits.
+pub const MAX_COLUMN_WIDTH: usize = 255;
+const COLUMN_GAP: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tone {
@@ -21,26 +26,14 @@ pub enum Tone {
 }
 
 impl Tone {
-    pub fn paint(self, cell: comfy_table::Cell) -> comfy_table::Cell {
+    pub fn style(self) -> Style {
         match self {
-            Self::Plain => cell,
-            Self::Good => cell.fg(Color::DarkGreen),
-            Self::Warning => cell.fg(Color::DarkYellow),
-            Self::Bad => cell.fg(Color::DarkRed),
+            Self::Plain => Style::new(),
+            Self::Good => AnsiColor::Green.on_default(),
+            Self::Warning => AnsiColor::Yellow.on_default(),
+            Self::Bad => AnsiColor::Red.on_default(),
         }
     }
-}
-
-pub fn borderless(colour: bool) -> comfy_table::Table {
-    let mut table = comfy_table::Table::new();
-    table
-        .load_style(comfy_table::presets::NOTHING)
-        .force_no_tty()
-        .style_text_only();
-    if colour {
-        table.enforce_styling();
-    }
-    table
 }
 
 pub struct Cell<'a> {
@@ -122,7 +115,7 @@ macro_rules! push {
 }
 pub(super) use push;
 
-/// Cells fill it row by row. Their text shares one buffer, since there may be a million of them.
+/// Cells fill the table row by row. Their text shares one buffer, since there may be a million of them.
 pub struct Table {
     headers: Vec<&'static str>,
     text: String,
@@ -141,6 +134,39 @@ enum Kind {
     Text,
     Number,
     Unknown,
+    Header,
+}
+
+/// A cell as the writers read it back from a table.
+pub(super) struct StoredCell<'a> {
+    pub column: usize,
+    text: &'a str,
+    kind: Kind,
+    tone: Tone,
+}
+
+impl<'a> StoredCell<'a> {
+    /// The text is never empty, since an empty cell would shift the fields that awk sees.
+    pub fn shown(&self) -> Cow<'a, str> {
+        if self.text.is_empty() {
+            return "\"\"".into();
+        }
+        printable(self.text)
+    }
+
+    fn style(&self) -> Style {
+        if self.kind == Kind::Header {
+            return Style::new().bold();
+        }
+        self.tone.style()
+    }
+}
+
+/// How space-aligned columns look.
+#[derive(Clone, Copy)]
+struct Look {
+    numbers_on_the_right: bool,
+    colour: bool,
 }
 
 impl Table {
@@ -154,7 +180,9 @@ impl Table {
 
     /// Adds columns on the right, before any cell is pushed.
     pub fn and_if(mut self, wanted: bool, headers: &[&'static str]) -> Self {
-        self.headers.extend(headers.iter().filter(|_| wanted));
+        if wanted {
+            self.headers.extend(headers);
+        }
         self
     }
 
@@ -177,65 +205,104 @@ impl Table {
         self.slots.is_empty()
     }
 
-    /// The header, if wanted, and then every cell, each with its column.
-    fn cells(&self, header: bool) -> impl Iterator<Item = (usize, (&str, Slot))> {
+    /// The header, if it is wanted, and then every cell, row by row.
+    pub(super) fn cells(&self, header: bool) -> impl Iterator<Item = StoredCell<'_>> {
         debug_assert_eq!(
             self.slots.len() % self.headers.len(),
             0,
             "the last row is whole"
         );
-        let title = Slot {
-            length: 0,
-            kind: Kind::Text,
+        let titles = if header { &self.headers[..] } else { &[] };
+        let titles = titles.iter().enumerate().map(|(column, text)| StoredCell {
+            column,
+            text,
+            kind: Kind::Header,
             tone: Tone::Plain,
-        };
-        let titles = self
-            .headers
-            .iter()
-            .filter(move |_| header)
-            .map(move |&text| (text, title));
-        let mut rest = self.text.as_str();
-        let body = self.slots.iter().map(move |&slot| {
-            let text;
-            (text, rest) = rest.split_at(slot.length as usize);
-            (text, slot)
         });
-        (0..self.headers.len()).cycle().zip(titles.chain(body))
+        let columns = (0..self.headers.len()).cycle();
+        let body = columns.zip(&self.slots).scan(0, |end, (column, slot)| {
+            let start = *end;
+            *end += slot.length as usize;
+            Some(StoredCell {
+                column,
+                text: &self.text[start..*end],
+                kind: slot.kind,
+                tone: slot.tone,
+            })
+        });
+        titles.chain(body)
     }
 
-    /// Space-aligned, with no cell empty, wrapped or cut. comfy-table is thirty times slower.
+    /// Writes for a pipe: every cell starts at its column, and none is empty, wrapped or cut.
     pub fn write_aligned(&self, out: &mut impl Write, header: bool) -> io::Result<()> {
         self.write_continued(out, header, &mut Vec::new())
     }
 
-    /// Aligned with earlier tables, whose column widths it widens as needed.
+    /// Writes for a pipe, aligned with earlier tables. It widens their `widths` as needed.
     pub fn write_continued(
         &self,
         out: &mut impl Write,
         header: bool,
         widths: &mut Vec<usize>,
     ) -> io::Result<()> {
-        const GAP: usize = 2;
-        let plain = is_plain_ascii(&self.text);
-        let shown = |text| match text {
-            "" => (Cow::from("\"\""), 2),
-            _ if plain => (text.into(), text.len()),
-            _ => {
-                let text = printable(text);
-                let width = text.width();
-                (text, width)
+        let look = Look {
+            numbers_on_the_right: false,
+            colour: false,
+        };
+        self.write_columns(out, header, widths, look)
+    }
+
+    /// Writes for a person.
+    pub fn write_styled(&self, out: &mut impl Write, header: bool, colour: bool) -> io::Result<()> {
+        let look = Look {
+            numbers_on_the_right: true,
+            colour,
+        };
+        self.write_columns(out, header, &mut Vec::new(), look)
+    }
+
+    fn write_columns(
+        &self,
+        out: &mut impl Write,
+        header: bool,
+        widths: &mut Vec<usize>,
+        look: Look,
+    ) -> io::Result<()> {
+        // One check of the whole table saves two of each cell, which shows on a million cells.
+        let is_ascii = is_plain_ascii(&self.text);
+        let width_of = |cell: &StoredCell| {
+            if is_ascii && !cell.text.is_empty() {
+                cell.text.len()
+            } else {
+                cell.shown().width()
             }
         };
+
         widths.resize(self.headers.len(), 0);
-        for (column, (text, _)) in self.cells(header) {
-            widths[column] = widths[column].max(shown(text).1);
+        let mut right_aligned = vec![false; self.headers.len()];
+        for cell in self.cells(header) {
+            let width = width_of(&cell);
+            if width <= MAX_COLUMN_WIDTH {
+                widths[cell.column] = widths[cell.column].max(width);
+            }
+            right_aligned[cell.column] |= look.numbers_on_the_right && cell.kind == Kind::Number;
         }
+
         let mut line = Vec::new();
-        for (column, (text, _)) in self.cells(header) {
-            let (text, width) = shown(text);
-            line.extend_from_slice(text.as_bytes());
-            if column + 1 < widths.len() {
-                line.resize(line.len() + widths[column] - width + GAP, b' ');
+        for cell in self.cells(header) {
+            let mut padding = widths[cell.column].saturating_sub(width_of(&cell));
+            if right_aligned[cell.column] {
+                line.resize(line.len() + padding, b' ');
+                padding = 0;
+            }
+            if look.colour {
+                let style = cell.style();
+                write!(line, "{style}{}{style:#}", cell.shown())?;
+            } else {
+                line.extend_from_slice(cell.shown().as_bytes());
+            }
+            if cell.column + 1 < self.headers.len() {
+                line.resize(line.len() + padding + COLUMN_GAP, b' ');
             } else {
                 line.push(b'\n');
                 out.write_all(&line)?;
@@ -243,43 +310,6 @@ impl Table {
             }
         }
         Ok(())
-    }
-
-    /// For a person: numbers to the right, and colour.
-    pub fn write_styled(&self, out: &mut impl Write, header: bool, colour: bool) -> io::Result<()> {
-        let mut table = borderless(colour);
-        let mut numeric = vec![false; self.headers.len()];
-        let mut row = Vec::new();
-        for (column, (text, slot)) in self.cells(false) {
-            numeric[column] |= slot.kind == Kind::Number;
-            let cell = comfy_table::Cell::new(if text.is_empty() {
-                "\"\"".into()
-            } else {
-                printable(text)
-            });
-            row.push(slot.tone.paint(cell));
-            if row.len() == self.headers.len() {
-                table.add_row(std::mem::take(&mut row));
-            }
-        }
-        if header {
-            table.set_header(
-                self.headers
-                    .iter()
-                    .map(|title| comfy_table::Cell::new(title).add_attribute(Attribute::Bold)),
-            );
-        }
-        for (column, numeric) in table.column_iter_mut().zip(numeric) {
-            column.set_padding((0, 2));
-            column.set_cell_alignment(if numeric {
-                CellAlignment::Right
-            } else {
-                CellAlignment::Left
-            });
-        }
-        table
-            .lines()
-            .try_for_each(|line| writeln!(out, "{}", line.trim_end()))
     }
 
     /// An unknown value is an empty field.
@@ -291,36 +321,39 @@ impl Table {
     ) -> io::Result<()> {
         let mut writer = csv::Writer::from_writer(out);
         let mut record = csv::ByteRecord::new();
-        for (column, (text, slot)) in self.cells(header) {
-            let mut field = if to_terminal {
-                printable(text)
+        for cell in self.cells(header) {
+            let text = if to_terminal {
+                printable(cell.text)
             } else {
-                text.into()
+                cell.text.into()
             };
-            match slot.kind {
-                Kind::Unknown => field = "".into(),
-                // A spreadsheet would run it as a formula.
-                Kind::Text
-                    if text
-                        .trim_start_matches(' ')
-                        .starts_with(['=', '+', '-', '@', '\t', '\r', '\n']) =>
-                {
-                    field = format!("'{field}").into();
+            match cell.kind {
+                Kind::Unknown => record.push_field(b""),
+                Kind::Text if is_formula(cell.text) => {
+                    record.push_field(format!("'{text}").as_bytes());
                 }
-                _ => {}
+                _ => record.push_field(text.as_bytes()),
             }
-            record.push_field(field.as_bytes());
-            if column + 1 == self.headers.len() {
-                writer
-                    .write_byte_record(&record)
-                    .map_err(|error| match error.into_kind() {
-                        csv::ErrorKind::Io(error) => error,
-                        other => io::Error::other(format!("{other:?}")),
-                    })?;
+            if cell.column + 1 == self.headers.len() {
+                writer.write_byte_record(&record).map_err(io_error)?;
                 record.clear();
             }
         }
         writer.flush()
+    }
+}
+
+/// Whether a spreadsheet would run the text instead of showing it.
+fn is_formula(text: &str) -> bool {
+    text.trim_start_matches(' ')
+        .starts_with(['=', '+', '-', '@', '\t', '\r', '\n'])
+}
+
+/// The csv crate's own conversion hides the kind of an I/O error, and with it a closed pipe.
+fn io_error(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
     }
 }
 
@@ -351,6 +384,29 @@ mod tests {
         let expected = "NAME   LAG\n订单   -40\n\"\"       -\n=a,\\n    7\n";
         assert_eq!(
             written(|out| awkward().write_styled(out, true, false)),
+            expected
+        );
+    }
+
+    #[test]
+    fn colour_wraps_the_text_and_not_the_padding() {
+        let mut table = Table::new(&["LAG", "X"]);
+        push!(table; Cell::lag(Some(0)), "x");
+        assert_eq!(
+            written(|out| table.write_styled(out, true, true)),
+            "\x1b[1mLAG\x1b[0m  \x1b[1mX\x1b[0m\n  \x1b[32m0\x1b[0m  x\n"
+        );
+    }
+
+    #[test]
+    fn a_huge_name_lengthens_only_its_own_row() {
+        let huge = "g".repeat(30_000);
+        let mut table = Table::new(&["GROUP", "LAG"]);
+        push!(table; "billing", 100_i64, &huge, 200_i64);
+        let expected = format!("GROUP    LAG\nbilling  100\n{huge}  200\n");
+        assert_eq!(written(|out| table.write_aligned(out, true)), expected);
+        assert_eq!(
+            written(|out| table.write_styled(out, true, false)),
             expected
         );
     }

@@ -10,28 +10,28 @@ pub fn is_unsafe(c: char) -> bool {
 }
 
 pub fn is_plain_ascii(text: &str) -> bool {
-    // Without an early exit, this is vectorised.
+    // The compiler vectorises `fold`, but not `all`, which may exit early.
     text.bytes()
         .fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
 }
 
-/// One line that a terminal only displays.
+/// Escapes the text to one line that a terminal displays without acting on it.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if is_plain_ascii(text) {
         return text.into();
     }
     let mut escaped = String::with_capacity(text.len());
-    text.chars().for_each(|c| {
+    for c in text.chars() {
         if is_unsafe(c) {
-            escaped.extend(c.escape_default())
+            escaped.extend(c.escape_default());
         } else {
-            escaped.push(c)
+            escaped.push(c);
         }
-    });
+    }
     escaped.into()
 }
 
-/// At most so many characters, and a mark if there were more.
+/// Cuts the text to that many characters, and adds an ellipsis if there were more.
 pub fn shortened(text: &str, characters: usize) -> String {
     text.char_indices()
         .nth(characters)
@@ -48,20 +48,21 @@ pub fn command_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String 
 }
 
 fn quoted(word: &str) -> String {
-    match shlex::try_quote(word) {
-        Ok(quoted) if !word.contains(is_unsafe) => quoted.into(),
-        // Ordinary quotes would carry the raw characters to the terminal.
-        _ => {
-            let escaped = word.bytes().fold(String::new(), |mut escaped, byte| {
-                let _ = match byte.is_ascii_alphanumeric() {
-                    true => escaped.write_char(byte.into()),
-                    false => write!(escaped, "\\x{byte:02x}"),
-                };
-                escaped
-            });
-            format!("$'{escaped}'")
+    if !word.contains(is_unsafe)
+        && let Ok(quoted) = shlex::try_quote(word)
+    {
+        return quoted.into();
+    }
+    // Ordinary quotes would carry the control characters to the terminal, so bash's $'…' is used.
+    let mut escaped = String::new();
+    for byte in word.bytes() {
+        if byte.is_ascii_alphanumeric() {
+            escaped.push(byte.into());
+        } else {
+            let _ = write!(escaped, "\\x{byte:02x}");
         }
     }
+    format!("$'{escaped}'")
 }
 
 #[cfg(test)]

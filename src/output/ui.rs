@@ -7,13 +7,12 @@ use anyhow::{Context, Result};
 use clap::{ColorChoice, ValueEnum};
 use serde::Serialize;
 
-use super::lag::LagReport;
+use super::json;
 use super::notes::Note;
 use super::progress::Stderr;
+use super::prometheus::Metrics;
 use super::prose::Prose;
 use super::table::Table;
-use super::{java, json, prometheus};
-use crate::model::exit::Exit;
 use crate::model::progress::Progress;
 
 #[derive(clap::Args, Clone, Default)]
@@ -45,18 +44,7 @@ pub enum Format {
     Table,
     Json,
     Csv,
-    // Only `describe` has it, which `Command::run` sees to.
     Prometheus,
-}
-
-/// How the command line was written.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum CliStyle {
-    Native,
-    /// As for kafka-consumer-groups.sh. With `--export`, stdout holds nothing but the CSV.
-    Java {
-        export: bool,
-    },
 }
 
 /// The result of a command, in each of the forms that it can take.
@@ -67,12 +55,18 @@ pub trait Report {
 
     fn notes(&self) -> Vec<Note>;
 
-    /// What stands in for the table where that would be hard to read. CSV still has the table.
+    /// `Command::has_metrics` names the commands whose reports have them, so that the others
+    /// refuse `-o prometheus` before they change anything.
+    fn metrics(&self) -> Option<Metrics> {
+        None
+    }
+
+    /// Paragraphs that replace a table that would be hard to read. CSV still has the table.
     fn prose(&self) -> Option<Prose> {
         None
     }
 
-    /// A last line for a person, which would trip a script.
+    /// A last line, printed only on a terminal because a script would take it for a row.
     fn total(&self) -> Option<String> {
         None
     }
@@ -82,16 +76,14 @@ pub type Stdout = BufWriter<StdoutLock<'static>>;
 
 pub struct Ui {
     flags: OutputFlags,
-    style: CliStyle,
     stderr: Rc<Stderr>,
     to_terminal: bool,
 }
 
 impl Ui {
-    pub fn new(flags: OutputFlags, style: CliStyle) -> Self {
+    pub fn new(flags: OutputFlags) -> Self {
         Self {
             flags,
-            style,
             stderr: Rc::default(),
             to_terminal: io::stdout().is_terminal(),
         }
@@ -99,15 +91,6 @@ impl Ui {
 
     pub fn progress(&self) -> Rc<dyn Progress> {
         self.stderr.clone()
-    }
-
-    pub fn style(&self) -> CliStyle {
-        self.style
-    }
-
-    /// `-o json` and `-o csv` are the same in both spellings.
-    pub fn prints_java(&self) -> bool {
-        self.style != CliStyle::Native && self.flags.format == Format::Table
     }
 
     pub fn format(&self) -> Format {
@@ -144,61 +127,49 @@ impl Ui {
             Format::Csv => report
                 .table()
                 .write_csv(out, self.header(), self.to_terminal),
-            Format::Table | Format::Prometheus => self.write_table(out, report),
+            Format::Table => self.write_table(out, report),
+            Format::Prometheus => report
+                .metrics()
+                .unwrap_or_default()
+                .write(out, self.to_terminal),
         });
         self.notes(report.notes());
         printed
     }
 
-    pub fn show_metrics(&self, report: &LagReport) -> Result<()> {
-        let printed = self.print(|out| prometheus::write(out, report, self.to_terminal));
-        self.notes(report.notes());
-        printed
-    }
-
-    /// Shows the page instead of the report where a script expects the Java tool's output.
-    pub fn show_either(
-        &self,
-        report: &impl Report,
-        page: impl FnOnce() -> java::Page,
-    ) -> Result<()> {
-        if !self.prints_java() {
-            return self.show(report);
-        }
-        let page = page();
-        let printed = self.print(|out| page.write(out, self.header()));
-        self.notes(page.notes);
-        printed
-    }
-
     fn write_table(&self, out: &mut Stdout, report: &impl Report) -> io::Result<()> {
         if let Some(prose) = report.prose() {
-            let size = self
-                .to_terminal
-                .then(ratatui::crossterm::terminal::size)
-                .and_then(Result::ok);
-            return prose.write(
-                out,
-                size.map(|(columns, _)| columns)
-                    .filter(|&columns| columns > 0),
-                self.colour(),
-            );
+            return prose.write(out, self.terminal_width(), self.colour());
         }
         let table = report.table();
         if table.is_empty() {
-            Ok(())
-        } else if self.to_terminal || self.colour() {
-            table.write_styled(out, self.header(), self.colour())?;
-            report
-                .total()
-                .filter(|_| self.to_terminal && self.header())
-                .map_or(Ok(()), |total| writeln!(out, "\n{total}"))
-        } else {
-            table.write_aligned(out, self.header())
+            return Ok(());
+        }
+        if !self.to_terminal && !self.colour() {
+            return table.write_aligned(out, self.header());
+        }
+        table.write_styled(out, self.header(), self.colour())?;
+        if self.to_terminal
+            && self.header()
+            && let Some(total) = report.total()
+        {
+            writeln!(out, "\n{total}")?;
+        }
+        Ok(())
+    }
+
+    fn terminal_width(&self) -> Option<u16> {
+        if !self.to_terminal {
+            return None;
+        }
+        // A terminal whose size was never set, as in some containers, reports 0 columns.
+        match ratatui::crossterm::terminal::size() {
+            Ok((columns @ 1.., _)) => Some(columns),
+            _ => None,
         }
     }
 
-    /// A reader that has seen enough is no error.
+    /// A closed pipe is no error here: `head` closes it once it has read enough.
     pub fn print(&self, write: impl FnOnce(&mut Stdout) -> io::Result<()>) -> Result<()> {
         match self.try_print(write) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -216,22 +187,8 @@ impl Ui {
     }
 
     pub fn notes(&self, notes: impl IntoIterator<Item = Note>) {
-        notes
-            .into_iter()
-            .for_each(|note| self.stderr.line(&note.to_string()));
-    }
-
-    /// The error that ended the command.
-    pub fn failure(&self, message: String, exit: Exit) {
-        let on_stdout = self.prints_java()
-            && self.style != CliStyle::Java { export: true }
-            && exit != Exit::Usage;
-        if !on_stdout
-            || self
-                .try_print(|out| java::Page::failed(&message).write(out, true))
-                .is_err()
-        {
-            self.notes([Note::Error(message)]);
+        for note in notes {
+            self.stderr.line(&note.to_string());
         }
     }
 }

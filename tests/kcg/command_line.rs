@@ -44,6 +44,19 @@ fn a_mistake_gets_one_line_before_anything_connects() {
             "cannot be used with",
         ),
         ("undo --execute", "<ID>"),
+        (
+            "--reset-offset --group g --topic t --to-earliest",
+            "a similar argument exists: '--reset-offsets'",
+        ),
+        (
+            "-descibe -group g",
+            "a similar argument exists: '--describe'",
+        ),
+        ("--group g", "--describe"),
+        (
+            "describe --group g --delete",
+            "unexpected argument '--delete'",
+        ),
         ("--list --group g", "cannot be used with"),
         ("--list --describe --group g", "cannot be used with"),
         ("--list --members", "need --describe"),

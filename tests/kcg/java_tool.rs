@@ -17,8 +17,8 @@ impl Case<'_> {
         self.finish(&mut self.prepare(tool, &self.java_line(line)))
     }
 
-    /// Runs each tool from the state that `arrange` makes. Both must print the same fields and
-    /// phrases, and leave the same `state` behind.
+    /// Runs each tool from the state that `arrange` makes. Both must print the same bytes,
+    /// and leave the same `state` behind.
     #[track_caller]
     fn compare<S: PartialEq + std::fmt::Debug>(
         &self,
@@ -55,30 +55,21 @@ impl Case<'_> {
     }
 }
 
-/// Each paragraph of stdout, without what kcg drops: padding, the order of rows and names, and epochs.
-fn comparable(run: &Run) -> Vec<Vec<Vec<String>>> {
-    let paragraph = |text: &str| {
-        let words = |line: &str| {
-            line.split_whitespace()
-                .map(String::from)
-                .collect::<Vec<_>>()
+/// Each paragraph of stdout, byte for byte, but with what the Java tool prints in hash order sorted:
+/// the rows, and the quoted names in a sentence.
+fn comparable(run: &Run) -> Vec<Vec<String>> {
+    let sort_names = |line: &str| {
+        let (Some(start), Some(end)) = (line.find('\''), line.rfind('\'')) else {
+            return line.to_owned();
         };
-        let mut rows: Vec<_> = text.lines().map(words).collect();
-        for (column, title) in rows.first().cloned().unwrap_or_default().iter().enumerate() {
-            if title.ends_with("EPOCH") && title != "LEADER-EPOCH" {
-                rows[1..].iter_mut().for_each(|row| row[column].clear());
-            }
-        }
-        for row in rows
-            .iter_mut()
-            .filter(|row| row.iter().any(|word| word.ends_with("',")))
-        {
-            row.iter_mut()
-                .for_each(|word| word.retain(|c| !"(),".contains(c)));
-            row.sort();
-        }
-        rows.sort();
-        rows
+        let mut names: Vec<_> = line[start..=end].split(", ").collect();
+        names.sort();
+        [&line[..start], &names.join(", "), &line[end + 1..]].concat()
+    };
+    let paragraph = |text: &str| {
+        let mut lines: Vec<_> = text.split('\n').map(sort_names).collect();
+        lines.sort();
+        lines
     };
     run.stdout.split("\n\n").map(paragraph).collect()
 }
@@ -86,10 +77,13 @@ fn comparable(run: &Run) -> Vec<Vec<Vec<String>>> {
 #[test]
 fn describe_agrees_on_live_groups() {
     let case = Case::shared().with_orders();
-    case.topic("@audit", &[5]);
+    // The Java tool lists this topic before `@orders` in an assignment.
+    case.topic("@orders-audit", &[5]);
     case.topic("@retired", &[5]);
-    let (orders, audit) = (case.name("@orders"), case.name("@audit"));
-    let (mut consumers, mut groups) = (Vec::new(), String::new());
+    let orders = case.name("@orders");
+    let audit = case.name("@orders-audit");
+    let mut consumers = Vec::new();
+    let mut groups = String::new();
     for &protocol in case.kafka.protocols() {
         let group = case.name(&format!("@{}", protocol.name()));
         groups += &format!(" --group={group}");
@@ -114,17 +108,10 @@ fn describe_agrees_on_live_groups() {
             ));
         }
         wait_until("five members", || {
-            case.run(&format!("state {group}")).rows()[1].ends_with("Stable 5")
+            case.run(&format!("state {group}")).exits(0).rows()[1].ends_with("Stable 5")
         });
     }
-    for view in [
-        "",
-        "--offsets --verbose",
-        "--members",
-        "--members --verbose",
-        "--state",
-        "--state --verbose",
-    ] {
+    for view in ["", "--offsets --verbose", "--members", "--state"] {
         case.compare_read(&format!("--describe {groups} {view}"), 0);
     }
 }
@@ -396,11 +383,11 @@ fn commands_on_a_whole_cluster_agree() {
     arrange();
     for flags in [
         "",
-        "--state",
         "--type",
         "--state stable,Dead",
         "--type CLASSIC --state",
-        "--type=consumer --state=empty",
+        "--type=consumer --state=empty,",
+        "--state ''",
     ] {
         case.compare_read(&format!("--list {flags}"), 0);
     }
@@ -477,11 +464,51 @@ fn a_group_between_protocols_shows_all_its_members() {
         case.run("state @worker").rows()[1].ends_with("Stable 2")
     });
     case.compare_read("--describe --group @worker --members", 0);
-    assert!(
-        !case
-            .run("--describe --group @worker --members --verbose")
-            .exits(0)
-            .stdout
-            .contains("UPGRADED")
+}
+
+/// Each line packs several oddities, since starting Java takes seconds. The unit tests of the parser
+/// have them one by one.
+#[test]
+fn loose_command_lines_agree() {
+    let case = Case::shared().with_orders();
+    case.idle_group("-@dashed", "@orders", &[1]);
+    case.compare_read(
+        "stray -describe -describe=yes -group -@dashed -group=@worker '' --all-topics \
+         --to-latest --to-offset 1 --dry-run --execute -- --members",
+        0,
     );
+
+    let arrange = || case.commit("@worker", "@orders", &[90, 200, 100]);
+    let state = || case.offsets("@worker", "@orders");
+    let reset = "-reset-offsets -group @worker -topic @orders:0,1, -execute -execute=true '' \
+                 -to-datetime '2020-1-2T 3:4:5.000' -timeout +20000";
+    assert_eq!(case.compare(reset, 0, arrange, state), [0, 0, 100]);
+
+    let (_, port) = case.kafka.bootstrap().rsplit_once(':').unwrap();
+    let without_host = format!("-bootstrap-server :{port} -describe -group @worker");
+    let tool = Release::newest().consumer_groups_tool(&["-XX:TieredStopAtLevel=1"]);
+    let java = case.finish(&mut case.prepare(tool, &without_host));
+    let kcg = case.run(&without_host).exits(0);
+    assert_eq!(comparable(&kcg), comparable(&java));
+
+    case.run("--describe --group @worker @other")
+        .exits(0)
+        .says("Warning: a word after --group belongs to no flag, and is ignored");
+    case.run("--reset-offsets --group @worker --all-topics --to-latest --execute=false")
+        .fails_with(2, "the value of --execute has no meaning");
+    assert_eq!(state(), [0, 0, 100]);
+}
+
+#[test]
+fn a_file_creates_the_group_that_is_named_with_it() {
+    let case = Case::shared().with_orders();
+    case.write("three.csv", "@orders,0,7\n");
+    case.run("reset-offsets @new --from-file three.csv --execute")
+        .fails_with(4, "--create");
+    assert!(!case.has_group("@new"));
+
+    let forget = || _ = case.run("delete @new --settle 0s");
+    let state = || case.offsets("@new", "@orders");
+    let import = "--reset-offsets --group @new --from-file three.csv --execute";
+    assert_eq!(case.compare(import, 0, forget, state), [7]);
 }

@@ -100,12 +100,26 @@ fn a_bad_file_writes_nothing() {
             4,
             "on topic '@ordres': the topic does not exist",
         ),
-        ("@other,@orders,0,1\n", 4, "has no selected row in the file"),
+        ("@worker,@orders,,\n@worker,@orders,1,1\n", 2, "line 1: "),
+        ("@orders,0,1\n#N/A,#N/A,#N/A\n", 2, "line 2: "),
     ];
     for (file, code, reason) in cases {
         case.write("bad.csv", file);
         case.run(import).fails_with(code, reason);
     }
+    for (format, name) in [
+        ("table", "the table that `describe` prints"),
+        ("json", "JSON"),
+    ] {
+        case.shell(&format!("kcg describe @worker -o {format} > bad.csv"))
+            .exits(0);
+        case.run(import)
+            .fails_with(2, &format!("bad.csv: it is {name}"));
+    }
+    case.write("bad.csv", "@other,@orders,0,1\n");
+    case.run(import)
+        .exits(4)
+        .says("has no selected row in the file");
     case.write("bad.csv", "@orders,0,1\n");
     case.run("reset-offsets --match '@*' --from-file bad.csv --execute")
         .fails_with(2, "the file has no group column");
@@ -120,4 +134,60 @@ fn a_bad_file_writes_nothing() {
     case.run("reset-offsets @worker --from-file /dev/zero")
         .fails_with(2, "over the limit of 64 MiB");
     assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
+}
+
+#[test]
+fn rows_of_other_groups_are_counted_and_named() {
+    let case = Case::shared().with_orders();
+    let sound = case.name("@worker,@orders,0,7\n@other,@orders,0,1\n@other,@orders,1,1\n@work");
+    let rest = case.name("r,@orders,1,8\n");
+    let file = [sound.as_bytes(), b"\xe9", rest.as_bytes()].concat();
+    std::fs::write(case.home().join("all.csv"), file).unwrap();
+    let note =
+        "Ignoring 3 rows of the file, for 2 groups not selected: '@other', '@work\u{fffd}r'.";
+    for command in [
+        "reset-offsets @worker",
+        "reset-offsets --match '@*ker'",
+        "--reset-offsets --group @worker",
+    ] {
+        case.run(&format!("{command} --from-file all.csv --execute"))
+            .exits(0)
+            .says(note);
+        assert_eq!(case.offsets("@worker", "@orders"), [7, 200, 100]);
+    }
+}
+
+#[test]
+fn a_huge_wrong_file_is_refused_quickly() {
+    let case = Case::shared().with_orders();
+    let import = "reset-offsets @worker --from-file huge.csv --execute";
+    // The limit on data is in KiB. Reading the commas as fields would take fifty times their size.
+    case.write("huge.csv", &",".repeat(60_000_000));
+    case.shell(&format!("ulimit -d 250000; kcg {import}"))
+        .fails_with(2, "line 1: it is over the limit")
+        .within(15);
+}
+
+#[test]
+fn one_huge_group_name_lengthens_only_its_own_rows() {
+    let case = Case::shared().with_orders();
+    let huge = format!("@{}", "g".repeat(30_000));
+    case.idle_group(&huge, "@orders", &[1]);
+    let both = format!("--group @worker --group {huge}");
+    let commands = [
+        "list --match '@*'".into(),
+        format!("describe {both}"),
+        format!("describe {both} --color always"),
+        format!("watch {both} --count 1"),
+        format!("--describe {both}"),
+        format!("--reset-offsets {both} --all-topics --to-latest --dry-run"),
+    ];
+    for command in commands {
+        let run = case.run(&command).exits(0).prints(&huge);
+        for line in run.stdout.lines() {
+            assert!(line.contains(&huge) || line.len() < 300, "{:.20}", command);
+        }
+    }
+    // Tests that list the whole cluster need not see it.
+    case.run(&format!("delete {huge}")).exits(0);
 }

@@ -12,7 +12,7 @@ use crate::model::change::Change;
 use crate::model::change::reset::{GivenOffsets, Source, Target};
 use crate::model::exit::Exit;
 use crate::model::group::selection::Selection;
-use crate::output::{CliStyle, Format};
+use crate::output::{Format, export};
 
 /// Move an inactive group's offsets; a preview unless --execute is given
 ///
@@ -58,52 +58,75 @@ pub struct ResetOffsets {
 
 impl ResetOffsets {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let (mut selection, filter) = (self.groups.selection(), self.topics.filter());
+        let mut selection = self.groups.selection();
+        let filter = self.topics.filter();
         if filter.is_unfiltered() && !self.all_topics && !self.scenario.names_partitions() {
             bail!(
                 Exit::Usage
-                    .because("no partitions are selected; add --topic TOPIC or --all-topics")
+                    .because("no partitions are selected")
+                    .with_hint("add --topic TOPIC or --all-topics")
             );
         }
         if self.export && context.ui.format() == Format::Json {
-            bail!(Exit::Usage.because("--export prints CSV; leave it out to get the plan as JSON"));
+            bail!(
+                Exit::Usage
+                    .because("--export prints CSV")
+                    .with_hint("leave it out to get the plan as JSON")
+            );
         }
-        let java = context.ui.style() != CliStyle::Native;
-        let mut admin = context.admin()?;
-        let target = self.scenario.target(&mut admin, self.clamp, java)?;
-
-        let mut create = self.create;
-        let with_groups = !selection.names_one_group();
-        match &target {
-            // A name that the file repeats is no typo, so the Java spelling makes that group as Java does.
-            Target::Given { offsets: GivenOffsets::PerGroup(_), .. } if selection.is_named() => create |= java,
-            Target::Given { offsets: GivenOffsets::PerGroup(in_file), .. } => {
-                selection = Selection::Named(in_file.keys().filter(|group| selection.includes(group)).cloned().collect());
+        let print = if self.export {
+            Print::Export {
+                with_groups: !selection.names_one_group(),
             }
-            Target::Given { source: Source::File, .. } if with_groups => bail!(Exit::Usage.because(
-                "the file has no group column, so it fits exactly one group; name one, or use group,topic,partition,offset rows"
-            )),
-            _ => {}
+        } else {
+            Print::Report
+        };
+        let is_given_partitions = !filter.is_unfiltered() || self.scenario.reads_file();
+        let create = self.create
+            || (context.style.creates_named_groups()
+                && selection.is_named()
+                && is_given_partitions);
+        let clamp = self.clamp || context.style.clamps();
+
+        let mut admin = context.admin()?;
+        let target = self.scenario.target(&mut admin, clamp, context.style)?;
+        if let Target::Given {
+            source: Source::File,
+            offsets,
+        } = &target
+        {
+            selection = match_file(context, selection, offsets)?;
         }
 
-        let copy = self.export && !self.flags.execute && matches!(target, Target::Current);
+        let is_backup = self.export && !self.flags.execute && matches!(target, Target::Current);
         let mut request = ChangeRequest {
             create,
-            clamp: self.clamp,
+            clamp,
             ..self.flags.request(Change::Reset(target), selection, filter)
         };
-        if copy {
+        if is_backup {
             request.mode = Mode::Copy;
         }
-        carry_out(
-            context,
-            admin,
-            &request,
-            if self.export {
-                Print::Export { with_groups }
-            } else {
-                Print::Report
-            },
-        )
+        carry_out(context, admin, &request, print)
     }
+}
+
+/// Narrows a pattern to the groups in the offset file, and reports the rows that are left out.
+fn match_file(context: &Context, selection: Selection, file: &GivenOffsets) -> Result<Selection> {
+    let GivenOffsets::PerGroup(groups) = file else {
+        if !selection.names_one_group() {
+            bail!(
+                Exit::Usage
+                    .because("the file has no group column, so it fits exactly one group")
+                    .with_hint("name one, or use group,topic,partition,offset rows")
+            );
+        }
+        return Ok(selection);
+    };
+    context.ui.notes(export::ignored_rows(groups, &selection));
+    if selection.is_named() {
+        return Ok(selection);
+    }
+    let selected = groups.keys().filter(|group| selection.includes(group));
+    Ok(Selection::Named(selected.cloned().collect()))
 }

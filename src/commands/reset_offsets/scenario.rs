@@ -5,11 +5,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::admin::{Admin, Depth, Query};
-use crate::commands::clock;
+use crate::commands::CliStyle;
 use crate::model::change::offset_file;
 use crate::model::change::reset::{GivenOffsets, Offsets, Source, Target};
 use crate::model::cluster::names::GroupId;
@@ -17,7 +16,7 @@ use crate::model::exit::{Exit, ExitError};
 use crate::model::group::selection::{Selection, TopicFilter};
 use crate::model::time::{Clock, parse_signed_duration};
 
-const FILE_LIMIT: u64 = 64 << 20;
+const MAX_FILE_SIZE: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
@@ -35,7 +34,7 @@ pub struct Scenario {
     #[arg(long, value_name = "OFFSET", allow_negative_numbers = true)]
     to_offset: Option<i64>,
 
-    /// So many offsets on from the commit, or back if negative
+    /// The committed offset plus N, which may be negative
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     shift_by: Option<i64>,
 
@@ -43,7 +42,7 @@ pub struct Scenario {
     #[arg(long, value_name = "TIME")]
     to_datetime: Option<String>,
 
-    /// The first record of the last so long, such as 2h or PT30M
+    /// The first record at or after this long ago, such as 2h or PT30M
     #[arg(long, value_name = "DURATION", allow_hyphen_values = true, value_parser = parse_signed_duration)]
     by_duration: Option<SignedDuration>,
 
@@ -65,106 +64,84 @@ impl Scenario {
         self.from_file.is_some() || self.from_group.is_some()
     }
 
-    pub(super) fn target(
-        self,
-        admin: &mut Admin,
-        clamp: bool,
-        zoneless_is_utc: bool,
-    ) -> Result<Target> {
-        let clock = || {
-            if zoneless_is_utc {
-                Clock {
-                    now: Timestamp::now(),
-                    local_zone: TimeZone::UTC,
-                }
-            } else {
-                clock()
-            }
+    pub fn reads_file(&self) -> bool {
+        self.from_file.is_some()
+    }
+
+    pub(super) fn target(self, admin: &mut Admin, clamp: bool, style: CliStyle) -> Result<Target> {
+        let clock = || Clock {
+            now: Timestamp::now(),
+            local_zone: style.local_zone(),
         };
-        let usage = |message: String| Exit::Usage.because(message);
-        let past = |instant: Result<Timestamp, String>| match instant.map_err(usage)? {
-            instant if instant > Timestamp::now() && !clamp => Err(usage(format!(
-                "{instant:.0} is in the future, so the whole backlog would be skipped; correct the time, or add --clamp"
-            ))),
-            instant => Ok(Target::Time(instant)),
-        };
-        Ok(match self {
-            Self {
-                to_earliest: true, ..
-            } => Target::Earliest,
-            Self {
-                to_latest: true, ..
-            } => Target::Latest,
-            // Kafka's own protocol uses -1 for the log end, while clamping makes it the log start.
-            Self {
-                to_offset: Some(..0),
-                ..
-            } if !clamp => {
-                bail!(usage(
-                    "an offset cannot be negative; use --to-earliest, --to-latest or --shift-by"
-                        .into()
-                ))
-            }
-            Self {
-                to_offset: Some(offset),
-                ..
-            } => Target::Offset(offset),
-            Self {
-                shift_by: Some(by), ..
-            } => Target::Shift(by),
-            Self {
-                to_datetime: Some(text),
-                ..
-            } => past(clock().parse_instant(&text))?,
-            Self {
-                by_duration: Some(duration),
-                ..
-            } => past(clock().ago(duration))?,
-            Self {
-                from_file: Some(path),
-                ..
-            } => Target::Given {
+        let target = if self.to_earliest {
+            Target::Earliest
+        } else if self.to_latest {
+            Target::Latest
+        } else if let Some(offset) = self.to_offset {
+            offset_target(offset, clamp)?
+        } else if let Some(by) = self.shift_by {
+            Target::Shift(by)
+        } else if let Some(text) = self.to_datetime {
+            time_target(clock().parse_instant(&text), clamp)?
+        } else if let Some(duration) = self.by_duration {
+            time_target(clock().ago(duration), clamp)?
+        } else if let Some(path) = self.from_file {
+            Target::Given {
                 source: Source::File,
-                offsets: read_file(&path)?,
-            },
-            Self {
-                from_group: Some(group),
-                ..
-            } => Target::Given {
+                offsets: read_offset_file(&path)?,
+            }
+        } else if let Some(group) = self.from_group {
+            Target::Given {
                 offsets: commits_of(admin, &group)?,
                 source: Source::Group(group),
-            },
-            _ => Target::Current,
-        })
+            }
+        } else {
+            Target::Current
+        };
+        Ok(target)
     }
 }
 
-fn read_file(path: &Path) -> Result<GivenOffsets> {
-    let invalid = |reason: &str| Exit::Usage.because(format!("{}: {reason}", path.display()));
-    let too_large = || invalid("it is over the limit of 64 MiB");
-    let unreadable = || format!("cannot read {}", path.display());
-    let source: Box<dyn Read> = if path == Path::new("-") {
-        Box::new(io::stdin())
-    } else {
-        let file = File::open(path).with_context(unreadable)?;
-        if file.metadata().with_context(unreadable)?.len() > FILE_LIMIT {
-            bail!(too_large());
-        }
-        Box::new(file)
-    };
+fn offset_target(offset: i64, clamp: bool) -> Result<Target, ExitError> {
+    // ListOffsets uses -1 for the log end, so a user may mean that, but clamping gives the log start.
+    if offset < 0 && !clamp {
+        return Err(Exit::Usage
+            .because("an offset cannot be negative")
+            .with_hint("use --to-earliest, --to-latest or --shift-by"));
+    }
+    Ok(Target::Offset(offset))
+}
+
+fn time_target(time: Result<Timestamp, String>, clamp: bool) -> Result<Target, ExitError> {
+    let time = time.map_err(|cause| Exit::Usage.because(cause))?;
+    if time > Timestamp::now() && !clamp {
+        let cause = format!("{time:.0} is in the future, so the whole backlog would be skipped");
+        return Err(Exit::Usage
+            .because(cause)
+            .with_hint("correct the time, or add --clamp"));
+    }
+    Ok(Target::Time(time))
+}
+
+fn read_offset_file(path: &Path) -> Result<GivenOffsets> {
+    let invalid = |cause: &str| Exit::Usage.because(format!("{}: {cause}", path.display()));
+    let bytes = read_at_most(path, MAX_FILE_SIZE + 1)
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    if bytes.len() as u64 > MAX_FILE_SIZE {
+        bail!(invalid("it is over the limit of 64 MiB"));
+    }
+    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(offset_file::parse(&text).map_err(|cause| invalid(&cause))?)
+}
+
+fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    if source
-        .take(FILE_LIMIT + 1)
-        .read_to_end(&mut bytes)
-        .with_context(unreadable)? as u64
-        > FILE_LIMIT
-    {
-        bail!(too_large());
+    if path == Path::new("-") {
+        io::stdin().take(limit).read_to_end(&mut bytes)?;
+    } else {
+        File::open(path)?.take(limit).read_to_end(&mut bytes)?;
     }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(offset_file::parse(&text).map_err(|reason| invalid(&reason))?),
-        _ => bail!(invalid("it is not UTF-8 text; save it as CSV UTF-8")),
-    }
+    Ok(bytes)
 }
 
 fn commits_of(admin: &mut Admin, group: &GroupId) -> Result<GivenOffsets> {

@@ -75,26 +75,22 @@ impl Target {
                 clamp(given.ok_or(KafkaError::NoSuchPartition)?.0, log()?)
             }
             (Self::Time(_), _) => {
-                match at_time
-                    .get(&tp)
-                    .copied()
-                    .unwrap_or(Err(KafkaError::NoAnswer(None)))?
-                {
+                let found = at_time.get(&tp).ok_or(KafkaError::NoAnswer(None))?;
+                match (*found)? {
                     Some(offset) => (offset, None),
-                    None => (
-                        log()?.end,
-                        Some(Remark::NoRecordSince {
-                            log_is_empty: log()?.is_empty(),
-                        }),
-                    ),
+                    None => {
+                        let log = log()?;
+                        let log_is_empty = log.is_empty();
+                        (log.end, Some(Remark::NoRecordSince { log_is_empty }))
+                    }
                 }
             }
         };
-        // Metadata and the leader epoch describe one offset, so they stay only if it does.
-        let new = old
-            .filter(|old| old.offset == offset)
-            .cloned()
-            .unwrap_or(CommittedOffset::bare(offset));
+        // Metadata and the leader epoch describe one offset, so they are kept only if it stays.
+        let new = match old {
+            Some(old) if old.offset == offset => old.clone(),
+            _ => CommittedOffset::bare(offset),
+        };
         Ok(Step::new(group, tp, Some(new), remark))
     }
 }

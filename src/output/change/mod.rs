@@ -17,6 +17,7 @@ use crate::model::change::outcome::Outcome;
 use crate::model::change::plan::{Plan, Step};
 use crate::model::change::report::ChangeReport;
 use crate::model::cluster::names::{Cluster, GroupId, Offset, Topic};
+use crate::model::group::error::{GroupError, GroupErrorKind};
 
 pub struct ChangeView<'a> {
     pub change: &'a Change,
@@ -172,8 +173,14 @@ impl Report for ChangeView<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
+        let word = |failure: &GroupError| match (self.change, &failure.problem) {
+            (Change::Reset(_), GroupErrorKind::NotFound { .. }) => {
+                format!("{failure} (--create makes a new group)")
+            }
+            _ => failure.to_string(),
+        };
         [
-            notes::of_failures(&self.report.failures, &self.report.gaps),
+            notes::of_failures_worded(&self.report.failures, &self.report.gaps, word),
             self.summary(),
         ]
         .concat()

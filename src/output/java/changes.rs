@@ -1,6 +1,7 @@
 //! `--reset-offsets`, `--delete` and `--delete-offsets`.
 
-use super::{ERRORS, Page};
+use super::table::{Column, JavaTable};
+use super::{ERRORS, GROUP, PARTITION, Page, TOPIC};
 use crate::model::change::Change;
 use crate::model::change::outcome::Outcome;
 use crate::model::change::plan::{Remark, Step};
@@ -11,7 +12,7 @@ use crate::model::group::State;
 use crate::model::group::error::{Activity, GroupError, GroupErrorKind};
 use crate::output::change::ChangeView;
 use crate::output::notes::Note;
-use crate::output::table::{Table, push};
+use crate::output::table::push;
 
 const NOT_EMPTY: &str = "The group is not empty.";
 const NO_SUCH_GROUP: &str = "The group id does not exist.";
@@ -61,7 +62,12 @@ fn reset(page: &mut Page, report: &ChangeReport) {
             _ => page.fail_group(failure),
         }
     }
-    let mut table = Table::new(&["GROUP", "TOPIC", "PARTITION", "NEW-OFFSET"]);
+    let mut table = JavaTable::new(vec![
+        GROUP,
+        TOPIC,
+        PARTITION,
+        Column::unpadded("NEW-OFFSET"),
+    ]);
     let mut refused = Vec::new();
     for plan in &report.plans {
         for step in &plan.steps {
@@ -181,7 +187,7 @@ fn delete_offsets(page: &mut Page, report: &ChangeReport) {
                 plan.group
             ));
         }
-        let mut table = Table::new(&["TOPIC", "PARTITION", "STATUS"]);
+        let mut table = JavaTable::new(vec![TOPIC, PARTITION, Column::fixed("STATUS", 15)]);
         for step in &plan.steps {
             let fine = if report.attempted_writes() {
                 "Successful"

@@ -21,7 +21,14 @@ fn three_columns_as_people_save_them() {
         "\"orders\",\"0\",\"90\"\n orders , \"1\" , 200 \n   \n",
         "Topic,Partition,Offset\norders,0,90\norders,1,200\n",
         "Offsets, saved on 2027-01-02 10:00\n\nTOPIC;PARTITION;NEW-OFFSET\norders;0;90\norders;1;200\n",
-        "sep=;\nThema;Teil;Position\norders;0;90\norders;1;200\n",
+        "sep=;\nOffsets before the incident;;\norders;0;90\norders;1;200\n",
+        "Backup\nSaved 4 January\nExported 2027-01-02 10:00:00\norders,0,90\norders,1,200\n",
+        "#backup\n# one, two, three\norders,0,90\n#####\norders,1,200\n",
+        "orders 0 90\norders 1 200\n",
+        "Saved offsets\nTOPIC   PARTITION  OFFSET\n# a short comment\n orders  0  90 \norders  1  200",
+        "orders:0:90\norders:1:200\n",
+        "orders,0.0,90.0\norders,1.0,200.0\n",
+        ",topic,partition,offset\n0,orders,0,90.0\n1,orders,1,200.0\n",
         "offset,partition,topic,comment\n90,0,orders,fine\n200,1,orders\n",
         ",orders,,0,90\n,orders,,1,200\n",
         "# backup\norders,0,90\n# again\norders,0,90\norders,1,200\n",
@@ -64,7 +71,25 @@ fn a_damaged_row_is_an_error_that_names_its_line() {
             "orders,0,ninety\norders,1,200",
             "line 1: the offset 'ninety'",
         ),
-        ("orders,O,9O\norders,1,200", "line 1: the offset '9O'"),
+        (
+            "orders,O,9O\norders,1,200",
+            "line 1: it has no partition or offset in digits",
+        ),
+        ("orders,0,12.000", "line 1: the offset '12.000'"),
+        ("orders,0,12.00", "line 1: the offset '12.00'"),
+        ("orders,0,1\rorders,1,x\r", "line 2: the offset 'x'"),
+        (
+            "Thema;Teil;Position\norders;0;90",
+            "line 1: it has no partition or offset in digits",
+        ),
+        (
+            "\"Monday's backup\norders,0,90\n\"\norders,1,200",
+            "line 1: it has 1 value",
+        ),
+        (
+            "# saved,\"Monday\norders,0,90\n\"\norders,1,200",
+            "line 1: it has 2 values",
+        ),
         ("orders,0,90\norders,1,-1", "line 2: the offset '-1'"),
         (
             "orders,0,90\norders,1,1.2E+07",
@@ -103,11 +128,90 @@ fn a_damaged_row_is_an_error_that_names_its_line() {
     }
 }
 
+#[test]
+fn a_row_with_any_of_its_values_damaged_is_never_skipped() {
+    let damages = ["#N/A", "#REF!", "#NV", "###", "NaN", "null", "-", "?", ""];
+    for separator in [",", ";", "\t", "|", ":", " "] {
+        for row in [&["orders", "0", "90"][..], &["g", "orders", "0", "90"]] {
+            let sound = row.join(separator);
+            for damage in damages {
+                for kept in 0..row.len() {
+                    // An empty row is no damage, and spaces cannot show where a value is missing.
+                    if damage.is_empty() && (kept == 0 || separator == " ") {
+                        continue;
+                    }
+                    let mut cells = row.to_vec();
+                    cells[kept..].fill(damage);
+                    let damaged = cells.join(separator);
+                    for (file, line) in [
+                        (format!("{damaged}\n{sound}\n"), "line 1:"),
+                        (format!("{sound}\n{damaged}\n"), "line 2:"),
+                    ] {
+                        let error = parse(&file).expect_err(&file);
+                        assert!(error.starts_with(line), "{file:?}: {error}");
+                    }
+                }
+            }
+        }
+    }
+    for file in [
+        "#N/A\norders,0,90",
+        "orders,0,90\n#VALUE!",
+        "orders 0\norders 1 5",
+    ] {
+        assert!(
+            parse(file).expect_err(file).starts_with("line "),
+            "{file:?}"
+        );
+    }
+}
+
+#[test]
+fn other_output_that_was_saved_as_a_backup_is_named() {
+    let describe = "it is the table that `describe` prints";
+    let cases = [
+        (
+            r#"{"groups":[{"group":"g","lag":5}],"errors":[]}"#,
+            "it is JSON",
+        ),
+        (
+            "[\n  {\n    \"topic\": \"orders\",\n    \"partition\": 0\n  }\n]\n",
+            "it is JSON",
+        ),
+        (
+            "\nGROUP TOPIC PARTITION CURRENT-OFFSET LOG-END-OFFSET LAG\ng t 0 1 2 1\n",
+            describe,
+        ),
+        (
+            "GROUP,TOPIC,PARTITION,CURRENT-OFFSET,LOG-END-OFFSET,LAG\ng,t,0,1,2,1\n",
+            describe,
+        ),
+        (
+            "GROUP  TOPIC  PARTITION  CURRENT-OFFSET  NEW-OFFSET  CHANGE\ng  t  0  1  2  1\n",
+            "it is the table that a reset prints",
+        ),
+    ];
+    for (file, expected) in cases {
+        let error = parse(file).expect_err(file);
+        assert!(error.starts_with(expected), "{file:?}: {error}");
+    }
+}
+
+#[test]
+fn an_endless_line_is_refused() {
+    for piece in [",", "x", "\"\n\","] {
+        let file = format!("orders,0,90\n{}", piece.repeat(200_000));
+        let error = parse(&file).unwrap_err();
+        assert!(error.starts_with("line 2: "), "{piece:?}: {error}");
+        assert!(error.len() < 200, "{piece:?}: {error}");
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn what_is_exported_reads_back(group in "[a-z0-9 ,;|#\"\t\n=é订]{0,30}", topic in "[a-z0-9._-]{1,30}", offset in 0..=i64::MAX) {
+    fn what_is_exported_reads_back(group in "[a-z0-9 ,;:|#\"\t\n=é订]{0,30}", topic in "[a-z0-9._-]{1,30}", offset in 0..=i64::MAX) {
         let (group, tp) = (GroupId::from(group.as_str()), tp(&topic, 3));
         let mut csv = String::new();
         push_row(&mut csv, Some(&group), &tp, Offset(offset));
@@ -115,7 +219,7 @@ proptest! {
     }
 
     #[test]
-    fn no_text_panics(text in "[a-z0-9 ,;\"#\r\né\u{feff}]{0,60}") {
+    fn no_text_panics(text in "[a-z0-9 ,;:\"#\r\né\u{feff}]{0,60}") {
         if let Ok(GivenOffsets::ForAnyGroup(offsets)) = parse(&text) {
             prop_assert!(!offsets.is_empty());
         }

@@ -1,0 +1,136 @@
+//! Which field of a line is which value.
+
+use super::lines::{Line, whole_number};
+use crate::model::cluster::names::{GroupId, Offset, TopicPartition, counted};
+
+pub const SHAPES: &str = "a row is topic,partition,offset or group,topic,partition,offset";
+
+#[derive(Clone, Copy)]
+pub struct Columns {
+    group: Option<usize>,
+    topic: usize,
+    partition: usize,
+    offset: usize,
+    /// How many columns the header names, if there is one. Its other columns are ignored.
+    header_width: Option<usize>,
+}
+
+pub struct Row {
+    pub group: Option<GroupId>,
+    pub tp: TopicPartition,
+    pub offset: Offset,
+}
+
+impl Columns {
+    /// `None` unless the line is a header.
+    pub fn named_by(line: &Line) -> Option<Result<Self, String>> {
+        if line.fields.iter().any(|name| name.parse::<f64>().is_ok()) {
+            return None;
+        }
+        let names: Vec<_> = line.fields.iter().map(|name| name.to_lowercase()).collect();
+        let named = |word: &str| -> Vec<usize> {
+            (0..names.len())
+                .filter(|&column| names[column].contains(word))
+                .collect()
+        };
+        let topic = *named("topic").first()?;
+        let partition = *named("partition").first()?;
+        let offsets = named("offset");
+        // A title, or a row's own names, may hold these words too, but not in a column each.
+        if topic == partition || offsets.contains(&topic) || offsets.contains(&partition) {
+            return None;
+        }
+        let [offset] = offsets[..] else {
+            return Some(Err(format!(
+                "the header must have exactly one offset column; {SHAPES}"
+            )));
+        };
+        Some(Ok(Self {
+            group: named("group").first().copied(),
+            topic,
+            partition,
+            offset,
+            header_width: Some(names.len()),
+        }))
+    }
+
+    /// Goes by the first row of a file without a header. A spreadsheet may have left empty columns
+    /// between the values.
+    pub fn counted_in(line: &Line) -> Result<Self, String> {
+        let is_number = |column: usize| whole_number(&line.fields[column]).is_some();
+        let columns = |group, topic, partition, offset| Self {
+            group,
+            topic,
+            partition,
+            offset,
+            header_width: None,
+        };
+        let filled: Vec<_> = line.filled_columns().collect();
+        match filled[..] {
+            [_, second, third] if !is_number(second) && is_number(third) => Err(format!(
+                "the offset is missing, or '{}' is meant as the partition and is not a whole number; {SHAPES}",
+                line.fields[second]
+            )),
+            [_, _, _] | [_, _, _, _] if !filled.iter().copied().any(is_number) => Err(format!(
+                "it has no partition or offset in digits, and is no header that names topic, partition and offset; {SHAPES}"
+            )),
+            [topic, partition, offset] => Ok(columns(None, topic, partition, offset)),
+            [group, topic, partition, offset] => Ok(columns(Some(group), topic, partition, offset)),
+            [_, second] if is_number(second) => Err(format!("the offset is missing; {SHAPES}")),
+            _ => Err(format!(
+                "it has {}; {SHAPES}",
+                counted(filled.len(), "value")
+            )),
+        }
+    }
+
+    pub fn read(self, line: &Line) -> Result<Row, String> {
+        if let Some(column) = line.filled_columns().find(|&column| !self.expects(column)) {
+            return Err(format!(
+                "column {} holds '{}', where earlier lines have nothing",
+                column + 1,
+                line.fields[column]
+            ));
+        }
+        let offset = Offset(number(line, self.offset, "offset")?);
+        let partition = number(line, self.partition, "partition")?;
+        let tp = TopicPartition {
+            topic: field(line, self.topic, "topic")?.parse()?,
+            partition: partition
+                .try_into()
+                .map_err(|_| "the partition is too large")?,
+        };
+        let group = match self.group {
+            Some(column) => Some(field(line, column, "group")?.into()),
+            None => None,
+        };
+        Ok(Row { group, tp, offset })
+    }
+
+    fn expects(self, column: usize) -> bool {
+        match self.header_width {
+            Some(width) => column < width,
+            None => {
+                self.group == Some(column)
+                    || [self.topic, self.partition, self.offset].contains(&column)
+            }
+        }
+    }
+}
+
+fn field<'a>(line: &'a Line, column: usize, what: &str) -> Result<&'a str, String> {
+    if !line.filled_columns().any(|filled| filled == column) {
+        return Err(format!("the {what} is missing; {SHAPES}"));
+    }
+    Ok(&line.fields[column])
+}
+
+fn number(line: &Line, column: usize, what: &str) -> Result<i64, String> {
+    let text = field(line, column, what)?;
+    match whole_number(text) {
+        Some(number @ 0..) => Ok(number),
+        _ => Err(format!(
+            "the {what} '{text}' is not a whole number of 0 or more in plain digits"
+        )),
+    }
+}
