@@ -9,7 +9,8 @@ use encoding_rs::UTF_8;
 
 const LIMIT: u64 = 1 << 20;
 
-/// The whole of a file or pipe. A wrong path, such as a log's or a device's, meets the limit.
+/// Reads a whole file or pipe. The limit stops a mistaken path, such as a log's or a device's, from
+/// filling the memory.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)
@@ -23,7 +24,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// A file that Java reads as UTF-8.
+/// Reads a file as UTF-8, with or without a byte order mark.
 pub fn read_text(path: &Path) -> Result<String> {
     Ok(UTF_8.decode(&read(path)?).0.into_owned())
 }

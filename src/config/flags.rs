@@ -33,7 +33,8 @@ pub struct ConnectionFlags {
 const HEADING: &str = "Connection";
 
 impl ConnectionFlags {
-    /// Every `-X` value in order, unchecked: clap would quote one that it rejected.
+    /// Every `-X` value in order. clap does not check them, because it would quote a value that it
+    /// rejected, and that may be a password.
     pub(super) fn overrides(&self) -> Vec<String> {
         self.overrides
             .as_ref()

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 const CLIENT_SECTION: &str = "KafkaClient";
 
-/// `Class required name="value" …;`
+/// One JAAS entry, which is written `Class required name="value" …;`.
 pub struct LoginModule {
     pub class: String,
     pub options: Vec<ModuleOption>,
@@ -113,9 +113,9 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// What follows a backslash, as Java's `StreamTokenizer` reads it.
+    /// Reads what follows a backslash as Java's `StreamTokenizer` does, octal escapes included.
     fn escape(&mut self) -> Option<char> {
-        let most = if self.rest.starts_with(['0', '1', '2', '3']) {
+        let max_digits = if self.rest.starts_with(['0', '1', '2', '3']) {
             3
         } else {
             2
@@ -123,7 +123,7 @@ impl<'a> Parser<'a> {
         let digits = self
             .rest
             .chars()
-            .take(most)
+            .take(max_digits)
             .take_while(|c| c.is_digit(8))
             .count();
         if let Ok(code) = u8::from_str_radix(&self.rest[..digits], 8) {
@@ -265,12 +265,12 @@ mod tests {
 
         #[test]
         fn damage_neither_panics_nor_quotes_the_text(
-            tp in 0..44usize,
+            start in 0..44usize,
             cut in 0..3usize,
             noise in r#"["'\\;={}/*é0-7 \n]{0,3}"#,
         ) {
             let mut text = r#"a.B required username="ZZZ" password="ZZZZZZ";"#.to_owned();
-            text.replace_range(tp..tp + cut, &noise);
+            text.replace_range(start..start + cut, &noise);
             for error in [parse_inline(&text).err(), parse_file(&format!("KafkaClient {{ {text} }};")).err()] {
                 let message = error.map(|error| format!("{error:#}")).unwrap_or_default();
                 prop_assert!(!message.contains('Z'), "{}", message);

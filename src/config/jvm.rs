@@ -39,13 +39,13 @@ pub struct JvmStores {
 
 impl JvmStores {
     pub fn take(properties: &mut Properties) -> Result<Self> {
-        let has_key_store = properties.text(&["javax.net.ssl.keyStore"])?.is_some();
+        let has_key_store = properties.take_text(&["javax.net.ssl.keyStore"])?.is_some();
         properties.discard(&["javax.net.ssl.keyStore"]);
-        let trust_store = properties.text(&["javax.net.ssl.trustStore"])?;
+        let trust_store = properties.take_text(&["javax.net.ssl.trustStore"])?;
         Ok(Self {
             // NONE is the JVM's word for a store that is not a file.
             trust_store: trust_store.filter(|store| store.value != "NONE"),
-            trust_store_password: properties.secret(&[TRUST_STORE_PASSWORD])?,
+            trust_store_password: properties.take_secret(&[TRUST_STORE_PASSWORD])?,
             has_key_store,
         })
     }

@@ -5,6 +5,7 @@ mod flags;
 mod jaas;
 mod jvm;
 mod msk;
+mod native;
 mod oauth;
 mod profiles;
 mod properties;
@@ -16,20 +17,22 @@ mod sources;
 mod stores;
 mod tls;
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::Result;
+use strum::{EnumString, IntoStaticStr, VariantNames};
 
 pub use flags::ConnectionFlags;
 use jvm::JvmStores;
+use native::NativeConfig;
 pub use profiles::profile_names;
 use properties::Properties;
 pub use sasl::{Kerberos, Login};
 use sources::Sources;
 pub use tls::Tls;
 
-/// What a file may set besides security. The rest was written for producers and consumers.
+/// The keys that a file may set besides security. Its other keys are meant for producers and
+/// consumers, and are ignored.
 const NETWORK_KEYS: [&str; 5] = [
     "client.id",
     "client.rack",
@@ -38,7 +41,8 @@ const NETWORK_KEYS: [&str; 5] = [
     "api.version.request.timeout.ms",
 ];
 
-/// A key that starts so changes who kcg is or whom it trusts, and is never dropped in silence.
+/// A key with one of these prefixes changes who kcg logs in as or whom it trusts, so one that is
+/// not understood is an error.
 const SECURITY_PREFIXES: [&str; 11] = [
     "security.",
     "ssl.",
@@ -53,6 +57,26 @@ const SECURITY_PREFIXES: [&str; 11] = [
     "JAAS option unsecuredLogin",
 ];
 
+/// A value of `security.protocol`.
+#[derive(Clone, Copy, EnumString, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
+enum SecurityProtocol {
+    Plaintext,
+    Ssl,
+    SaslPlaintext,
+    SaslSsl,
+}
+
+impl SecurityProtocol {
+    fn uses_tls(self) -> bool {
+        matches!(self, Self::Ssl | Self::SaslSsl)
+    }
+
+    fn uses_sasl(self) -> bool {
+        matches!(self, Self::SaslPlaintext | Self::SaslSsl)
+    }
+}
+
 /// A mistake in how kcg was called.
 #[derive(Debug)]
 pub struct UsageError(pub String);
@@ -65,26 +89,23 @@ impl fmt::Display for UsageError {
 
 impl std::error::Error for UsageError {}
 
-/// All that a client needs to reach one cluster. It holds secrets, so it has no `Debug`.
+/// Everything that a client needs to reach one cluster. It holds secrets, so it has no `Debug`.
 #[derive(Clone)]
 pub struct Settings {
-    /// `host:port` each.
+    /// Each address is `host:port`.
     pub bootstrap: Vec<String>,
     /// The profile that names this cluster.
     pub profile: Option<String>,
     pub tls: Option<Tls>,
     pub login: Option<Login>,
-    native: Native,
+    native: NativeConfig,
     words: Vec<String>,
 }
 
 impl Settings {
     /// librdkafka's keys and their values, without `bootstrap.servers`.
     pub fn properties(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.native
-            .0
-            .iter()
-            .map(|(key, value)| (key.as_str(), value.as_str()))
+        self.native.iter()
     }
 
     /// Whether connecting takes TLS or a login.
@@ -92,29 +113,9 @@ impl Settings {
         self.tls.is_some() || self.login.is_some()
     }
 
-    /// The flags, unquoted, that take a suggested command to the same cluster. Never a secret.
+    /// The unquoted flags that take a suggested command to the same cluster. Secrets are redacted.
     pub fn connection_words(&self) -> Vec<String> {
         self.words.clone()
-    }
-}
-
-/// Settings in librdkafka's terms.
-#[derive(Clone, Default)]
-struct Native(BTreeMap<String, String>);
-
-impl Native {
-    fn set(&mut self, key: &str, value: impl Into<String>) {
-        self.0.insert(key.to_owned(), value.into());
-    }
-
-    /// Takes keys that need no translation.
-    fn copy(&mut self, properties: &mut Properties, keys: &[impl AsRef<str>]) -> Result<()> {
-        for key in keys {
-            if let Some(setting) = properties.text(&[key.as_ref()])? {
-                self.0.insert(setting.key, setting.value);
-            }
-        }
-        Ok(())
     }
 }
 
@@ -123,18 +124,18 @@ pub fn resolve(flags: &ConnectionFlags) -> Result<Settings> {
     let mut sources = Sources::gather(flags)?;
     let target = sources.target()?;
     let properties = &mut sources.properties;
-    let mut native = Native::default();
+    let mut native = NativeConfig::default();
 
     let jvm = JvmStores::take(properties)?;
     let protocol = security_protocol(properties)?;
-    native.set("security.protocol", protocol);
-    let tls = if protocol.ends_with("SSL") {
+    native.set("security.protocol", <&str>::from(protocol));
+    let tls = if protocol.uses_tls() {
         Some(tls::translate(properties, &mut native, &jvm)?)
     } else {
         properties.discard(&["ssl.", "enable.ssl."]);
         None
     };
-    let login = if protocol.starts_with("SASL") {
+    let login = if protocol.uses_sasl() {
         Some(sasl::translate(
             properties,
             &mut native,
@@ -150,9 +151,8 @@ pub fn resolve(flags: &ConnectionFlags) -> Result<Settings> {
 
     native.copy(properties, &NETWORK_KEYS)?;
     // Java also knows the value "default", which librdkafka would reject.
-    if let Some(lookup) = properties
-        .text(&["client.dns.lookup"])?
-        .filter(|lookup| lookup.value != "default")
+    if let Some(lookup) = properties.take_text(&["client.dns.lookup"])?
+        && lookup.value != "default"
     {
         native.set(&lookup.key, lookup.value.to_lowercase());
     }
@@ -160,7 +160,7 @@ pub fn resolve(flags: &ConnectionFlags) -> Result<Settings> {
     let remaining = properties.remaining_flags();
     native.copy(properties, &remaining)?;
 
-    let words = sources.words(&target)?;
+    let words = sources.connection_words(&target)?;
     Ok(Settings {
         bootstrap: target.bootstrap,
         profile: target.profile,
@@ -171,16 +171,15 @@ pub fn resolve(flags: &ConnectionFlags) -> Result<Settings> {
     })
 }
 
-fn security_protocol(properties: &mut Properties) -> Result<&'static str> {
-    const PROTOCOLS: [&str; 4] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
-    if let Some(given) = properties.text(&["security.protocol"])? {
-        let known = PROTOCOLS
-            .into_iter()
-            .find(|name| name.eq_ignore_ascii_case(&given.value));
-        return known
-            .ok_or_else(|| given.unsupported(&format!("use one of {}", PROTOCOLS.join(", "))));
+fn security_protocol(properties: &mut Properties) -> Result<SecurityProtocol> {
+    let protocols = SecurityProtocol::VARIANTS.join(", ");
+    if let Some(given) = properties.take_text(&["security.protocol"])? {
+        return given
+            .value
+            .parse()
+            .map_err(|_| given.unsupported(&format!("use one of {protocols}")));
     }
-    // Java would drop these and connect in the clear, as nobody.
+    // Java would ignore these keys, and connect in the clear without logging in.
     let needing_a_protocol = [
         "sasl.jaas.config",
         "sasl.mechanism",
@@ -195,14 +194,13 @@ fn security_protocol(properties: &mut Properties) -> Result<&'static str> {
         "ssl.key.location",
         "ssl.key.pem",
     ];
-    match needing_a_protocol
-        .iter()
-        .find_map(|key| properties.peek(key))
-    {
-        Some(unused) => Err(unused.error(format_args!(
-            "it has no effect while security.protocol is unset; set that to one of {}",
-            PROTOCOLS.join(", ")
-        ))),
-        None => Ok("PLAINTEXT"),
+    for key in needing_a_protocol {
+        if let Some(unused) = properties.peek(key) {
+            return Err(unused.error_with_hint(
+                "it has no effect while security.protocol is unset",
+                &format!("set that to one of {protocols}"),
+            ));
+        }
     }
+    Ok(SecurityProtocol::Plaintext)
 }

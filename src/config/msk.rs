@@ -20,7 +20,7 @@ pub fn translate(
     bootstrap: &[String],
     jvm: &JvmStores,
 ) -> Result<Tokens> {
-    if let Some(handler) = properties.text(&["sasl.client.callback.handler.class"])?
+    if let Some(handler) = properties.take_text(&["sasl.client.callback.handler.class"])?
         && !matches!(
             handler.class_name(),
             "IAMClientCallbackHandler" | "IAMOAuthBearerLoginCallbackHandler"
@@ -91,9 +91,9 @@ fn option(properties: &mut Properties, name: &str) -> Result<Option<String>> {
     let key = format!("{JAAS_OPTION}{name}");
     let setting = match name {
         "awsRoleExternalId" | "awsRoleSecretAccessKey" | "awsRoleSessionToken" => {
-            properties.secret(&[&key])?
+            properties.take_secret(&[&key])?
         }
-        _ => properties.text(&[&key])?,
+        _ => properties.take_text(&[&key])?,
     };
     Ok(setting.map(|setting| setting.value))
 }

@@ -23,7 +23,7 @@ pub fn translate(
     jvm: &JvmStores,
 ) -> Result<Tokens> {
     let extensions = extensions(properties)?;
-    if let Some(command) = properties.secret(&["sasl.oauthbearer.token.command"])? {
+    if let Some(command) = properties.take_secret(&["sasl.oauthbearer.token.command"])? {
         // The command stands in for whatever Java would have run.
         properties.discard(&[
             "sasl.oauthbearer.",
@@ -35,7 +35,7 @@ pub fn translate(
         ]);
         return Ok(Tokens::new(TokenSource::Command(command.value), extensions));
     }
-    let handler = properties.text(&["sasl.login.callback.handler.class"])?;
+    let handler = properties.take_text(&["sasl.login.callback.handler.class"])?;
     let source = match &handler {
         None => standard_source(properties, Handler::Kafka, jvm)?,
         Some(handler) => match handler.class_name() {
@@ -52,7 +52,7 @@ pub fn translate(
             _ => return Err(handler.unsupported(USE_A_COMMAND)),
         },
     };
-    // These tell brokers how to check a token.
+    // These keys tell a broker how to validate a token, and mean nothing to a client.
     properties.discard(&[
         "sasl.oauthbearer.jwks.",
         "sasl.oauthbearer.expected.",
@@ -62,7 +62,7 @@ pub fn translate(
         "sasl.oauthbearer.sub.claim.name",
         "sasl.oauthbearer.jwt.validator.class",
     ]);
-    // Strimzi's timers, and its ways to find a name in a token.
+    // These are Strimzi's timers and its ways of finding a user name in a token, which kcg never needs.
     for name in [
         "username.",
         "fallback.username.",
@@ -86,7 +86,7 @@ fn standard_source(
     handler: Handler,
     jvm: &JvmStores,
 ) -> Result<TokenSource> {
-    let plain_choices: [(&str, &[&str]); 4] = [
+    let supported_values: [(&str, &[&str]); 4] = [
         ("sasl.oauthbearer.method", &["oidc", "OIDC", "default"]),
         ("sasl.oauthbearer.grant.type", &["client_credentials"]),
         ("sasl.oauthbearer.metadata.authentication.type", &["none"]),
@@ -99,26 +99,26 @@ fn standard_source(
             ],
         ),
     ];
-    for (key, supported) in plain_choices {
-        if let Some(choice) = properties.text(&[key])?
+    for (key, supported) in supported_values {
+        if let Some(choice) = properties.take_text(&[key])?
             && !supported.contains(&choice.class_name())
         {
             return Err(choice.unsupported(USE_A_COMMAND));
         }
     }
-    if let Some(token) = properties.secret(&["JAAS option oauth.access.token"])? {
+    if let Some(token) = properties.take_secret(&["JAAS option oauth.access.token"])? {
         return Ok(TokenSource::Fixed(token.value));
     }
-    if let Some(file) = properties.text(&["JAAS option oauth.access.token.location"])? {
+    if let Some(file) = properties.take_text(&["JAAS option oauth.access.token.location"])? {
         return Ok(TokenSource::File(file.path()));
     }
-    let endpoint = properties.secret(&[
+    let endpoint = properties.take_secret(&[
         "sasl.oauthbearer.token.endpoint.url",
         "JAAS option oauth.token.endpoint.uri",
         "oauth.token.endpoint.uri",
     ])?;
     let Some(endpoint) = endpoint else {
-        return match properties.text(&["JAAS option unsecuredLoginStringClaim_sub"])? {
+        return match properties.take_text(&["JAAS option unsecuredLoginStringClaim_sub"])? {
             Some(subject) => Ok(TokenSource::Unsigned {
                 subject: subject.value,
             }),
@@ -151,14 +151,14 @@ fn client_credentials(
         "JAAS option oauth.refresh.token",
         "JAAS option oauth.password.",
     ])?;
-    let id = properties.text(&[
+    let id = properties.take_text(&[
         "sasl.oauthbearer.client.credentials.client.id",
         "sasl.oauthbearer.client.id",
         "JAAS option clientId",
         "JAAS option oauth.client.id",
         "oauth.client.id",
     ])?;
-    let secret = properties.secret(&[
+    let secret = properties.take_secret(&[
         "sasl.oauthbearer.client.credentials.client.secret",
         "sasl.oauthbearer.client.secret",
         "JAAS option clientSecret",
@@ -171,18 +171,18 @@ fn client_credentials(
              sasl.jaas.config, or sasl.oauthbearer.client.id and sasl.oauthbearer.client.secret"
         );
     };
-    let scope = properties.text(&[
+    let scope = properties.take_text(&[
         "sasl.oauthbearer.scope",
         "JAAS option scope",
         "JAAS option oauth.scope",
         "oauth.scope",
     ])?;
-    let audience = properties.text(&["JAAS option oauth.audience", "oauth.audience"])?;
+    let audience = properties.take_text(&["JAAS option oauth.audience", "oauth.audience"])?;
     // Kafka's handler and librdkafka send the id, secret and scope as they were written, unless
     // sasl.oauthbearer.header.urlencode is set. Strimzi's handler encodes all three
     // (https://github.com/strimzi/strimzi-kafka-oauth/pull/312).
     let is_strimzi = handler == Handler::Strimzi;
-    let url_encode = properties.is_true(&["sasl.oauthbearer.header.urlencode"])?;
+    let url_encode = properties.take_bool(&["sasl.oauthbearer.header.urlencode"])?;
     Ok(ClientCredentials {
         id: id.value.trim_ascii().to_owned(),
         secret: secret.value.trim_ascii().to_owned(),
@@ -241,7 +241,7 @@ fn extensions(properties: &mut Properties) -> Result<Vec<Extension>> {
         "JAAS option unsecuredLoginExtension_",
     ] {
         for key in properties.keys_under(prefix) {
-            if let Some(option) = properties.secret(&[&key])? {
+            if let Some(option) = properties.take_secret(&[&key])? {
                 extensions.push(Extension {
                     name: key[prefix.len()..].to_owned(),
                     value: option.value,
@@ -249,7 +249,7 @@ fn extensions(properties: &mut Properties) -> Result<Vec<Extension>> {
             }
         }
     }
-    if let Some(list) = properties.secret(&["sasl.oauthbearer.extensions"])? {
+    if let Some(list) = properties.take_secret(&["sasl.oauthbearer.extensions"])? {
         for pair in list.value.split(',') {
             let (name, value) = pair
                 .trim()

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 
-use super::UsageError;
+use crate::model::exit::Exit;
 
 const SUFFIX: &str = ".properties";
 
@@ -18,37 +18,38 @@ fn directory() -> Result<PathBuf> {
 
 /// The names that `--profile` accepts.
 pub fn profile_names() -> Vec<String> {
-    let entries = directory()
-        .into_iter()
-        .flat_map(fs::read_dir)
-        .flatten()
-        .flatten();
-    let files = entries.flat_map(|entry| entry.file_name().into_string());
-    let mut names: Vec<String> = files
-        .filter_map(|file| Some(file.strip_suffix(SUFFIX)?.to_owned()))
-        .collect();
+    let Ok(directory) = directory() else {
+        return Vec::new();
+    };
+    let Ok(entries) = fs::read_dir(directory) else {
+        return Vec::new();
+    };
+    let mut names = Vec::new();
+    for entry in entries.flatten() {
+        if let Some(file) = entry.file_name().to_str()
+            && let Some(name) = file.strip_suffix(SUFFIX)
+        {
+            names.push(name.to_owned());
+        }
+    }
     names.sort();
     names
 }
 
 pub fn file(name: &str) -> Result<PathBuf> {
     if name.contains('/') || name.ends_with(SUFFIX) {
-        Err(UsageError(format!(
-            "the profile {name:?} looks like a path; pass a file with --command-config"
-        )))?;
+        let error = Exit::Usage.because(format!("the profile {name:?} looks like a path"));
+        return Err(error.with_hint("pass a file with --command-config").into());
     }
     let file = directory()?.join(format!("{name}{SUFFIX}"));
     if !file.exists() {
+        let mut hint = format!("create {}", file.display());
         let names = profile_names();
-        let others = if names.is_empty() {
-            String::new()
-        } else {
-            format!(", or use one of: {}", names.join(", "))
-        };
-        Err(UsageError(format!(
-            "there is no profile {name:?}; create {}{others}",
-            file.display()
-        )))?;
+        if !names.is_empty() {
+            hint += &format!(", or use one of: {}", names.join(", "));
+        }
+        let error = Exit::Usage.because(format!("there is no profile {name:?}"));
+        return Err(error.with_hint(hint).into());
     }
     Ok(file)
 }

@@ -12,11 +12,11 @@ use regex::bytes::Regex;
 use super::providers::Providers;
 use super::setting::{Setting, Source};
 
-/// Starts the key of each option of a JAAS login module.
+/// The options of a JAAS login module are stored as settings whose keys have this prefix.
 pub const JAAS_OPTION: &str = "JAAS option ";
 
-/// A secret inside another value, as a stray backslash or a lost line break leaves it.
-static RUN_ON: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches a secret that a stray backslash or a lost line break has joined to another value.
+static JOINED_SECRET: LazyLock<Regex> = LazyLock::new(|| {
     let word = r"(?:password|secret|passphrase|token|jaas\.config|user\.info)";
     Regex::new(&format!(r"(?i-u){word}\s*=|\.{word}[:\s]|PRIVATE KEY")).expect("a fixed pattern")
 });
@@ -35,20 +35,22 @@ impl Properties {
         if !setting.key.starts_with(JAAS_OPTION) {
             setting.value = setting.value.trim_ascii().to_owned();
         }
-        match setting.key.starts_with("config.providers") {
-            true => self.providers.declare(setting),
-            false => drop(self.entries.insert(setting.key.clone(), setting)),
+        if setting.key.starts_with("config.providers") {
+            self.providers.declare(setting);
+        } else {
+            self.entries.insert(setting.key.clone(), setting);
         }
     }
 
-    /// Takes a value that messages may quote. `keys` are its spellings; empty counts as unset.
-    pub fn text(&mut self, keys: &[&str]) -> Result<Option<Setting>> {
-        let setting = self.secret(keys)?;
+    /// Takes a value that messages may quote. `keys` are the spellings of one setting, and an empty
+    /// value counts as unset.
+    pub fn take_text(&mut self, keys: &[&str]) -> Result<Option<Setting>> {
+        let setting = self.take_secret(keys)?;
         if let Some(setting) = &setting {
-            if RUN_ON.is_match(setting.value.as_bytes()) {
-                return Err(setting.error(
-                    "the value runs on into a secret; look for a stray backslash, a missing quote \
-                     or a lost line break",
+            if JOINED_SECRET.is_match(setting.value.as_bytes()) {
+                return Err(setting.error_with_hint(
+                    "the value runs on into a secret",
+                    "look for a stray backslash, a missing quote or a lost line break",
                 ));
             }
             self.public_keys.insert(setting.key.clone());
@@ -57,11 +59,11 @@ impl Properties {
     }
 
     /// Takes a value that must never be shown.
-    pub fn secret(&mut self, keys: &[&str]) -> Result<Option<Setting>> {
-        let mut given: Vec<Setting> = keys
-            .iter()
-            .filter_map(|key| self.entries.remove(*key))
-            .collect();
+    pub fn take_secret(&mut self, keys: &[&str]) -> Result<Option<Setting>> {
+        let mut given = Vec::new();
+        for key in keys {
+            given.extend(self.entries.remove(*key));
+        }
         given.retain(|setting| !setting.value.is_empty());
         let strongest = given.iter().map(|setting| setting.source.clone()).max();
         given.retain(|setting| Some(&setting.source) == strongest.as_ref());
@@ -76,9 +78,8 @@ impl Properties {
             }
             match &chosen {
                 Some(first) if first.value != setting.value => {
-                    return Err(
-                        setting.error(format_args!("it differs from {}; keep one", first.key))
-                    );
+                    let problem = format!("it differs from {}", first.key);
+                    return Err(setting.error_with_hint(problem, "keep one"));
                 }
                 Some(_) => {}
                 None => chosen = Some(setting),
@@ -87,20 +88,25 @@ impl Properties {
         Ok(chosen)
     }
 
-    pub fn is_true(&mut self, keys: &[&str]) -> Result<Option<bool>> {
-        self.text(keys)?
-            .map(|setting| setting.is_true())
+    pub fn take_bool(&mut self, keys: &[&str]) -> Result<Option<bool>> {
+        self.take_text(keys)?
+            .map(|setting| setting.to_bool())
             .transpose()
     }
 
-    /// Of keys that do one job in different ways, keeps the strongest source's, and among its
-    /// keys the first. A file shared by Java and native clients may name a store for each.
+    /// Chooses among keys that are alternatives, and drops the others. The strongest source wins,
+    /// and within it the first key. A file that Java and librdkafka clients share may, for example,
+    /// name a trust store for each.
     pub fn choose<'a>(&mut self, keys: &[&'a str]) -> Option<&'a str> {
-        let set = keys.iter().filter_map(|key| Some((*key, self.peek(key)?)));
-        let chosen = set
-            .rev()
-            .max_by_key(|(_, setting)| &setting.source)
-            .map(|(key, _)| key);
+        let mut chosen = None;
+        let mut strongest = None;
+        for &key in keys {
+            let source = self.peek(key).map(|setting| &setting.source);
+            if source > strongest {
+                chosen = Some(key);
+                strongest = source;
+            }
+        }
         for key in keys.iter().filter(|key| Some(**key) != chosen) {
             self.entries.remove(*key);
         }
@@ -127,23 +133,19 @@ impl Properties {
 
     /// Fails on any key still here that starts with one of `prefixes`.
     pub fn refuse_remaining(&self, prefixes: &[&str]) -> Result<()> {
-        let mut remaining = self
-            .entries
-            .values()
-            .filter(|setting| !setting.value.is_empty());
-        let found = remaining.find(|setting| prefixes.iter().any(|p| setting.key.starts_with(p)));
-        match found {
-            None => Ok(()),
-            Some(setting) => {
-                let named = Setting {
-                    key: without_run_on(&setting.key),
+        for setting in self.entries.values() {
+            if !setting.value.is_empty() && prefixes.iter().any(|it| setting.key.starts_with(it)) {
+                let shown = Setting {
+                    key: without_joined_secret(&setting.key),
                     ..setting.clone()
                 };
-                Err(named.error(
-                    "kcg cannot honour this security setting; check its spelling, or remove it",
-                ))
+                return Err(shown.error_with_hint(
+                    "kcg cannot honour this security setting",
+                    "check its spelling, or remove it",
+                ));
             }
         }
+        Ok(())
     }
 
     /// The keys given with `-X` that nothing has taken.
@@ -166,14 +168,15 @@ impl Properties {
             .collect()
     }
 
-    /// Whether `key` was taken as text.
+    /// Whether `key` was taken as text, so that its value may be shown.
     pub fn is_public(&self, key: &str) -> bool {
         self.public_keys.contains(key)
     }
 }
 
-/// Without its `=`, the start of a secret becomes the end of the key.
-fn without_run_on(key: &str) -> String {
+/// When the `=` of a line is missing, the start of the secret becomes the end of the key. This cuts
+/// the key off before it.
+fn without_joined_secret(key: &str) -> String {
     let words = [
         "password",
         "secret",

@@ -37,7 +37,7 @@ fn parse(text: &str) -> Result<Vec<Entry>> {
         "it holds NUL bytes, as a binary or UTF-16 file does; save it as plain lines of KEY=VALUE"
     );
     let text = text.replace("\r\n", "\n");
-    // An unseen space after a backslash would end the value and turn its rest into stray keys.
+    // A space after a backslash is invisible, but would end the value and turn the rest into keys.
     let lines: Vec<&str> = text.split(['\n', '\r']).map(str::trim_ascii_end).collect();
     // Without a last empty line the parser drops a value that ends in a backslash.
     let text = lines.join("\n") + "\n";

@@ -11,7 +11,7 @@ use super::setting::Setting;
 use crate::small_file;
 
 #[derive(Clone, Copy)]
-enum Kind {
+enum ProviderKind {
     File,
     Directory,
     Environment,
@@ -49,19 +49,28 @@ impl Providers {
         Ok((expanded + rest).trim_ascii().to_owned())
     }
 
-    fn kind(&self, name: &str) -> Result<Option<Kind>> {
+    fn kind(&self, name: &str) -> Result<Option<ProviderKind>> {
         let class = self.0.get(&format!("config.providers.{name}.class"));
-        Ok(Some(match (class.map(Setting::class_name), name) {
-            (Some("FileConfigProvider"), _) | (None, "file") => Kind::File,
-            (Some("DirectoryConfigProvider"), _) | (None, "dir" | "directory") => Kind::Directory,
-            (Some("EnvVarConfigProvider"), _) | (None, "env") => Kind::Environment,
-            _ => match class {
-                Some(class) => {
-                    Err(class.error("kcg has only the file, directory and environment providers"))?
+        let kind = match class {
+            Some(class) => match class.class_name() {
+                "FileConfigProvider" => ProviderKind::File,
+                "DirectoryConfigProvider" => ProviderKind::Directory,
+                "EnvVarConfigProvider" => ProviderKind::Environment,
+                _ => {
+                    return Err(
+                        class.error("kcg has only the file, directory and environment providers")
+                    );
                 }
-                None => return Ok(None),
             },
-        }))
+            // The usual names work without being declared.
+            None => match name {
+                "file" => ProviderKind::File,
+                "dir" | "directory" => ProviderKind::Directory,
+                "env" => ProviderKind::Environment,
+                _ => return Ok(None),
+            },
+        };
+        Ok(Some(kind))
     }
 
     fn parameter(&self, name: &str, parameter: &str) -> Option<&Setting> {
@@ -69,15 +78,22 @@ impl Providers {
             .get(&format!("config.providers.{name}.param.{parameter}"))
     }
 
-    fn fetch(&self, name: &str, kind: Kind, address: &str, setting: &Setting) -> Result<String> {
-        // An unclosed reference reaches to some later brace, across whatever secret lies between.
+    fn fetch(
+        &self,
+        name: &str,
+        kind: ProviderKind,
+        address: &str,
+        setting: &Setting,
+    ) -> Result<String> {
+        // A reference without its closing brace extends to some later brace, and an error that quoted
+        // it would show any secret in between.
         ensure!(
             !address.contains(['"', '\'', '=']),
             "a ${{{name}:…}} is not closed"
         );
         match (kind, address.rsplit_once(':')) {
-            (Kind::Environment, _) => self.variable(name, address.trim_start_matches(':')),
-            (Kind::File, Some((file, key))) => {
+            (ProviderKind::Environment, _) => self.variable(name, address.trim_start_matches(':')),
+            (ProviderKind::File, Some((file, key))) => {
                 let file = setting.locate(file);
                 self.ensure_allowed(name, &file)?;
                 let entry = properties_file::read_utf8(&file)?
@@ -86,7 +102,7 @@ impl Providers {
                     .with_context(|| format!("{} has no key {key:?}", file.display()))?;
                 Ok(entry.value)
             }
-            (Kind::Directory, Some((directory, file))) => {
+            (ProviderKind::Directory, Some((directory, file))) => {
                 let file = setting.locate(directory).join(file);
                 self.ensure_allowed(name, &file)?;
                 Ok(small_file::read_text(&file)?
@@ -98,7 +114,8 @@ impl Providers {
     }
 
     fn variable(&self, name: &str, variable: &str) -> Result<String> {
-        // In ${env:NAME:-default} the default would be the secret.
+        // Kafka has no ${env:NAME:-default}. It is refused without being quoted, because the default
+        // may be a secret.
         ensure!(
             !variable.contains(':'),
             "write the reference as ${{{name}:NAME}}, with no default"
@@ -115,7 +132,7 @@ impl Providers {
                 allowed.key
             );
         }
-        // The error of a value that is not Unicode would quote it.
+        // The standard library's error is dropped, because it quotes a value that is not Unicode.
         std::env::var(variable)
             .map_err(|_| anyhow!("the environment variable {variable} is not set"))
     }

@@ -3,17 +3,50 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use strum::{Display, EnumString};
 
+use super::jaas::{self, LoginModule};
 use super::jvm::JvmStores;
+use super::native::NativeConfig;
 use super::properties::{JAAS_OPTION, Properties};
 use super::setting::{Setting, Source};
-use super::{Native, jaas, msk, oauth};
+use super::{msk, oauth};
 use crate::auth::Tokens;
 use crate::small_file;
 
 const MECHANISMS: &str = "PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, AWS_MSK_IAM or GSSAPI";
 
-/// How kcg proves who it is, beyond what librdkafka's properties say.
+/// A value of `sasl.mechanism`.
+#[derive(Clone, Copy, Display, EnumString)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+enum Mechanism {
+    Plain,
+    #[strum(serialize = "SCRAM-SHA-256")]
+    ScramSha256,
+    #[strum(serialize = "SCRAM-SHA-512")]
+    ScramSha512,
+    OAuthBearer,
+    #[strum(serialize = "AWS_MSK_IAM")]
+    AwsMskIam,
+    Gssapi,
+}
+
+/// The login modules that kcg can stand in for, by the last part of their class name.
+#[derive(Clone, Copy, EnumString)]
+enum ModuleKind {
+    #[strum(serialize = "PlainLoginModule")]
+    Plain,
+    #[strum(serialize = "ScramLoginModule")]
+    Scram,
+    #[strum(serialize = "OAuthBearerLoginModule")]
+    OAuthBearer,
+    #[strum(serialize = "IAMLoginModule")]
+    Iam,
+    #[strum(serialize = "Krb5LoginModule")]
+    Krb5,
+}
+
+/// The part of a SASL login that kcg carries out or explains itself, rather than librdkafka.
 #[derive(Clone)]
 pub enum Login {
     Password { user: String },
@@ -33,42 +66,29 @@ pub struct Kerberos {
 
 pub fn translate(
     properties: &mut Properties,
-    native: &mut Native,
+    native: &mut NativeConfig,
     bootstrap: &[String],
     jvm: &JvmStores,
 ) -> Result<Login> {
     let module = unpack_jaas(properties)?;
-    let given = properties.text(&["sasl.mechanism", "sasl.mechanisms"])?;
-    let mechanism = match (&given, module.as_deref()) {
-        (Some(given), _) => given.value.to_uppercase(),
-        (None, Some("PlainLoginModule")) => "PLAIN".into(),
-        (None, Some("OAuthBearerLoginModule")) => "OAUTHBEARER".into(),
-        (None, Some("IAMLoginModule")) => "AWS_MSK_IAM".into(),
-        (None, Some("ScramLoginModule")) => {
-            bail!("sasl.mechanism is not set; use SCRAM-SHA-256 or SCRAM-SHA-512")
+    let mechanism = mechanism(properties, module)?;
+    let login = match mechanism {
+        Mechanism::Plain | Mechanism::ScramSha256 | Mechanism::ScramSha512 => {
+            password(properties, native, mechanism)?
         }
-        (None, None) if properties.peek("sasl.username").is_some() => {
-            bail!("sasl.mechanism is not set; use {MECHANISMS}")
-        }
-        (None, _) => "GSSAPI".into(),
+        Mechanism::OAuthBearer => Login::Token(oauth::translate(properties, bootstrap, jvm)?),
+        Mechanism::AwsMskIam => Login::Token(msk::translate(properties, bootstrap, jvm)?),
+        Mechanism::Gssapi => Login::Kerberos(kerberos(properties, native)?),
     };
-    let login = match (mechanism.as_str(), given) {
-        ("PLAIN" | "SCRAM-SHA-256" | "SCRAM-SHA-512", _) => {
-            password(properties, native, &mechanism)?
-        }
-        ("OAUTHBEARER", _) => Login::Token(oauth::translate(properties, bootstrap, jvm)?),
-        ("AWS_MSK_IAM", _) => Login::Token(msk::translate(properties, bootstrap, jvm)?),
-        ("GSSAPI", _) | (_, None) => Login::Kerberos(kerberos(properties, native)?),
-        (_, Some(given)) => return Err(given.unsupported(&format!("use {MECHANISMS}"))),
+    // librdkafka has no AWS_MSK_IAM, and MSK accepts the same signature as a bearer token.
+    let on_the_wire = match mechanism {
+        Mechanism::AwsMskIam => Mechanism::OAuthBearer,
+        other => other,
     };
-    let on_the_wire = if matches!(login, Login::Token(_)) {
-        "OAUTHBEARER"
-    } else {
-        &mechanism
-    };
-    native.set("sasl.mechanisms", on_the_wire);
+    native.set("sasl.mechanisms", on_the_wire.to_string());
 
-    // Timers of the JVM's login thread, brokers' settings, and those of mechanisms not in use.
+    // These are timers of the JVM's login thread, settings for brokers, and settings for mechanisms
+    // that are not in use.
     properties.discard(&[
         "sasl.login.refresh.",
         "sasl.login.retry.",
@@ -92,8 +112,36 @@ pub fn translate(
     Ok(login)
 }
 
-/// Adds the login module's options to `properties`, and returns the module's short name.
-fn unpack_jaas(properties: &mut Properties) -> Result<Option<String>> {
+/// The value of `sasl.mechanism`, or else the mechanism that the login module implies.
+fn mechanism(properties: &mut Properties, module: Option<ModuleKind>) -> Result<Mechanism> {
+    if let Some(given) = properties.take_text(&["sasl.mechanism", "sasl.mechanisms"])? {
+        return given
+            .value
+            .parse()
+            .map_err(|_| given.unsupported(&format!("use {MECHANISMS}")));
+    }
+    Ok(match module {
+        Some(ModuleKind::Plain) => Mechanism::Plain,
+        Some(ModuleKind::OAuthBearer) => Mechanism::OAuthBearer,
+        Some(ModuleKind::Iam) => Mechanism::AwsMskIam,
+        Some(ModuleKind::Scram) => {
+            bail!("sasl.mechanism is not set; use SCRAM-SHA-256 or SCRAM-SHA-512")
+        }
+        None if properties.peek("sasl.username").is_some() => {
+            bail!("sasl.mechanism is not set; use {MECHANISMS}")
+        }
+        // GSSAPI is Kafka's default.
+        Some(ModuleKind::Krb5) | None => Mechanism::Gssapi,
+    })
+}
+
+/// Finds the login module, inline or in a JAAS file, and adds its options to `properties`.
+fn unpack_jaas(properties: &mut Properties) -> Result<Option<ModuleKind>> {
+    if let Some(inline) = properties.take_secret(&["sasl.jaas.config"])? {
+        let module = jaas::parse_inline(&inline.value).map_err(|error| inline.error(error))?;
+        return add_options(properties, module, &inline).map(Some);
+    }
+    // A login in librdkafka's keys beats a JAAS file that the environment happens to name.
     let native_keys = [
         "sasl.username",
         "sasl.kerberos.keytab",
@@ -101,46 +149,37 @@ fn unpack_jaas(properties: &mut Properties) -> Result<Option<String>> {
         "sasl.oauthbearer.client.id",
         "sasl.oauthbearer.token.command",
     ];
-    let (module, origin) = if let Some(inline) = properties.secret(&["sasl.jaas.config"])? {
-        (
-            jaas::parse_inline(&inline.value).map_err(|error| inline.error(error))?,
-            inline,
-        )
-    } else if native_keys.iter().all(|key| properties.peek(key).is_none())
-        && let Some(option) = properties.text(&["java.security.auth.login.config"])?
-    {
-        // A second '=' tells the JVM to use this file alone.
-        let file = Path::new(
-            option
-                .value
-                .trim_start_matches('=')
-                .trim_start_matches("file:"),
-        );
-        let text = small_file::read_text(file).map_err(|error| option.error(error))?;
-        let module = jaas::parse_file(&text).with_context(|| file.display().to_string())?;
-        (
-            module,
-            Setting {
-                key: "KafkaClient".into(),
-                source: Source::JaasFile(file.to_owned()),
-                ..option
-            },
-        )
-    } else {
+    if native_keys.iter().any(|key| properties.peek(key).is_some()) {
+        return Ok(None);
+    }
+    let Some(option) = properties.take_text(&["java.security.auth.login.config"])? else {
         return Ok(None);
     };
+    // A second '=' tells the JVM to use this file alone.
+    let location = option.value.trim_start_matches('=');
+    let file = Path::new(location.trim_start_matches("file:"));
+    let text = small_file::read_text(file).map_err(|error| option.error(error))?;
+    let module = jaas::parse_file(&text).with_context(|| file.display().to_string())?;
+    let origin = Setting {
+        key: "KafkaClient".into(),
+        source: Source::JaasFile(file.to_owned()),
+        ..option
+    };
+    add_options(properties, module, &origin).map(Some)
+}
 
+fn add_options(
+    properties: &mut Properties,
+    module: LoginModule,
+    origin: &Setting,
+) -> Result<ModuleKind> {
     let name = module.class.rsplit('.').next().unwrap_or_default();
-    let known = ["Plain", "Scram", "OAuthBearer", "Krb5", "IAM"];
-    if !name
-        .strip_suffix("LoginModule")
-        .is_some_and(|kind| known.contains(&kind))
-    {
-        return Err(origin.error(format_args!(
-            "kcg cannot run the login module {}; use Kafka's own for {MECHANISMS}",
-            module.class
-        )));
-    }
+    let Ok(kind) = name.parse() else {
+        return Err(origin.error_with_hint(
+            format_args!("kcg cannot run the login module {}", module.class),
+            &format!("use Kafka's own for {MECHANISMS}"),
+        ));
+    };
     for option in module.options {
         let key = format!("{JAAS_OPTION}{}", option.name);
         properties.insert(Setting {
@@ -149,18 +188,25 @@ fn unpack_jaas(properties: &mut Properties) -> Result<Option<String>> {
             ..origin.clone()
         });
     }
-    Ok(Some(name.to_owned()))
+    Ok(kind)
 }
 
-fn password(properties: &mut Properties, native: &mut Native, mechanism: &str) -> Result<Login> {
+fn password(
+    properties: &mut Properties,
+    native: &mut NativeConfig,
+    mechanism: Mechanism,
+) -> Result<Login> {
     const TOKEN_AUTH: &str = "JAAS option tokenauth";
-    if let Some(delegation) = properties.text(&[TOKEN_AUTH])?
-        && delegation.is_true()?
+    if let Some(delegation) = properties.take_text(&[TOKEN_AUTH])?
+        && delegation.to_bool()?
     {
-        return Err(delegation.error("kcg cannot log in with a delegation token; use a SCRAM user"));
+        return Err(delegation.error_with_hint(
+            "kcg cannot log in with a delegation token",
+            "use a SCRAM user",
+        ));
     }
-    let user = properties.text(&["JAAS option username", "sasl.username"])?;
-    let password = properties.secret(&["JAAS option password", "sasl.password"])?;
+    let user = properties.take_text(&["JAAS option username", "sasl.username"])?;
+    let password = properties.take_secret(&["JAAS option password", "sasl.password"])?;
     let (Some(user), Some(password)) = (user, password) else {
         bail!(
             "{mechanism} needs a username and a password; set them in sasl.jaas.config (where each \
@@ -172,8 +218,9 @@ fn password(properties: &mut Properties, native: &mut Native, mechanism: &str) -
     Ok(Login::Password { user: user.value })
 }
 
-fn kerberos(properties: &mut Properties, native: &mut Native) -> Result<Kerberos> {
-    let service = properties.text(&["sasl.kerberos.service.name", "JAAS option serviceName"])?;
+fn kerberos(properties: &mut Properties, native: &mut NativeConfig) -> Result<Kerberos> {
+    let service =
+        properties.take_text(&["sasl.kerberos.service.name", "JAAS option serviceName"])?;
     native.set(
         "sasl.kerberos.service.name",
         service.as_ref().map_or("kafka", |name| &name.value),
@@ -181,13 +228,13 @@ fn kerberos(properties: &mut Properties, native: &mut Native) -> Result<Kerberos
     // Otherwise librdkafka runs kinit through a shell, and overwrites the user's tickets.
     native.set("sasl.kerberos.min.time.before.relogin", "0");
 
-    if properties.is_true(&["JAAS option useKeyTab"])? == Some(false) {
+    if properties.take_bool(&["JAAS option useKeyTab"])? == Some(false) {
         properties.discard(&["JAAS option keyTab"]);
     }
-    let keytab = properties.text(&["JAAS option keyTab", "sasl.kerberos.keytab"])?;
-    let principal = properties.text(&["JAAS option principal", "sasl.kerberos.principal"])?;
-    let ticket_cache = properties.text(&["JAAS option ticketCache"])?;
-    let configuration = properties.text(&["java.security.krb5.conf"])?;
+    let keytab = properties.take_text(&["JAAS option keyTab", "sasl.kerberos.keytab"])?;
+    let principal = properties.take_text(&["JAAS option principal", "sasl.kerberos.principal"])?;
+    let ticket_cache = properties.take_text(&["JAAS option ticketCache"])?;
+    let configuration = properties.take_text(&["java.security.krb5.conf"])?;
     Ok(Kerberos {
         principal: principal.map(|principal| principal.value),
         keytab: keytab.as_ref().map(readable_keytab).transpose()?,

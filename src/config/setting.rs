@@ -1,11 +1,11 @@
-//! One value, with the place that gave it.
+//! One setting, with the file and line or the flag that it came from.
 
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result};
 
-use super::UsageError;
+use crate::model::exit::{Exit, ExitError};
 use crate::small_file;
 
 /// Where settings come from. A later variant beats an earlier one.
@@ -19,7 +19,7 @@ pub enum Source {
     Flag,
 }
 
-/// It displays as its place and key, never as its value.
+/// A setting displays as its source and key. Its value may be a secret, and is left out.
 #[derive(Clone)]
 pub struct Setting {
     pub key: String,
@@ -30,15 +30,19 @@ pub struct Setting {
 
 impl Setting {
     pub fn error(&self, problem: impl Display) -> Error {
-        let message = format!("{self}: {problem:#}");
-        match self.source {
-            Source::Flag => UsageError(message).into(),
-            _ => anyhow!(message),
-        }
+        self.exit_error(problem).into()
     }
 
     pub fn error_with_hint(&self, problem: impl Display, hint: &str) -> Error {
-        self.error(format_args!("{problem:#}; {hint}"))
+        self.exit_error(problem).with_hint(hint).into()
+    }
+
+    fn exit_error(&self, problem: impl Display) -> ExitError {
+        let exit = match self.source {
+            Source::Flag => Exit::Usage,
+            _ => Exit::Failed,
+        };
+        exit.because(format!("{self}: {problem:#}"))
     }
 
     /// The error for a value that kcg cannot honour. It quotes the value.
@@ -50,7 +54,7 @@ impl Setting {
         self.source == Source::JvmOption
     }
 
-    pub fn is_true(&self) -> Result<bool> {
+    pub fn to_bool(&self) -> Result<bool> {
         let value = self.value.to_ascii_lowercase();
         value
             .parse()
@@ -90,7 +94,7 @@ impl Setting {
         }
         let path = Path::new(written);
         match &self.source {
-            // A profile means the same in every directory.
+            // A profile must mean the same in every working directory.
             Source::Profile(file) => file.with_file_name(path),
             // Java looks in the working directory alone, so that comes first.
             Source::CommandConfig(file) if !path.exists() && file.with_file_name(path).exists() => {

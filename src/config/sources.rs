@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::properties::Properties;
 use super::setting::{Setting, Source};
-use super::{ConnectionFlags, UsageError, bootstrap, jvm, profiles, properties_file};
+use super::{ConnectionFlags, bootstrap, jvm, profiles, properties_file};
+use crate::model::exit::{Exit, ExitError};
 
 const BOOTSTRAP_KEYS: [&str; 2] = ["bootstrap.servers", "metadata.broker.list"];
 const BOOTSTRAP_VARIABLE: &str = "KCG_BOOTSTRAP_SERVER";
@@ -22,15 +23,19 @@ pub struct Sources<'a> {
 /// The cluster to reach.
 pub struct Target {
     pub bootstrap: Vec<String>,
-    /// The profile in use, unless its brokers were replaced, when its name would mislead.
+    /// The profile in use. It is `None` if the brokers are not the profile's own, because the
+    /// profile's name would then mislead.
     pub profile: Option<String>,
 }
 
 impl<'a> Sources<'a> {
     pub fn gather(flags: &'a ConnectionFlags) -> Result<Self> {
-        // A file named on the command line is not mixed with another cluster's credentials.
-        let inherited = variable("KCG_PROFILE").filter(|_| flags.command_config.is_none());
-        let profile = flags.profile.clone().or(inherited);
+        let profile = match (&flags.profile, &flags.command_config) {
+            (Some(name), _) => Some(name.clone()),
+            // A file on the command line must not be mixed with another cluster's credentials.
+            (None, Some(_)) => None,
+            (None, None) => variable("KCG_PROFILE"),
+        };
         let overrides = flags
             .overrides()
             .iter()
@@ -58,53 +63,75 @@ impl<'a> Sources<'a> {
     }
 
     pub fn target(&mut self) -> Result<Target> {
-        let key = self.properties.choose(&BOOTSTRAP_KEYS);
-        let source = key
+        let source = self
+            .properties
+            .choose(&BOOTSTRAP_KEYS)
             .and_then(|key| self.properties.peek(key))
             .map(|setting| setting.source.clone());
-        let named_by_flags = match source {
-            Some(Source::Profile(_)) => self.flags.profile.is_some(),
-            _ => source.is_some(),
+        let replacement = self.replacement_bootstrap(source.as_ref())?;
+        let configured = self.configured_bootstrap();
+
+        if let Some(bootstrap) = replacement {
+            // An error in the file's value, such as a placeholder, does no harm when it is replaced.
+            let is_same_cluster = match configured {
+                Ok(Some(list)) => list == bootstrap,
+                Ok(None) => true,
+                Err(_) => false,
+            };
+            return Ok(self.target_at(bootstrap, is_same_cluster));
+        }
+        let Some(bootstrap) = configured? else {
+            let hint = format!(
+                "pass -b HOST:PORT, set {BOOTSTRAP_VARIABLE}, or put bootstrap.servers in a profile \
+                 or --command-config file"
+            );
+            let error = Exit::Usage.because("no bootstrap server");
+            return Err(error.with_hint(hint).into());
         };
-        let replacement = match (&self.flags.bootstrap_server, variable(BOOTSTRAP_VARIABLE)) {
-            (Some(list), _) => Some(bootstrap::parse(list, "--bootstrap-server")?),
-            (None, Some(list)) if !named_by_flags => {
-                Some(bootstrap::parse(&list, BOOTSTRAP_VARIABLE)?)
-            }
-            _ => None,
-        };
-        let configured = self.properties.text(&BOOTSTRAP_KEYS).and_then(|setting| {
-            Ok(setting
-                .map(|setting| bootstrap::parse(&setting.value, &setting.to_string()))
-                .transpose()?)
-        });
-        let (bootstrap, replaced) = match (replacement, configured) {
-            // A placeholder in the file does no harm when it is not used.
-            (Some(given), configured) => {
-                let same = configured.is_ok_and(|list| list.is_none_or(|list| list == given));
-                (given, !same)
-            }
-            (None, configured) => {
-                let missing = format!(
-                    "no bootstrap server; pass -b HOST:PORT, set {BOOTSTRAP_VARIABLE}, or put \
-                     bootstrap.servers in a profile or --command-config file"
-                );
-                (
-                    configured?.ok_or(UsageError(missing))?,
-                    !matches!(source, Some(Source::Profile(_))),
-                )
-            }
-        };
-        Ok(Target {
-            bootstrap,
-            profile: self.profile.clone().filter(|_| !replaced),
-        })
+        Ok(self.target_at(bootstrap, matches!(source, Some(Source::Profile(_)))))
     }
 
-    /// The flags that repeat this connection from any directory. Call it after translation,
-    /// which decides what may be shown.
-    pub fn words(&self, target: &Target) -> Result<Vec<String>> {
-        // Always the address, as the file or the environment may name another cluster by then.
+    /// The addresses from `-b` or the environment, if they beat a `bootstrap.servers` from `source`.
+    fn replacement_bootstrap(&self, source: Option<&Source>) -> Result<Option<Vec<String>>> {
+        if let Some(list) = &self.flags.bootstrap_server {
+            return Ok(Some(bootstrap::parse(list, "--bootstrap-server")?));
+        }
+        let beats_the_variable = match source {
+            // A profile from KCG_PROFILE is weaker than KCG_BOOTSTRAP_SERVER.
+            Some(Source::Profile(_)) => self.flags.profile.is_some(),
+            Some(_) => true,
+            None => false,
+        };
+        if !beats_the_variable && let Some(list) = variable(BOOTSTRAP_VARIABLE) {
+            return Ok(Some(bootstrap::parse(&list, BOOTSTRAP_VARIABLE)?));
+        }
+        Ok(None)
+    }
+
+    fn configured_bootstrap(&mut self) -> Result<Option<Vec<String>>> {
+        let Some(setting) = self.properties.take_text(&BOOTSTRAP_KEYS)? else {
+            return Ok(None);
+        };
+        Ok(Some(bootstrap::parse(
+            &setting.value,
+            &setting.to_string(),
+        )?))
+    }
+
+    fn target_at(&self, bootstrap: Vec<String>, is_profiles_cluster: bool) -> Target {
+        let profile = if is_profiles_cluster {
+            self.profile.clone()
+        } else {
+            None
+        };
+        Target { bootstrap, profile }
+    }
+
+    /// The flags that repeat this connection from any directory. Call this after the translation,
+    /// which decides which values are secrets.
+    pub fn connection_words(&self, target: &Target) -> Result<Vec<String>> {
+        // The address is always given, because the file or the environment may name another cluster
+        // by the time that the command is run.
         let mut words = vec!["-b".to_owned(), target.bootstrap.join(",")];
         if let Some(name) = &self.profile {
             words.extend(["--profile".to_owned(), name.clone()]);
@@ -147,7 +174,7 @@ fn read(file: &Path, source: Source) -> Result<Vec<Setting>> {
     Ok(settings.collect())
 }
 
-fn parse_override(word: &str) -> Result<Setting, UsageError> {
+fn parse_override(word: &str) -> Result<Setting, ExitError> {
     let is_key = |key: &str| {
         !key.is_empty()
             && key
@@ -161,8 +188,6 @@ fn parse_override(word: &str) -> Result<Setting, UsageError> {
             source: Source::Flag,
             line: None,
         }),
-        _ => Err(UsageError(
-            "-X takes KEY=VALUE, such as -X security.protocol=SSL".into(),
-        )),
+        _ => Err(Exit::Usage.because("-X takes KEY=VALUE, such as -X security.protocol=SSL")),
     }
 }

@@ -267,7 +267,9 @@ fn read_pem(text: &str, key_password: Option<Password>) -> Result<Store> {
             store
                 .certificates
                 .push(certificate.context("a PEM certificate is damaged")?);
-        } else if let Some(password) = key_password.filter(|_| label.ends_with("PRIVATE KEY")) {
+        } else if label.ends_with("PRIVATE KEY")
+            && let Some(password) = key_password
+        {
             ensure!(
                 store.key.is_none(),
                 "there are several private keys; keep one"
@@ -279,6 +281,7 @@ fn read_pem(text: &str, key_password: Option<Password>) -> Result<Store> {
 }
 
 fn read_pem_key(label: &str, body: &str, password: Password) -> Result<PKey<Private>> {
+    // OpenSSL insists on line breaks, so the block is written again from its words.
     let words: Vec<&str> = body.split_whitespace().collect();
     let (headers, base64) = match words.as_slice() {
         ["Proc-Type:", kind, "DEK-Info:", cipher, rest @ ..] => (
@@ -287,6 +290,7 @@ fn read_pem_key(label: &str, body: &str, password: Password) -> Result<PKey<Priv
         ),
         _ => (String::new(), words.concat()),
     };
+    let is_encrypted = label.starts_with("ENCRYPTED") || !headers.is_empty();
     let mut pem = format!("-----BEGIN {label}-----\n{headers}").into_bytes();
     for line in base64.as_bytes().chunks(64) {
         pem.extend(line);
@@ -294,11 +298,9 @@ fn read_pem_key(label: &str, body: &str, password: Password) -> Result<PKey<Priv
     }
     pem.extend(format!("-----END {label}-----\n").bytes());
     // Even an empty password is passed, or OpenSSL would prompt on the terminal.
-    PKey::private_key_from_pem_passphrase(&pem, password.text().as_bytes()).map_err(|_| match label
-        .starts_with("ENCRYPTED")
-        || !headers.is_empty()
-    {
-        true => password.rejected("private key"),
-        false => anyhow!("the PEM private key is damaged"),
-    })
+    match PKey::private_key_from_pem_passphrase(&pem, password.text().as_bytes()) {
+        Ok(key) => Ok(key),
+        Err(_) if is_encrypted => Err(password.rejected("private key")),
+        Err(_) => bail!("the PEM private key is damaged"),
+    }
 }

@@ -6,17 +6,17 @@ use anyhow::{Result, bail};
 use openssl::asn1::Asn1Time;
 use openssl::x509::X509;
 
-use super::Native;
 use super::jvm::JvmStores;
+use super::native::NativeConfig;
 use super::properties::Properties;
 use super::setting::Setting;
 use super::stores::{self, Identity, Password};
 
-/// librdkafka cannot set a least version. This suite needs a pre-shared key, which we never have,
-/// so as the whole TLS 1.2 list it leaves only TLS 1.3 on offer.
+/// librdkafka cannot set a minimum TLS version. This suite needs a pre-shared key, which kcg never
+/// has, so making it the only TLS 1.2 suite leaves only TLS 1.3 on offer.
 const ONLY_TLS_1_3: &str = "PSK-AES256-GCM-SHA384";
 
-/// What explains a failed handshake.
+/// The facts about the TLS settings that are needed to explain a failed handshake.
 #[derive(Clone)]
 pub struct Tls {
     pub verifies_certificates: bool,
@@ -27,13 +27,17 @@ pub struct Tls {
 
 #[derive(Clone)]
 pub struct ClientCertificate {
-    /// When it ran out, if it has.
+    /// The date on which it expired, or `None` if it is still valid.
     pub expired_on: Option<String>,
 }
 
-pub fn translate(properties: &mut Properties, native: &mut Native, jvm: &JvmStores) -> Result<Tls> {
+pub fn translate(
+    properties: &mut Properties,
+    native: &mut NativeConfig,
+    jvm: &JvmStores,
+) -> Result<Tls> {
     for key in ["ssl.truststore.type", "ssl.keystore.type"] {
-        if let Some(kind) = properties.text(&[key])?
+        if let Some(kind) = properties.take_text(&[key])?
             && !["JKS", "PKCS12", "P12", "PEM", "JCEKS"]
                 .contains(&kind.value.to_uppercase().as_str())
         {
@@ -49,13 +53,13 @@ pub fn translate(properties: &mut Properties, native: &mut Native, jvm: &JvmStor
     versions_and_ciphers(properties, native)?;
 
     let verifies_certificates = properties
-        .is_true(&["enable.ssl.certificate.verification"])?
+        .take_bool(&["enable.ssl.certificate.verification"])?
         .unwrap_or(true);
     native.set(
         "enable.ssl.certificate.verification",
         verifies_certificates.to_string(),
     );
-    if let Some(list) = properties.text(&["ssl.crl.location"])? {
+    if let Some(list) = properties.take_text(&["ssl.crl.location"])? {
         // OpenSSL would report a missing file as "BIO lib".
         list.read()?;
         native.set("ssl.crl.location", list.path().to_string_lossy());
@@ -79,7 +83,7 @@ pub fn translate(properties: &mut Properties, native: &mut Native, jvm: &JvmStor
     })
 }
 
-fn trust(properties: &mut Properties, native: &mut Native, jvm: &JvmStores) -> Result<()> {
+fn trust(properties: &mut Properties, native: &mut NativeConfig, jvm: &JvmStores) -> Result<()> {
     const PASSWORD_KEY: &str = "ssl.truststore.password";
     let chosen = properties.choose(&[
         "ssl.truststore.certificates",
@@ -107,7 +111,7 @@ fn trust(properties: &mut Properties, native: &mut Native, jvm: &JvmStores) -> R
     Ok(())
 }
 
-fn default_trust(native: &mut Native, jvm: &JvmStores) -> Result<()> {
+fn default_trust(native: &mut NativeConfig, jvm: &JvmStores) -> Result<()> {
     let certificates = jvm.trusted_certificates()?;
     if !certificates.is_empty() {
         native.set("ssl.ca.pem", to_pem(&certificates)?);
@@ -128,7 +132,7 @@ pub fn trusted_certificates(
     properties: &mut Properties,
     password_key: &str,
 ) -> Result<Vec<X509>> {
-    let password = properties.secret(&[password_key])?;
+    let password = properties.take_secret(&[password_key])?;
     stores::open_trust_store(store, Password::new(password_key, &password))
 }
 
@@ -152,9 +156,9 @@ fn identity(properties: &mut Properties) -> Result<Option<Identity>> {
             "ssl.certificate.location",
         ],
     )?;
-    let store_password = properties.secret(&[STORE_PASSWORD])?;
+    let store_password = properties.take_secret(&[STORE_PASSWORD])?;
     let store_password = Password::new(STORE_PASSWORD, &store_password);
-    let key_password = properties.secret(&[KEY_PASSWORD])?;
+    let key_password = properties.take_secret(&[KEY_PASSWORD])?;
     let key_password = Password::new(KEY_PASSWORD, &key_password);
 
     let Some(key_source) = key_source else {
@@ -183,7 +187,7 @@ fn identity(properties: &mut Properties) -> Result<Option<Identity>> {
 }
 
 /// Has librdkafka show this identity to the brokers.
-fn present(identity: &Identity, native: &mut Native) -> Result<ClientCertificate> {
+fn present(identity: &Identity, native: &mut NativeConfig) -> Result<ClientCertificate> {
     let key = identity.key.private_key_to_pem_pkcs8()?;
     native.set("ssl.key.pem", String::from_utf8(key)?);
     native.set("ssl.certificate.pem", to_pem(&identity.chain)?);
@@ -206,9 +210,9 @@ fn take_chosen_store(properties: &mut Properties, keys: &[&str]) -> Result<Optio
 /// Takes a path as text, which messages may quote, and inline PEM as a secret.
 pub fn take_store(properties: &mut Properties, key: &str) -> Result<Option<Setting>> {
     if stores::is_inline(key) {
-        properties.secret(&[key])
+        properties.take_secret(&[key])
     } else {
-        properties.text(&[key])
+        properties.take_text(&[key])
     }
 }
 
@@ -220,10 +224,10 @@ fn to_pem(certificates: &[X509]) -> Result<String> {
     Ok(String::from_utf8(blocks.concat())?)
 }
 
-fn host_name_check(properties: &mut Properties, native: &mut Native) -> Result<()> {
+fn host_name_check(properties: &mut Properties, native: &mut NativeConfig) -> Result<()> {
     const KEY: &str = "ssl.endpoint.identification.algorithm";
     let blank = properties.is_blank(KEY);
-    let algorithm = match properties.text(&[KEY])? {
+    let algorithm = match properties.take_text(&[KEY])? {
         None if blank => "none",
         None => "https",
         Some(given) => match given.value.to_lowercase().as_str() {
@@ -240,14 +244,14 @@ fn host_name_check(properties: &mut Properties, native: &mut Native) -> Result<(
     Ok(())
 }
 
-fn versions_and_ciphers(properties: &mut Properties, native: &mut Native) -> Result<()> {
-    // This names the newest version to try. OpenSSL offers 1.2 and 1.3 whatever it says.
+fn versions_and_ciphers(properties: &mut Properties, native: &mut NativeConfig) -> Result<()> {
+    // ssl.protocol names the newest version to try. OpenSSL offers 1.2 and 1.3 whatever it says.
     properties.discard(&["ssl.protocol"]);
     let mut ciphers = properties
-        .text(&["ssl.cipher.suites"])?
+        .take_text(&["ssl.cipher.suites"])?
         .map(|list| openssl_ciphers(&list))
         .transpose()?;
-    if let Some(versions) = properties.text(&["ssl.enabled.protocols"])? {
+    if let Some(versions) = properties.take_text(&["ssl.enabled.protocols"])? {
         let allows = |version| {
             versions
                 .value
@@ -266,7 +270,7 @@ fn versions_and_ciphers(properties: &mut Properties, native: &mut Native) -> Res
     Ok(())
 }
 
-/// Java's suite names as OpenSSL's list, which covers TLS 1.2 alone.
+/// Translates Java's suite names into OpenSSL's cipher list, which applies only to TLS 1.2.
 fn openssl_ciphers(list: &Setting) -> Result<String> {
     if !list.value.starts_with("TLS_") && !list.value.starts_with("SSL_") {
         return Ok(list.value.clone());
@@ -279,13 +283,13 @@ fn openssl_ciphers(list: &Setting) -> Result<String> {
     if known.is_empty() {
         return Err(list.unsupported("name a suite that OpenSSL has"));
     }
-    let older: Vec<&str> = known
+    let tls_1_2: Vec<&str> = known
         .into_iter()
         .filter(|name| !name.starts_with("TLS_"))
         .collect();
-    Ok(if older.is_empty() {
+    Ok(if tls_1_2.is_empty() {
         ONLY_TLS_1_3.to_owned()
     } else {
-        older.join(":")
+        tls_1_2.join(":")
     })
 }

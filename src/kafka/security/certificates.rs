@@ -11,7 +11,7 @@ use rdkafka::config::NativeClientConfig;
 
 use crate::kafka::cause::Cause;
 
-// OpenSSL's X509_V_* codes.
+// These are OpenSSL's X509_V_OK and X509_V_ERR_* codes, from x509_vfy.h.
 const OK: c_int = 0;
 const NOT_YET_VALID: c_int = 9;
 const EXPIRED: c_int = 10;
@@ -59,7 +59,7 @@ pub fn allow_partial_chains() {
 pub fn explain_refusals(config: &NativeClientConfig) {
     allow_partial_chains();
     // SAFETY: `config` is live, and the callback keeps no state.
-    unsafe { rd_kafka_conf_set_ssl_cert_verify_cb(config.ptr(), Some(judge)) };
+    unsafe { rd_kafka_conf_set_ssl_cert_verify_cb(config.ptr(), Some(verify_callback)) };
 }
 
 /// The cause in a log line, if the line is about a refused certificate.
@@ -71,12 +71,13 @@ pub fn cause_in(log: &str) -> Option<Cause> {
     Some(Cause::refusal(finding, hint))
 }
 
-/// Called for each certificate of the chain and each fault that OpenSSL finds. Zero refuses.
-unsafe extern "C" fn judge(
+/// librdkafka calls this for each certificate of the chain and each error that OpenSSL finds.
+/// Returning zero refuses the certificate.
+unsafe extern "C" fn verify_callback(
     _handle: *mut rd_kafka_t,
     _broker_name: *const c_char,
     _broker_id: i32,
-    fault: *mut c_int,
+    error: *mut c_int,
     _depth: c_int,
     der: *const c_char,
     der_length: usize,
@@ -84,31 +85,29 @@ unsafe extern "C" fn judge(
     reason_capacity: usize,
     _opaque: *mut c_void,
 ) -> c_int {
-    // SAFETY: librdkafka passes a code, a certificate and a text buffer, valid for these lengths
-    // and ours alone until we return.
-    let (fault, der, reason) = unsafe {
-        (
-            *fault,
-            std::slice::from_raw_parts(der.cast::<u8>(), der_length),
-            std::slice::from_raw_parts_mut(reason.cast::<u8>(), reason_capacity),
-        )
-    };
-    if fault == OK {
+    // SAFETY: librdkafka passes a pointer to OpenSSL's code that is valid during the call.
+    let error = unsafe { *error };
+    if error == OK {
         return 1;
     }
-    let text = X509::from_der(der).map_or("its certificate is unreadable".into(), |read| {
-        explain(fault, &read)
-    });
+    // SAFETY: librdkafka passes a certificate of this length that is valid during the call.
+    let der = unsafe { std::slice::from_raw_parts(der.cast::<u8>(), der_length) };
+    // SAFETY: librdkafka passes a buffer of this length that only this call uses.
+    let reason = unsafe { std::slice::from_raw_parts_mut(reason.cast::<u8>(), reason_capacity) };
+    let text = match X509::from_der(der) {
+        Ok(certificate) => explain(error, &certificate),
+        Err(_) => "its certificate is unreadable".into(),
+    };
     let length = text.floor_char_boundary(reason_capacity - 1);
     reason[..length].copy_from_slice(&text.as_bytes()[..length]);
     reason[length] = 0;
     0
 }
 
-/// The finding, a semicolon and the next step.
-fn explain(fault: c_int, certificate: &X509) -> String {
+/// Returns a finding and a hint, joined by the semicolon at which [`cause_in`] splits them again.
+fn explain(error: c_int, certificate: &X509) -> String {
     let subject = name(certificate.subject_name());
-    match fault {
+    match error {
         EXPIRED => format!(
             "its certificate has expired ({subject}, on {}); have it renewed, or check this machine's clock",
             certificate.not_after()
@@ -117,11 +116,11 @@ fn explain(fault: c_int, certificate: &X509) -> String {
             "its certificate ({subject}) is not valid before {}; check this machine's clock",
             certificate.not_before()
         ),
-        _ if UNTRUSTED.contains(&fault) => format!(
+        _ if UNTRUSTED.contains(&error) => format!(
             "its certificate is not trusted (issued by {}); add that authority to ssl.truststore.location",
             name(certificate.issuer_name())
         ),
-        _ if WRONG_NAME.contains(&fault) => {
+        _ if WRONG_NAME.contains(&error) => {
             let names = certificate.subject_alt_names().into_iter().flatten();
             let names: Vec<String> = names
                 .filter_map(|name| name.dnsname().map(str::to_owned))
@@ -139,9 +138,9 @@ fn explain(fault: c_int, certificate: &X509) -> String {
         }
         _ => {
             // SAFETY: the code came from OpenSSL, which has a static text for each of its own.
-            let fault = unsafe { X509VerifyResult::from_raw(fault) };
+            let error = unsafe { X509VerifyResult::from_raw(error) };
             format!(
-                "its certificate ({subject}) was refused ({fault}); have the broker's operator check it"
+                "its certificate ({subject}) was refused ({error}); have the broker's operator check it"
             )
         }
     }

@@ -12,20 +12,21 @@ use anyhow::{Result, anyhow};
 
 use crate::config::Kerberos;
 
+/// GSSAPI's `gss_buffer_desc`.
 #[repr(C)]
 struct Buffer {
     length: usize,
     value: *mut c_void,
 }
 
-/// The library would go on trying a silent KDC for half a minute.
-const KDC_PATIENCE: Duration = Duration::from_secs(10);
+/// The Kerberos library would go on trying a silent KDC for half a minute.
+const KDC_TIMEOUT: Duration = Duration::from_secs(10);
 
-const INITIATE: c_int = 1;
-const MECHANISM_CODE: c_int = 2;
-const FOR_AS_LONG_AS_POSSIBLE: u32 = u32::MAX;
+const GSS_C_INITIATE: c_int = 1;
+const GSS_C_MECH_CODE: c_int = 2;
+const GSS_C_INDEFINITE: u32 = u32::MAX;
 
-// From the MIT library that the `kerberos` feature links.
+// These are from the MIT library that the `kerberos` feature links.
 unsafe extern "C" {
     static GSS_KRB5_NT_PRINCIPAL_NAME: *const c_void;
     static gss_mech_set_krb5: *const c_void;
@@ -59,7 +60,7 @@ unsafe extern "C" {
     fn gss_release_buffer(minor: *mut u32, buffer: *mut Buffer) -> u32;
 }
 
-/// Call it before creating any handle. Only the first call does anything.
+/// Call this before creating any librdkafka client. Only the first call does anything.
 pub fn log_in(login: &Kerberos) -> Result<()> {
     static OUTCOME: OnceLock<Result<(), String>> = OnceLock::new();
     let outcome = OUTCOME.get_or_init(|| {
@@ -72,26 +73,25 @@ pub fn log_in(login: &Kerberos) -> Result<()> {
         let principal = login.principal.clone();
         thread::spawn(move || sender.send(acquire(principal.as_deref())));
         receiver
-            .recv_timeout(KDC_PATIENCE)
+            .recv_timeout(KDC_TIMEOUT)
             .unwrap_or_else(|_| Err("the KDC did not answer in time".into()))
     });
-    let advice = match login.keytab {
+    let hint = match login.keytab {
         Some(_) => "check the keytab, the principal and krb5.conf",
         None => "run kinit, or name a keytab",
     };
     outcome
         .clone()
-        .map_err(|cause| anyhow!("cannot log in with Kerberos: {cause}; {advice}"))
+        .map_err(|cause| anyhow!("cannot log in with Kerberos: {cause}; {hint}"))
 }
 
-/// The library takes these settings in no other way.
+/// The Kerberos library takes these settings only from environment variables.
 fn environment(login: &Kerberos) -> impl Iterator<Item = (&'static str, OsString)> {
     // With a keytab, tickets stay in memory and the user's own are untouched.
-    let cache = login
-        .keytab
-        .as_ref()
-        .map(|_| "MEMORY:kcg".into())
-        .or(login.ticket_cache.clone());
+    let cache = match login.keytab {
+        Some(_) => Some("MEMORY:kcg".into()),
+        None => login.ticket_cache.clone(),
+    };
     let variables = [
         ("KRB5_CONFIG", login.configuration.clone()),
         ("KRB5_CLIENT_KTNAME", login.keytab.clone()),
@@ -104,25 +104,29 @@ fn environment(login: &Kerberos) -> impl Iterator<Item = (&'static str, OsString
 
 /// Leaves a ticket for `principal` in the default cache.
 fn acquire(principal: Option<&str>) -> Result<(), String> {
-    let (mut name, mut credential, mut code, mut seconds_left) = (null_mut(), null_mut(), 0, 0);
+    let mut name = null_mut();
+    let mut credential = null_mut();
+    let mut code = 0;
+    let mut seconds_left = 0;
     // SAFETY: every pointer is to a local or to `principal`, which the library only reads. It
     // leaves outputs null on failure, and releasing null is allowed.
     unsafe {
-        let mut status = principal.map_or(0, |principal| {
+        let mut status = 0;
+        if let Some(principal) = principal {
             let text = Buffer {
                 length: principal.len(),
                 value: principal.as_ptr().cast_mut().cast(),
             };
-            gss_import_name(&mut code, &text, GSS_KRB5_NT_PRINCIPAL_NAME, &mut name)
-        });
+            status = gss_import_name(&mut code, &text, GSS_KRB5_NT_PRINCIPAL_NAME, &mut name);
+        }
         if status == 0 {
             // Asking how long it lasts makes the library find a ticket now, not at first use.
             status = gss_acquire_cred(
                 &mut code,
                 name,
-                FOR_AS_LONG_AS_POSSIBLE,
+                GSS_C_INDEFINITE,
                 gss_mech_set_krb5,
-                INITIATE,
+                GSS_C_INITIATE,
                 &mut credential,
                 null_mut(),
                 &mut seconds_left,
@@ -147,7 +151,7 @@ fn describe(code: u32) -> String {
     };
     // SAFETY: on success `text` holds `length` bytes, which are copied before they are released.
     unsafe {
-        if gss_display_status(&mut 0, code, MECHANISM_CODE, null(), &mut 0, &mut text) != 0 {
+        if gss_display_status(&mut 0, code, GSS_C_MECH_CODE, null(), &mut 0, &mut text) != 0 {
             return format!("error {code}");
         }
         let copy =

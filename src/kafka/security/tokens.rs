@@ -14,21 +14,22 @@ use rdkafka::client::Client;
 use super::certificates;
 use crate::auth::{Token, Tokens};
 
-/// The first token is also bounded by the command's own deadline.
-const FETCH_LIMIT: Duration = Duration::from_secs(60);
-/// Short naps notice a dropped client, and a laptop that slept past the token's end.
-const NAP: Duration = Duration::from_millis(200);
-const RETRY_PAUSE: Duration = Duration::from_secs(2);
+/// The limit for each request or command. The wait for the first token also ends at `--timeout`.
+const FETCH_TIMEOUT: Duration = Duration::from_secs(60);
+/// The thread sleeps in short steps, so that it notices a dropped client, and a token that expired
+/// while the machine was suspended.
+const SLEEP_STEP: Duration = Duration::from_millis(200);
+const RETRY_BACKOFF: Duration = Duration::from_secs(2);
 
-/// Returns at once; the client connects when it has a token. Being left without one is reported as
-/// an error event, for [`failure_in`] to find.
+/// Returns at once, and the client connects when it has a token. A failure to get one arrives as an
+/// error event, which [`failure_in`] recognises.
 pub fn keep_supplied(client: &Arc<Client>, tokens: &Tokens) {
     // The token endpoint may use TLS even if the brokers do not. The client has no token yet, so it
     // has not started a handshake.
     certificates::allow_partial_chains();
     let client = Arc::downgrade(client);
     let tokens = tokens.clone();
-    thread::spawn(move || supply(&client, &tokens));
+    thread::spawn(move || refresh_loop(&client, &tokens));
 }
 
 pub fn failure_in(error: &str) -> Option<&str> {
@@ -36,49 +37,55 @@ pub fn failure_in(error: &str) -> Option<&str> {
 }
 
 /// Runs until the client is gone.
-fn supply(client: &Weak<Client>, tokens: &Tokens) -> Option<()> {
+fn refresh_loop(client: &Weak<Client>, tokens: &Tokens) {
     let mut expires = UNIX_EPOCH;
-    loop {
-        let fetched = tokens.current(FETCH_LIMIT);
-        let live = client.upgrade()?;
-        let due = match fetched.and_then(|token| hand_over(&live, &token, tokens).map(|()| token)) {
+    while client.strong_count() > 0 {
+        let next_refresh = match refresh(client, tokens) {
             Ok(token) => {
                 expires = token.expires;
                 token.renew_at
             }
             Err(error) => {
-                // While the last token is good, a failed renewal harms nothing.
-                if expires <= SystemTime::now() {
-                    report(&live, &error);
+                // A failed refresh does no harm while the last token is still valid.
+                if expires <= SystemTime::now()
+                    && let Some(client) = client.upgrade()
+                {
+                    set_token_failure(&client, &error);
                 }
-                SystemTime::now() + RETRY_PAUSE
+                SystemTime::now() + RETRY_BACKOFF
             }
         };
-        drop(live);
-        thread::sleep(NAP);
-        while SystemTime::now() < due && client.strong_count() > 0 {
-            thread::sleep(NAP);
+        thread::sleep(SLEEP_STEP);
+        while SystemTime::now() < next_refresh && client.strong_count() > 0 {
+            thread::sleep(SLEEP_STEP);
         }
-        client.upgrade()?;
     }
 }
 
-fn hand_over(client: &Client, token: &Token, tokens: &Tokens) -> Result<()> {
+/// The client is not held during the fetch, which would keep it from being destroyed.
+fn refresh(client: &Weak<Client>, tokens: &Tokens) -> Result<Token> {
+    let token = tokens.current(FETCH_TIMEOUT)?;
+    if let Some(client) = client.upgrade() {
+        set_token(&client, &token, tokens)?;
+    }
+    Ok(token)
+}
+
+fn set_token(client: &Client, token: &Token, tokens: &Tokens) -> Result<()> {
     let value = CString::new(token.value.as_str())?;
-    let end = token
+    let expires_ms = token
         .expires
         .duration_since(UNIX_EPOCH)?
         .as_millis()
         .try_into()?;
-    let words = tokens
-        .extensions()
-        .iter()
-        .flat_map(|extension| [&extension.name, &extension.value]);
-    let words = words
-        .map(|word| CString::new(word.as_str()))
-        .collect::<Result<Vec<_>, _>>()?;
-    let mut extensions: Vec<*const c_char> = words.iter().map(|word| word.as_ptr()).collect();
-    // The library's explanation quotes the value, so it goes unread.
+    // librdkafka takes the extensions as one array of alternating names and values.
+    let mut strings = Vec::new();
+    for extension in tokens.extensions() {
+        strings.push(CString::new(extension.name.as_str())?);
+        strings.push(CString::new(extension.value.as_str())?);
+    }
+    let mut extensions: Vec<*const c_char> = strings.iter().map(|it| it.as_ptr()).collect();
+    // librdkafka's explanation is never read, because it quotes the value that it rejected.
     let mut explanation = [0; 256];
     // SAFETY: the client is live, the strings outlive the call, which copies them, and each length
     // is that of its array.
@@ -86,8 +93,8 @@ fn hand_over(client: &Client, token: &Token, tokens: &Tokens) -> Result<()> {
         rd::rd_kafka_oauthbearer_set_token(
             client.native_ptr(),
             value.as_ptr(),
-            end,
-            // Only the library's logs use this name; the broker reads the token.
+            expires_ms,
+            // Only librdkafka's log uses this principal name. The broker reads it from the token.
             c"kcg".as_ptr(),
             extensions.as_mut_ptr(),
             extensions.len(),
@@ -103,7 +110,7 @@ fn hand_over(client: &Client, token: &Token, tokens: &Tokens) -> Result<()> {
     Ok(())
 }
 
-fn report(client: &Client, error: &anyhow::Error) {
+fn set_token_failure(client: &Client, error: &anyhow::Error) {
     let text = CString::new(format!("{error:#}").replace('\0', "")).expect("no NUL is left");
     // SAFETY: the client is live, and the text is copied.
     unsafe { rd::rd_kafka_oauthbearer_set_token_failure(client.native_ptr(), text.as_ptr()) };

@@ -85,11 +85,12 @@ fn event_hubs_dollars_are_literal_and_the_group_id_is_unused() {
         plain(credentials) + "group.id=$Default\nrequest.timeout.ms=60000",
     );
     client.logs_in();
-    let logged = client.run(&["-X", "debug=all", "describe", "open"]);
-    assert!(
-        logged.code == Some(0) && !logged.stderr.contains("$Default"),
-        "{logged:#?}"
-    );
+    // librdkafka logs the settings that it was given, group.id among them.
+    let log = client
+        .run(&["-X", "debug=conf", "describe", "open"])
+        .exits(0)
+        .says("sasl.username = ");
+    assert!(!log.stderr.contains("$Default"), "{log:#?}");
     assert!(!kafka().has_group("$Default"));
 }
 

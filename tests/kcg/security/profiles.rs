@@ -2,7 +2,7 @@
 
 use super::rig::{Client, PASSWORD, content, kafka};
 
-fn nowhere() -> String {
+fn closed_port() -> String {
     format!("127.0.0.1:{}", lab::free_port())
 }
 
@@ -37,12 +37,12 @@ fn flags_beat_a_named_profile_which_beats_the_environment() {
     let address = kafka().address("SASLTLS");
     with_profile(address)
         .flags(&["--profile", "prod"])
-        .env("KCG_BOOTSTRAP_SERVER", &nowhere())
+        .env("KCG_BOOTSTRAP_SERVER", &closed_port())
         .logs_in();
-    with_profile(&nowhere())
+    with_profile(&closed_port())
         .flags(&["--profile", "prod", "-b", address])
         .logs_in();
-    with_profile(&nowhere())
+    with_profile(&closed_port())
         .env("KCG_PROFILE", "prod")
         .env("KCG_BOOTSTRAP_SERVER", address)
         .logs_in();
@@ -50,9 +50,9 @@ fn flags_beat_a_named_profile_which_beats_the_environment() {
 
 #[test]
 fn a_named_file_takes_nothing_from_the_environments_profile_or_address() {
-    let client = with_profile(&nowhere())
+    let client = with_profile(&closed_port())
         .env("KCG_PROFILE", "prod")
-        .env("KCG_BOOTSTRAP_SERVER", &nowhere());
+        .env("KCG_BOOTSTRAP_SERVER", &closed_port());
     let file = client.write(
         "plain.properties",
         format!("bootstrap.servers={}", kafka().bootstrap()),
@@ -62,7 +62,7 @@ fn a_named_file_takes_nothing_from_the_environments_profile_or_address() {
 
 #[test]
 fn a_missing_profile_or_address_is_a_usage_error() {
-    with_profile(&nowhere())
+    with_profile(&closed_port())
         .flags(&["--profile", "prd"])
         .exits_with(2, &["no profile \"prd\"", "one of: prod"]);
     Client::bare()

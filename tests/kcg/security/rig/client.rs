@@ -17,7 +17,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// With no flags at all.
+    /// A client without any flags.
     pub fn bare() -> Self {
         Self {
             home: TempDir::new().unwrap(),
@@ -30,7 +30,7 @@ impl Client {
         Self::at(kafka().address(listener), settings)
     }
 
-    /// For settings that must fail before any connection.
+    /// A client of a closed port, for settings that must fail before any connection is made.
     pub fn offline(settings: impl AsRef<[u8]>) -> Self {
         Self::at(&format!("127.0.0.1:{}", lab::free_port()), settings)
     }
@@ -70,7 +70,7 @@ impl Client {
             .args(arguments);
         let started = Instant::now();
         let run = Run::of(kcg.output().unwrap(), started);
-        // Every password here, a private key, and the start of a JWT.
+        // Every password in these tests contains "hunter2", and every JWT starts with "eyJ".
         let key = content("alice.key");
         for secret in [
             "hunter2",
@@ -93,11 +93,13 @@ impl Client {
         self
     }
 
+    /// Describes a group that anyone may see.
     #[track_caller]
     pub fn connects(&self) -> &Self {
         self.sees(["open", "orders", "0", "4", "10", "6"])
     }
 
+    /// Describes a group that only the super users may see.
     #[track_caller]
     pub fn logs_in(&self) -> &Self {
         self.sees(VAULT_ROW)
@@ -140,12 +142,12 @@ impl Client {
     pub fn exits_with(&self, code: i32, phrases: &[&str]) {
         // Other tests' JVMs can starve one run of the processor, but hardly three.
         let mut runs = (0..3).map(|_| self.run(&["describe", "open"]));
-        let run = runs
+        let mut run = runs
             .find(|run| run.took < Duration::from_secs(2))
             .expect("a failure within two seconds");
-        phrases
-            .iter()
-            .fold(run, |run, phrase| run.fails_with(code, phrase));
+        for phrase in phrases {
+            run = run.fails_with(code, phrase);
+        }
     }
 }
 

@@ -52,7 +52,7 @@ key_stash_file = {here}/stash
     fs::write(directory.join("krb5.conf"), configuration).unwrap();
     run(tool("kdb5_util").args(["create", "-s", "-P", "master"]));
     let admin = |request: String| run(tool("kadmin.local").args(request.split(' ')));
-    // alice is second in hers, so that taking a keytab's first principal shows.
+    // alice comes second in users.keytab, so that a login as the first principal fails a test.
     for (principal, keytab) in [
         ("kafka/localhost", "broker"),
         ("bob", "users"),

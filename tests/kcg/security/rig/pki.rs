@@ -17,7 +17,7 @@ use openssl::symm::Cipher;
 use openssl::x509::extension::{BasicConstraints, SubjectAlternativeName};
 use openssl::x509::{X509, X509Name};
 
-/// Like every secret in these tests, they hold "hunter2", which no output may.
+/// Every secret in these tests contains "hunter2", so that any output can be searched for leaks.
 pub const STORE_PASSWORD: &str = "store-hunter2";
 pub const KEY_PASSWORD: &str = "key-hunter2";
 /// The password of alice-unicode.jks, and of its key.
@@ -100,9 +100,9 @@ impl Identity {
 
     fn pkcs12(&self) -> Vec<u8> {
         let mut issuers = Stack::new().unwrap();
-        self.chain[1..]
-            .iter()
-            .for_each(|issuer| issuers.push(issuer.clone()).unwrap());
+        for issuer in &self.chain[1..] {
+            issuers.push(issuer.clone()).unwrap();
+        }
         let mut builder = Pkcs12::builder();
         builder
             .name("own")
