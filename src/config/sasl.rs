@@ -213,6 +213,12 @@ fn password(
              line but the last ends in a backslash), or set sasl.username and sasl.password"
         );
     };
+    // An empty setting counts as unset above, but a config provider can still supply an empty value.
+    for setting in [&user, &password] {
+        if setting.value.is_empty() {
+            return Err(setting.error("the value that it refers to is empty"));
+        }
+    }
     native.set("sasl.username", &user.value);
     native.set("sasl.password", &password.value);
     Ok(Login::Password { user: user.value })

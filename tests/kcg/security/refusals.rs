@@ -221,9 +221,13 @@ fn malformed_flags_are_usage_errors_and_not_quoted() {
 #[test]
 fn provider_failures() {
     let holder = Client::bare();
-    let file = holder.write("secrets.properties", "other=hunter2");
+    let file = holder.write("secrets.properties", "other=hunter2\nblank=");
     for (lines, cause) in [
         ("${env:UNSET}".to_owned(), "UNSET is not set"),
+        (
+            format!("${{file:{file}:blank}}"),
+            "sasl.password: the value that it refers to is empty",
+        ),
         (
             format!("${{file:{file}:password}}"),
             "has no key \"password\"",
