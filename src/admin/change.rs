@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
-use super::guard::{self, Candidate, Cleared, CommitWatch, Verdict};
+use super::guard::{self, Candidate, Clearance, Cleared, CommitWatch};
 use super::lock::ChangeLock;
 use super::resolved::{Goal, GroupQuery, ResolvedGroups};
 use super::{Admin, Journal};
@@ -82,7 +82,7 @@ impl Admin {
             }
         }
 
-        let Verdict {
+        let Clearance {
             cleared,
             withheld,
             failures,

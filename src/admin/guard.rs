@@ -100,37 +100,37 @@ impl Cleared {
     }
 }
 
-pub struct Verdict {
+pub struct Clearance {
     pub cleared: Cleared,
     /// The plans of active groups, which may be shown but not carried out.
     pub withheld: Vec<Plan>,
     pub failures: Vec<GroupError>,
 }
 
-pub fn judge(candidates: Vec<Candidate>, watch: &CommitWatch) -> Verdict {
-    let mut verdict = Verdict {
+pub fn judge(candidates: Vec<Candidate>, watch: &CommitWatch) -> Clearance {
+    let mut clearance = Clearance {
         cleared: Cleared(Vec::new()),
         withheld: Vec::new(),
         failures: Vec::new(),
     };
     for Candidate { group, plan } in candidates {
-        let problem = match (watch.activity(&group), plan) {
+        let kind = match (watch.activity(&group), plan) {
             (None, Ok(plan)) => {
-                verdict.cleared.0.push(plan);
+                clearance.cleared.0.push(plan);
                 continue;
             }
-            (None, Err(problem)) => problem,
+            (None, Err(kind)) => kind,
             (Some(activity), plan) => {
-                verdict.withheld.extend(plan);
+                clearance.withheld.extend(plan);
                 GroupErrorKind::Active(activity)
             }
         };
-        verdict.failures.push(GroupError {
+        clearance.failures.push(GroupError {
             group: group.id,
-            problem,
+            kind,
         });
     }
-    verdict
+    clearance
 }
 
 #[cfg(test)]
@@ -142,8 +142,8 @@ mod tests {
 
     fn clears(group: Group, watch: &CommitWatch) -> bool {
         let plan = Ok(Plan::new(&group, Vec::new()));
-        let verdict = judge(vec![Candidate { group, plan }], watch);
-        verdict.failures.is_empty()
+        let clearance = judge(vec![Candidate { group, plan }], watch);
+        clearance.failures.is_empty()
     }
 
     #[test]

@@ -21,7 +21,7 @@ const SHORTEST_STEP: Duration = Duration::from_millis(100);
 const WORTH_ANNOUNCING: Duration = Duration::from_secs(3);
 
 impl Admin {
-    /// `first` was taken just now, and begins the window.
+    /// The snapshot `first` must have been taken just now, because it begins the window.
     pub fn observe(
         &mut self,
         query: &Query,

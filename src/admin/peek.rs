@@ -1,4 +1,4 @@
-//! Samples of the records that a group has before it.
+//! Reads a few of the records that a group has yet to consume.
 
 use std::collections::BTreeMap;
 
@@ -17,16 +17,16 @@ use crate::model::record::peek::{KeyCounts, Peek};
 const KEYS_SAMPLED: i64 = 10_000;
 
 impl Admin {
-    /// Up to `count` committed records from the position of each row.
+    /// Reads up to `count` committed records from the position of each row.
     pub fn peek(&mut self, logs: &Logs, rows: &[LagRow], count: usize) -> Result<Peek> {
         let spans = rows
             .iter()
             .filter_map(|row| Some((row.tp.clone(), Position::of(row)?.offset..row.log_end()?)));
         let mut records = BTreeMap::<_, Vec<_>>::new();
-        let patience = ReadTimeout::Until(self.deadline());
+        let timeout = ReadTimeout::Until(self.deadline());
         let reading = self.read_committed(
             Purpose::FirstRecord,
-            patience,
+            timeout,
             logs,
             spans.collect(),
             |tp, record| {
@@ -54,7 +54,7 @@ impl Admin {
         })
     }
 
-    /// The keys of the newest records of a partition.
+    /// Counts the keys of the newest records of a partition.
     pub fn keys(
         &mut self,
         logs: &Logs,
@@ -64,13 +64,12 @@ impl Admin {
             Ok(log) => log,
             Err(error) => return Ok(Err(error)),
         };
-        let spans = [(
-            tp.clone(),
-            log.start.max(Offset(log.end.0 - KEYS_SAMPLED))..log.end,
-        )];
-        let (mut counts, patience) = (KeyCounts::default(), ReadTimeout::Until(self.deadline()));
+        let start = log.start.max(Offset(log.end.0 - KEYS_SAMPLED));
+        let spans = [(tp.clone(), start..log.end)];
+        let mut counts = KeyCounts::default();
+        let timeout = ReadTimeout::Until(self.deadline());
         let mut reading =
-            self.read_committed(Purpose::Scan, patience, logs, spans.into(), |_, record| {
+            self.read_committed(Purpose::Scan, timeout, logs, spans.into(), |_, record| {
                 counts.add(record.key);
                 Next::Record
             })?;

@@ -10,91 +10,84 @@ use crate::kafka::{Purpose, ReadTimeout};
 use crate::model::cluster::logs::Logs;
 use crate::model::lag::LagRow;
 use crate::model::lag::backlog::Position;
-use crate::model::record::reconcile::{Doubt, Tally, Window};
+use crate::model::record::reconcile::{CountGap, PartitionCount, Window};
 use crate::model::record::{Next, Spans};
 
 impl Admin {
-    /// Timestamps need not be in order, so it reads from the window's first record to the log end,
-    /// or to the first record stamped at or after `stop_at`.
-    pub fn tally(
+    /// Returns one count for each row. Timestamps need not be in order, so it reads from the window's
+    /// first record to the log end, or to the first record stamped at or after `stop_at`.
+    pub fn count_records(
         &mut self,
         logs: &Logs,
         rows: &[LagRow],
         window: &Window,
         stop_at: Option<Timestamp>,
-    ) -> Result<Vec<Tally>> {
+    ) -> Result<Vec<PartitionCount>> {
         let partitions = || rows.iter().map(|row| row.tp.clone()).collect();
         let starts = self.offsets_since(window.start, logs, partitions())?;
-        let stops = stop_at
-            .map(|time| self.offsets_since(time, logs, partitions()))
-            .transpose()?;
-        let (mut tallies, mut spans) = (BTreeMap::new(), Spans::new());
-        for LagRow {
-            tp, commit, log, ..
-        } in rows
-        {
-            let end = stops
-                .as_ref()
-                .map_or(log.map(|log| log.end), |stops| stops[tp]);
-            let span = starts[tp].and_then(|start| Ok(start..end?));
-            let doubt = span
-                .map(|span| spans.insert(tp.clone(), span))
-                .err()
-                .map(Doubt::Unreadable);
-            let commit = commit.map(|commit| commit.offset);
-            tallies.insert(
-                tp,
-                Tally {
-                    tp: tp.clone(),
-                    commit,
-                    records: 0,
-                    passed: 0,
-                    doubt,
-                },
-            );
+        let stops = match stop_at {
+            Some(time) => Some(self.offsets_since(time, logs, partitions())?),
+            None => None,
+        };
+        let mut counts = BTreeMap::new();
+        let mut spans = Spans::new();
+        for row in rows {
+            let mut count = PartitionCount {
+                tp: row.tp.clone(),
+                commit: row.offset(),
+                records: 0,
+                passed: 0,
+                gap: None,
+            };
+            let end = match &stops {
+                Some(stops) => stops[&row.tp],
+                None => row.log.map(|log| log.end),
+            };
+            match (starts[&row.tp], end) {
+                (Ok(start), Ok(end)) => {
+                    spans.insert(row.tp.clone(), start..end);
+                }
+                (Err(error), _) | (_, Err(error)) => count.gap = Some(CountGap::Unreadable(error)),
+            }
+            counts.insert(&row.tp, count);
         }
-        let patience = ReadTimeout::WhileMoving(self.timeout);
-        let reading = self.read_committed(Purpose::Scan, patience, logs, spans, |tp, record| {
-            tallies
-                .get_mut(tp)
-                .into_iter()
-                .for_each(|tally| tally.count(record.stamp, window));
+        let timeout = ReadTimeout::WhileMoving(self.timeout);
+        let reading = self.read_committed(Purpose::Scan, timeout, logs, spans, |tp, record| {
+            if let Some(count) = counts.get_mut(tp) {
+                count.add(record.stamp, window);
+            }
             Next::Record
         })?;
 
-        let log_start = |row: &LagRow| {
-            Some(Position {
-                tp: row.tp.clone(),
-                offset: row.log_start()?,
-            })
-        };
-        let trimmed = rows
+        // The records at the edges of what could be read tell whether the window reaches beyond them.
+        let trimmed_starts = rows
             .iter()
             .filter_map(log_start)
             .filter(|start| start.offset.0 > 0);
-        let edges = self.first_records(logs, trimmed.chain(reading.held_back.iter().cloned()))?;
-        let held_back: BTreeMap<_, _> = reading
-            .held_back
-            .iter()
-            .map(|held| (&held.tp, edges.unread(held)))
-            .collect();
-        for (row, tally) in rows.iter().zip(tallies.values_mut()) {
-            let doubts = [
-                tally.doubt,
-                log_start(row).and_then(|start| {
-                    Doubt::of_log_start(row.log.ok()?, edges.unread(&start), window)
-                }),
-                held_back
-                    .get(&row.tp)
-                    .and_then(|&first| Doubt::of_open_transaction(first, window)),
-                reading
-                    .unfinished
-                    .get(&row.tp)
-                    .copied()
-                    .map(Doubt::Unreadable),
-            ];
-            tally.doubt = doubts.into_iter().max().flatten();
+        let edges = self.first_records(
+            logs,
+            trimmed_starts.chain(reading.held_back.iter().cloned()),
+        )?;
+        for held in &reading.held_back {
+            if let Some(count) = counts.get_mut(&held.tp) {
+                count.add_gap(CountGap::of_open_transaction(edges.unread(held), window));
+            }
         }
-        Ok(tallies.into_values().collect())
+        for (row, count) in rows.iter().zip(counts.values_mut()) {
+            if let (Ok(log), Some(start)) = (row.log, log_start(row)) {
+                count.add_gap(CountGap::of_log_start(log, edges.unread(&start), window));
+            }
+            if let Some(&error) = reading.unfinished.get(&row.tp) {
+                count.add_gap(Some(CountGap::Unreadable(error)));
+            }
+        }
+        Ok(counts.into_values().collect())
     }
+}
+
+fn log_start(row: &LagRow) -> Option<Position> {
+    Some(Position {
+        tp: row.tp.clone(),
+        offset: row.log_start()?,
+    })
 }

@@ -130,11 +130,11 @@ impl ResolvedGroups {
     }
 
     /// Moves the groups that have a problem to the failures.
-    pub fn reject(&mut self, mut problem: impl FnMut(&mut Group) -> Option<GroupErrorKind>) {
+    pub fn reject(&mut self, mut kind: impl FnMut(&mut Group) -> Option<GroupErrorKind>) {
         self.groups.retain_mut(|group| {
-            let failure = problem(group).map(|problem| GroupError {
+            let failure = kind(group).map(|kind| GroupError {
                 group: group.id.clone(),
-                problem,
+                kind,
             });
             failure.map(|failure| self.failures.push(failure)).is_none()
         });

@@ -115,7 +115,7 @@ struct Java {
 
     /// With --list, show types and keep only those given
     #[arg(long = "type", value_name = "TYPES", value_delimiter = ',', num_args = 0..=1)]
-    protocols: Option<Vec<GroupType>>,
+    types: Option<Vec<GroupType>>,
 
     /// Describe in more columns
     #[arg(long)]
@@ -275,7 +275,7 @@ impl Java {
         let command = if self.list {
             Command::List(List {
                 states: self.states,
-                protocols: self.protocols,
+                types: self.types,
                 ..List::default()
             })
         } else if self.delete {
@@ -332,7 +332,7 @@ impl Java {
             .is_some_and(|states| !states.is_empty());
         if (self.verbose || self.members || self.offsets) && !self.describe {
             Some("--verbose, --members and --offsets need --describe")
-        } else if self.protocols.is_some() && !self.list {
+        } else if self.types.is_some() && !self.list {
             Some("--type needs --list")
         } else if self.states.is_some() && !self.list && !self.describe {
             Some("--state needs --list or --describe")

@@ -12,7 +12,7 @@ use crate::model::exit::Exit;
 use crate::model::group::selection::{Selection, TopicFilter};
 use crate::model::time::parse_duration;
 use crate::output::change::ChangeView;
-use crate::output::{Note, command_line, java};
+use crate::output::{Note, command_line, errors, java};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Safety")]
@@ -39,7 +39,7 @@ pub struct ChangeFlags {
 }
 
 impl ChangeFlags {
-    /// Without --execute it is a preview.
+    /// Makes a request that is a preview unless --execute was given.
     pub fn request(
         &self,
         change: Change,
@@ -63,7 +63,7 @@ impl ChangeFlags {
         }
     }
 
-    /// Named groups go at once; a pattern needs an explicit choice.
+    /// Makes a request that deletes named groups at once. A pattern needs --dry-run or --execute.
     pub fn deletion(
         &self,
         change: Change,
@@ -113,18 +113,13 @@ pub fn carry_out(
     }
     let report = admin.change(request)?;
     if report.found_nothing() && !matches!(change, Change::DeleteGroup | Change::Undo(_)) {
-        bail!(Exit::NotFound.because(selection.nothing_found(filter)));
+        bail!(errors::no_group_found(selection, filter));
     }
     let undo_command = report.undo_id.as_ref().map(|id| {
-        let connection = admin.settings().connection_words();
-        command_line(
-            [
-                vec!["kcg".into()],
-                connection,
-                vec!["undo".into(), id.to_string(), "--execute".into()],
-            ]
-            .concat(),
-        )
+        let mut words = vec!["kcg".into()];
+        words.extend(admin.settings().connection_words());
+        words.extend(["undo".into(), id.to_string(), "--execute".into()]);
+        command_line(words)
     });
     let view = ChangeView {
         change,

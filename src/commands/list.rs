@@ -23,7 +23,7 @@ pub struct List {
 
     /// Only groups of these types: classic, or consumer (KIP-848)
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', num_args = 0..=1)]
-    pub protocols: Option<Vec<GroupType>>,
+    pub types: Option<Vec<GroupType>>,
 
     /// Only groups whose names match a glob such as 'orders-*' (repeatable)
     #[arg(long = "match", value_name = "GLOB")]
@@ -39,7 +39,8 @@ pub struct List {
 
 impl List {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let (with_type, with_state) = (self.protocols.is_some(), self.states.is_some());
+        let with_type = self.types.is_some();
+        let with_state = self.states.is_some();
         let snapshot = context.admin()?.snapshot(&Query {
             selection: if self.patterns.is_empty() {
                 Selection::All
@@ -48,7 +49,7 @@ impl List {
             },
             kinds: KindFilter {
                 states: self.states.unwrap_or_default(),
-                protocols: self.protocols.unwrap_or_default(),
+                types: self.types.unwrap_or_default(),
             },
             filter: self.topics.filter(),
             depth: if self.lag { Depth::Lag } else { Depth::Outline },

@@ -32,7 +32,7 @@ use crate::config::{self, ConnectionFlags, UsageError};
 use crate::model::exit::{Exit, ExitError};
 use crate::model::group::snapshot::Snapshot;
 use crate::model::time::Clock;
-use crate::output::{Format, Note, Report, Ui, java};
+use crate::output::{Format, Note, Report, Ui, errors, java};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -145,7 +145,7 @@ impl Context {
 /// Fails if a pattern matched no group.
 fn unless_empty<S: Borrow<Snapshot>>(snapshot: S, query: &Query) -> Result<S> {
     if snapshot.borrow().is_empty() {
-        bail!(Exit::NotFound.because(query.selection.nothing_found(&query.filter)));
+        bail!(errors::no_group_found(&query.selection, &query.filter));
     }
     Ok(snapshot)
 }

@@ -48,15 +48,21 @@ pub struct Reconcile {
 impl Reconcile {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let clock = super::clock();
-        let window = &(super::instant(&clock, "--from", &self.from)?
-            ..super::instant(&clock, "--to", &self.to)?);
+        let from = super::instant(&clock, "--from", &self.from)?;
+        let to = super::instant(&clock, "--to", &self.to)?;
+        let window = &(from..to);
         if window.is_empty() {
-            let (from, to) = (show_instant(window.start), show_instant(window.end));
+            let from = show_instant(from);
+            let to = show_instant(to);
             bail!(Exit::Usage.because(format!("--from ({from}) must be before --to ({to})")));
         }
         let query = Query::new(self.groups.selection(), self.topics.filter(), Depth::Lag);
         if self.processed.is_some() && !query.selection.names_one_group() {
-            bail!(Exit::Usage.because("--processed is one application's count; name one group"));
+            bail!(
+                Exit::Usage
+                    .because("--processed is one application's count")
+                    .with_hint("name one group")
+            );
         }
         let stop_at = self
             .max_lateness
@@ -66,9 +72,9 @@ impl Reconcile {
         let groups = &snapshot.lag();
         let mut counts = Vec::new();
         for lag in groups {
-            let tallies = admin.tally(&snapshot.logs, &lag.rows, window, stop_at)?;
+            let partitions = admin.count_records(&snapshot.logs, &lag.rows, window, stop_at)?;
             counts.push(Reconciliation {
-                tallies,
+                partitions,
                 processed: self.processed,
             });
         }

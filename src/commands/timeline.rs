@@ -42,7 +42,7 @@ impl Timeline {
 
         let mut names: Vec<_> = snapshot.groups.iter().map(|group| &group.id).collect();
         for failure in &snapshot.failures {
-            if matches!(failure.problem, GroupErrorKind::NotFound { .. }) {
+            if matches!(failure.kind, GroupErrorKind::NotFound { .. }) {
                 names.push(&failure.group);
             }
         }

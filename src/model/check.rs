@@ -1,15 +1,14 @@
 //! The conditions of `check`. What is unknown never meets one.
 
-use std::fmt;
 use std::time::Duration;
 
-use crate::model::cluster::names::{GroupId, Topic, counted, first_few};
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::{GroupId, Topic, TopicPartition};
 use crate::model::group::State;
 use crate::model::group::error::Activity;
 use crate::model::group::snapshot::GroupLag;
-use crate::model::lag::backlog::{Backlog, Unread};
+use crate::model::lag::backlog::{Backlog, NoAge, Unread};
 use crate::model::lag::{LagRow, Status};
-use crate::model::time::{show_age, show_duration};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Condition {
@@ -21,43 +20,51 @@ pub enum Condition {
     MinMembers(usize),
 }
 
-impl fmt::Display for Condition {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::MaxLag(limit) => write!(f, "max-lag={limit}"),
-            Self::MaxPartitionLag(limit) => write!(f, "max-partition-lag={limit}"),
-            Self::MaxTimeLag(limit) => write!(f, "max-time-lag={}", show_duration(*limit)),
-            Self::State(states) => {
-                write!(
-                    f,
-                    "state={}",
-                    states
-                        .iter()
-                        .map(|state| state.name())
-                        .collect::<Vec<_>>()
-                        .join(",")
-                )
-            }
-            Self::Inactive => f.write_str("inactive"),
-            Self::MinMembers(least) => write!(f, "min-members={least}"),
-        }
-    }
+/// What a condition was tested against.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Seen {
+    Lag {
+        lag: i64,
+        /// It is set if this is the lag of one partition, and is not zero.
+        partition: Option<TopicPartition>,
+        caveat: Option<LagCaveat>,
+    },
+    TimeLag {
+        age: Duration,
+        partition: Option<TopicPartition>,
+    },
+    State(State),
+    Members(usize),
+    Inactive(State),
+    Active(Activity),
+    Unknown(WhyUnknown),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Value {
-    Count(i64),
-    Age(Duration),
-    State(State),
+/// What the reader of too great a lag should know before blaming the consumers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LagCaveat {
+    OpenTransaction(TopicPartition),
+    /// The records could not be read, so the lag may be nothing but transaction markers.
+    MarkersCounted(TopicPartition, KafkaError),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum WhyUnknown {
+    /// The group, or the list of groups, could not be read. This is the error's message.
+    Unread(String),
+    Undescribed(KafkaError),
+    NoState,
+    NoPartitions,
+    NotOnTopic(Topic),
+    Partitions(Vec<(TopicPartition, Status)>),
+    NoTimeLag(TopicPartition, NoAge),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Verdict {
     pub condition: Condition,
     pub met: bool,
-    pub value: Option<Value>,
-    /// The value in words, or why there is none.
-    pub seen: String,
+    pub seen: Seen,
 }
 
 /// The verdicts on one group, or on the selection as a whole when groups may be missing from it.
@@ -67,13 +74,13 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    pub fn unknown(group: Option<GroupId>, conditions: &[Condition], why: &str) -> Self {
+    pub fn unknown(group: Option<GroupId>, conditions: &[Condition], error: &str) -> Self {
+        let verdicts = conditions
+            .iter()
+            .map(|condition| condition.unknown(WhyUnknown::Unread(error.into())));
         Self {
             group,
-            verdicts: conditions
-                .iter()
-                .map(|condition| condition.unknown(why))
-                .collect(),
+            verdicts: verdicts.collect(),
         }
     }
 
@@ -85,7 +92,7 @@ impl Judgement {
 /// All that is known of one group.
 pub struct Evidence<'a> {
     pub lag: &'a GroupLag<'a>,
-    /// Without it, every offset counts as a record.
+    /// Where it lacks a partition, every offset there counts as a record.
     pub backlog: &'a Backlog,
     /// The topics that the group must be on.
     pub topics: &'a [&'a Topic],
@@ -103,181 +110,127 @@ impl Condition {
 
     pub fn judge(&self, evidence: &Evidence) -> Verdict {
         self.try_judge(evidence)
-            .unwrap_or_else(|why| self.unknown(&why))
+            .unwrap_or_else(|why| self.unknown(why))
     }
 
-    fn unknown(&self, why: &str) -> Verdict {
+    fn unknown(&self, why: WhyUnknown) -> Verdict {
+        self.verdict(false, Seen::Unknown(why))
+    }
+
+    fn verdict(&self, met: bool, seen: Seen) -> Verdict {
         Verdict {
             condition: self.clone(),
-            met: false,
-            value: None,
-            seen: format!("unknown: {why}"),
+            met,
+            seen,
         }
     }
 
-    fn try_judge(&self, evidence: &Evidence) -> Result<Verdict, String> {
+    fn try_judge(&self, evidence: &Evidence) -> Result<Verdict, WhyUnknown> {
         let group = evidence.lag.group;
         if let Some(error) = group.undescribed {
-            return Err(format!("the group cannot be described: {error}"));
+            return Err(WhyUnknown::Undescribed(error));
         }
-        let verdict = |met, value, seen| {
-            Ok(Verdict {
-                condition: self.clone(),
+        let lag_verdict = |lag: i64, limit: i64, partition| {
+            let met = lag <= limit;
+            let caveat = if met { None } else { evidence.caveat() };
+            self.verdict(
                 met,
-                value: Some(value),
-                seen,
-            })
+                Seen::Lag {
+                    lag,
+                    partition,
+                    caveat,
+                },
+            )
         };
-        let members = group.members.len();
-        match self {
+        Ok(match self {
             Self::MaxLag(limit) => {
-                let lag = evidence
-                    .rows()?
-                    .map(|row| evidence.lag_of(row))
-                    .fold(0, i64::saturating_add);
-                verdict(
-                    lag <= *limit,
-                    Value::Count(lag),
-                    format!("{lag}{}", evidence.caveat(lag > *limit)),
-                )
+                let lags = evidence.rows()?.map(|row| evidence.lag_of(row));
+                lag_verdict(lags.fold(0, i64::saturating_add), *limit, None)
             }
             Self::MaxPartitionLag(limit) => {
-                let worst = evidence
-                    .rows()?
-                    .map(|row| (evidence.lag_of(row), &row.tp))
-                    .max();
-                let (lag, place) = on_partition(worst);
-                verdict(
-                    lag <= *limit,
-                    Value::Count(lag),
-                    format!("{lag}{place}{}", evidence.caveat(lag > *limit)),
-                )
+                let lags = evidence.rows()?.map(|row| (evidence.lag_of(row), &row.tp));
+                let (lag, partition) = greatest(lags);
+                lag_verdict(lag, *limit, partition)
             }
             Self::MaxTimeLag(limit) => {
-                let age = |row: &LagRow| {
-                    evidence
-                        .backlog
-                        .time_lag(row)
-                        .map_err(|why| format!("{}: {why}", row.tp))
-                };
-                let ages = evidence
-                    .rows()?
-                    .map(|row| Ok((age(row)?, &row.tp)))
-                    .collect::<Result<Vec<_>, String>>()?;
-                let (age, place) = on_partition(ages.into_iter().max());
-                verdict(
-                    age <= *limit,
-                    Value::Age(age),
-                    format!("{}{place}", show_age(age)),
-                )
+                let mut ages = Vec::new();
+                for row in evidence.rows()? {
+                    match evidence.backlog.time_lag(row) {
+                        Ok(age) => ages.push((age, &row.tp)),
+                        Err(why) => return Err(WhyUnknown::NoTimeLag(row.tp.clone(), why)),
+                    }
+                }
+                let (age, partition) = greatest(ages);
+                self.verdict(age <= *limit, Seen::TimeLag { age, partition })
             }
             Self::State(_) | Self::Inactive if group.state == State::Unknown => {
-                Err("the broker did not give the group's state".into())
+                return Err(WhyUnknown::NoState);
             }
-            Self::State(states) => verdict(
-                states.contains(&group.state),
-                Value::State(group.state),
-                group.state.to_string(),
-            ),
-            Self::Inactive => {
-                let activity = evidence.activity();
-                let seen = activity
-                    .clone()
-                    .unwrap_or_else(|| format!("{}, no members", group.state));
-                verdict(activity.is_none(), Value::Count(members as i64), seen)
+            Self::State(states) => {
+                self.verdict(states.contains(&group.state), Seen::State(group.state))
             }
-            Self::MinMembers(least) => verdict(
-                members >= *least,
-                Value::Count(members as i64),
-                members.to_string(),
-            ),
-        }
+            Self::Inactive => match &evidence.activity {
+                Some(activity) => self.verdict(false, Seen::Active(activity.clone())),
+                None => self.verdict(true, Seen::Inactive(group.state)),
+            },
+            Self::MinMembers(least) => {
+                let members = group.members.len();
+                self.verdict(members >= *least, Seen::Members(members))
+            }
+        })
     }
 }
 
-/// The worst value, and where it is unless it is zero.
-fn on_partition<T: Default + PartialEq>(worst: Option<(T, impl fmt::Display)>) -> (T, String) {
-    let nonzero = worst.filter(|(value, _)| *value != T::default());
-    nonzero
-        .map(|(value, tp)| (value, format!(" on {tp}")))
-        .unwrap_or_default()
+/// Returns the greatest value, and its partition unless the value is zero.
+fn greatest<'a, T: Default + Ord>(
+    values: impl IntoIterator<Item = (T, &'a TopicPartition)>,
+) -> (T, Option<TopicPartition>) {
+    match values.into_iter().max() {
+        Some((value, tp)) if value != T::default() => (value, Some(tp.clone())),
+        _ => (T::default(), None),
+    }
 }
 
 impl Evidence<'_> {
-    /// The rows that have a commit, unless any row leaves the lag in doubt.
-    fn rows(&self) -> Result<impl Iterator<Item = &LagRow<'_>>, String> {
+    /// Returns the rows that have a commit, unless any row leaves the lag unknown.
+    fn rows(&self) -> Result<impl Iterator<Item = &LagRow<'_>>, WhyUnknown> {
         let rows = &self.lag.rows;
         if rows.is_empty() {
-            return Err("the group has no commits or assignments".into());
+            return Err(WhyUnknown::NoPartitions);
         }
-        if let Some(topic) = self
-            .topics
+        for &topic in self.topics {
+            if rows.iter().all(|row| row.tp.topic != *topic) {
+                return Err(WhyUnknown::NotOnTopic(topic.clone()));
+            }
+        }
+        let unknown: Vec<_> = rows
             .iter()
-            .find(|&&topic| rows.iter().all(|row| row.tp.topic != *topic))
-        {
-            return Err(format!(
-                "the group has no commit or assignment on topic '{topic}'"
-            ));
+            .filter(|row| row.status() != Status::Ok && !self.backlog.is_unused(row))
+            .map(|row| (row.tp.clone(), row.status()))
+            .collect();
+        if !unknown.is_empty() {
+            return Err(WhyUnknown::Partitions(unknown));
         }
-        let doubt = |row: &LagRow| {
-            Some(match row.status() {
-                Status::Ok => return None,
-                Status::NoCommit if self.backlog.is_unused(row) => return None,
-                Status::NoCommit => format!("{} holds records but has no commit", row.tp),
-                Status::Expired => format!("the commit on {} has expired", row.tp),
-                Status::Ahead => format!("the commit on {} is ahead of the log end", row.tp),
-                Status::Unavailable(error) => format!("{} is unavailable ({error})", row.tp),
-            })
-        };
-        let doubts = first_few(rows.iter().filter_map(doubt));
-        if doubts.is_empty() {
-            Ok(rows.iter().filter(|row| row.commit.is_some()))
-        } else {
-            Err(doubts)
-        }
+        Ok(rows.iter().filter(|row| row.commit.is_some()))
     }
 
+    /// Offsets that hold only transaction markers and aborted records are not lag here.
     fn lag_of(&self, row: &LagRow) -> i64 {
-        row.lag()
-            .filter(|_| self.backlog.of(row) != Unread::Nothing)
-            .unwrap_or(0)
+        if self.backlog.of(row) == Unread::Nothing {
+            return 0;
+        }
+        row.lag().unwrap_or(0)
     }
 
-    /// What a reader of too great a lag should know before blaming the consumers.
-    fn caveat(&self, exceeded: bool) -> String {
-        let caveat = |row: &LagRow| match self.backlog.of(row) {
-            Unread::HeldBack(_) => Some(format!(" (a transaction is open on {})", row.tp)),
-            Unread::Unreadable(error) => Some(format!(
-                " (counting any transaction markers on {}: {error})",
-                row.tp
-            )),
-            _ => None,
-        };
+    fn caveat(&self) -> Option<LagCaveat> {
         self.lag
             .rows
             .iter()
-            .filter(|_| exceeded)
-            .find_map(caveat)
-            .unwrap_or_default()
-    }
-
-    fn activity(&self) -> Option<String> {
-        Some(match self.activity.as_ref()? {
-            Activity::Joined { state, members } if members.is_empty() => state.to_string(),
-            Activity::Joined { state, members } => {
-                format!(
-                    "{state} with {}: {}",
-                    counted(members.len(), "member"),
-                    first_few(members)
-                )
-            }
-            Activity::Committing(moved) => {
-                format!(
-                    "a consumer that assigns partitions by hand is committing on {}",
-                    first_few(moved)
-                )
-            }
-        })
+            .find_map(|row| match self.backlog.of(row) {
+                Unread::HeldBack(_) => Some(LagCaveat::OpenTransaction(row.tp.clone())),
+                Unread::Unreadable(error) => Some(LagCaveat::MarkersCounted(row.tp.clone(), error)),
+                Unread::Nothing | Unread::Record(_) => None,
+            })
     }
 }
 
@@ -285,7 +238,6 @@ impl Evidence<'_> {
 mod tests {
     use super::Condition::*;
     use super::*;
-    use crate::model::cluster::error::KafkaError;
     use crate::model::group::Group;
     use crate::model::lag::rows;
     use crate::model::testing::{backlog, filter, group, logs, member, record_aged};
@@ -316,7 +268,8 @@ mod tests {
         for (met, unmet, seen) in cases {
             let [met, unmet] =
                 [met, unmet].map(|condition| judge(&condition, &group, record_aged(60)));
-            assert_eq!((met.met, unmet.met, met.seen.as_str()), (true, false, seen));
+            assert!(met.met && !unmet.met, "{met:?} {unmet:?}");
+            assert_eq!(met.seen.to_string(), seen);
         }
     }
 
@@ -341,11 +294,8 @@ mod tests {
                 MaxTimeLag(Duration::MAX),
             ] {
                 let verdict = judge(&condition, group, record_aged(1));
-                assert_eq!(
-                    (verdict.met, verdict.value),
-                    (false, None),
-                    "{condition} {group:?}"
-                );
+                let is_unknown = matches!(verdict.seen, Seen::Unknown(_));
+                assert!(is_unknown && !verdict.met, "{verdict:?} {group:?}");
             }
         }
     }

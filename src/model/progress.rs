@@ -1,13 +1,13 @@
-//! How the layers that wait tell the one that prints.
+//! Lets the admin and Kafka layers report slow work without printing anything themselves.
 
 pub trait Progress {
-    /// Called often. The receiver decides whether the work has lasted long enough to show.
+    /// This is called often, and the receiver decides whether the work has lasted long enough to show.
     fn working(&self, task: &str, done: usize, total: usize);
 
     /// Takes back whatever `working` showed.
     fn idle(&self);
 
-    /// Something that the user should hear now, not when the command ends.
+    /// Says something that the user should hear now, and not when the command ends.
     fn announce(&self, message: &str);
 }
 

@@ -9,7 +9,7 @@ use crate::model::cluster::logs::{LogRange, Logs, TopicId, TopicMetadata};
 use crate::model::cluster::names::{BrokerId, Cluster, Offset, Topic, TopicPartition};
 use crate::model::group::selection::TopicFilter;
 use crate::model::group::{CommittedOffset, Group, Member, State};
-use crate::model::history::Participant;
+use crate::model::history::MemberMetadata;
 use crate::model::lag::LagRow;
 use crate::model::lag::backlog::{Backlog, Position, Unread};
 use crate::model::record::Stamp;
@@ -86,7 +86,7 @@ pub fn logs(topics: &[(&str, &[Range<i64>])]) -> Logs {
     logs
 }
 
-/// So many seconds before the present of the tests.
+/// Returns the time this many seconds before the tests' fixed present.
 pub fn ago(seconds: i64) -> Timestamp {
     Timestamp::from_second(1_800_000_000 - seconds).unwrap()
 }
@@ -98,7 +98,7 @@ pub fn record_aged(seconds: i64) -> Unread {
     })
 }
 
-/// The same thing lies before every row.
+/// Makes a backlog in which every row has the same first unread record.
 pub fn backlog(rows: &[LagRow], unread: Unread) -> Backlog {
     let first = rows
         .iter()
@@ -110,8 +110,8 @@ pub fn backlog(rows: &[LagRow], unread: Unread) -> Backlog {
     }
 }
 
-/// They all share one client id and host.
-pub fn participant(id: &str) -> Participant {
+/// Every member that this makes has the same client id and host.
+pub fn member_metadata(id: &str) -> MemberMetadata {
     let Member {
         id,
         instance_id,
@@ -119,7 +119,7 @@ pub fn participant(id: &str) -> Participant {
         host,
         ..
     } = member(id, &[]);
-    Participant {
+    MemberMetadata {
         consumer_id: id,
         group_instance_id: instance_id,
         client_id,

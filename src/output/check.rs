@@ -1,5 +1,6 @@
 //! `check`: one row for each group and condition.
 
+use std::fmt;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -8,9 +9,11 @@ use super::json::Seconds;
 use super::notes::Note;
 use super::table::{Cell, Table, Tone, push};
 use super::ui::Report;
-use crate::model::check::{Judgement, Value, Verdict};
-use crate::model::cluster::names::{GroupId, first_few};
+use crate::model::check::{Condition, Judgement, LagCaveat, Seen, Verdict, WhyUnknown};
+use crate::model::cluster::names::{GroupId, TopicPartition, counted, first_few};
 use crate::model::group::State;
+use crate::model::group::error::Activity;
+use crate::model::lag::Status;
 use crate::model::time::{show_age, show_duration};
 
 pub struct CheckReport<'a> {
@@ -28,19 +31,13 @@ impl Report for CheckReport<'_> {
     fn table(&self) -> Table {
         let mut table = Table::new(&["GROUP", "CONDITION", "RESULT", "SEEN"]);
         for Judgement { group, verdicts } in self.judgements {
-            for Verdict {
-                condition,
-                met,
-                seen,
-                ..
-            } in verdicts
-            {
-                let result = if *met {
+            for verdict in verdicts {
+                let result = if verdict.met {
                     Cell::from("ok").toned(Tone::Good)
                 } else {
                     Cell::from("FAILED").toned(Tone::Bad)
                 };
-                push!(table; group.as_ref(), condition.to_string(), result, seen);
+                push!(table; group.as_ref(), verdict.condition.to_string(), result, verdict.seen.to_string());
             }
         }
         table
@@ -56,7 +53,7 @@ impl Report for CheckReport<'_> {
         struct GroupJson<'a> {
             group: Option<&'a GroupId>,
             met: bool,
-            conditions: Vec<VerdictJson<'a>>,
+            conditions: Vec<VerdictJson>,
         }
         let groups = self.judgements.iter().map(|judgement| GroupJson {
             group: judgement.group.as_ref(),
@@ -83,33 +80,133 @@ impl Report for CheckReport<'_> {
 }
 
 #[derive(Serialize)]
-struct VerdictJson<'a> {
+struct VerdictJson {
     condition: String,
     met: bool,
     value: Option<ValueJson>,
-    seen: &'a str,
+    seen: String,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
 enum ValueJson {
-    Count(i64),
+    Lag(i64),
+    Members(usize),
     Age(Seconds),
     State(State),
 }
 
-impl<'a> VerdictJson<'a> {
-    fn of(verdict: &'a Verdict) -> Self {
-        let value = verdict.value.map(|value| match value {
-            Value::Count(count) => ValueJson::Count(count),
-            Value::Age(age) => ValueJson::Age(Seconds(age)),
-            Value::State(state) => ValueJson::State(state),
-        });
+impl VerdictJson {
+    fn of(verdict: &Verdict) -> Self {
+        let value = match &verdict.seen {
+            Seen::Lag { lag, .. } => Some(ValueJson::Lag(*lag)),
+            Seen::TimeLag { age, .. } => Some(ValueJson::Age(Seconds(*age))),
+            Seen::State(state) => Some(ValueJson::State(*state)),
+            Seen::Members(count) => Some(ValueJson::Members(*count)),
+            Seen::Active(Activity::Joined { members, .. }) => {
+                Some(ValueJson::Members(members.len()))
+            }
+            Seen::Active(Activity::Committing(_)) | Seen::Inactive(_) => {
+                Some(ValueJson::Members(0))
+            }
+            Seen::Unknown(_) => None,
+        };
         Self {
             condition: verdict.condition.to_string(),
             met: verdict.met,
             value,
-            seen: &verdict.seen,
+            seen: verdict.seen.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::MaxLag(limit) => write!(f, "max-lag={limit}"),
+            Self::MaxPartitionLag(limit) => write!(f, "max-partition-lag={limit}"),
+            Self::MaxTimeLag(limit) => write!(f, "max-time-lag={}", show_duration(*limit)),
+            Self::State(states) => {
+                let names: Vec<_> = states.iter().map(|state| state.name()).collect();
+                write!(f, "state={}", names.join(","))
+            }
+            Self::Inactive => f.write_str("inactive"),
+            Self::MinMembers(least) => write!(f, "min-members={least}"),
+        }
+    }
+}
+
+impl fmt::Display for Seen {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Lag {
+                lag,
+                partition,
+                caveat,
+            } => {
+                write!(f, "{lag}{}", on_partition(partition.as_ref()))?;
+                match caveat {
+                    Some(LagCaveat::OpenTransaction(tp)) => {
+                        write!(f, " (a transaction is open on {tp})")
+                    }
+                    Some(LagCaveat::MarkersCounted(tp, error)) => {
+                        write!(f, " (counting any transaction markers on {tp}: {error})")
+                    }
+                    None => Ok(()),
+                }
+            }
+            Self::TimeLag { age, partition } => {
+                write!(f, "{}{}", show_age(*age), on_partition(partition.as_ref()))
+            }
+            Self::State(state) => write!(f, "{state}"),
+            Self::Members(count) => write!(f, "{count}"),
+            Self::Inactive(state) => write!(f, "{state}, no members"),
+            Self::Active(Activity::Joined { state, members }) if members.is_empty() => {
+                write!(f, "{state}")
+            }
+            Self::Active(Activity::Joined { state, members }) => {
+                let count = counted(members.len(), "member");
+                write!(f, "{state} with {count}: {}", first_few(members))
+            }
+            Self::Active(Activity::Committing(partitions)) => write!(
+                f,
+                "a consumer that assigns partitions by hand is committing on {}",
+                first_few(partitions)
+            ),
+            Self::Unknown(why) => write!(f, "unknown: {why}"),
+        }
+    }
+}
+
+fn on_partition(partition: Option<&TopicPartition>) -> String {
+    partition.map(|tp| format!(" on {tp}")).unwrap_or_default()
+}
+
+impl fmt::Display for WhyUnknown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unread(error) => f.write_str(error),
+            Self::Undescribed(error) => write!(f, "the group cannot be described: {error}"),
+            Self::NoState => f.write_str("the broker did not give the group's state"),
+            Self::NoPartitions => f.write_str("the group has no commits or assignments"),
+            Self::NotOnTopic(topic) => {
+                write!(
+                    f,
+                    "the group has no commit or assignment on topic '{topic}'"
+                )
+            }
+            Self::Partitions(partitions) => {
+                let reasons = partitions.iter().map(|(tp, status)| match status {
+                    Status::Ok | Status::NoCommit => {
+                        format!("{tp} holds records but has no commit")
+                    }
+                    Status::Expired => format!("the commit on {tp} has expired"),
+                    Status::Ahead => format!("the commit on {tp} is ahead of the log end"),
+                    Status::Unavailable(error) => format!("{tp} is unavailable ({error})"),
+                });
+                f.write_str(&first_few(reasons))
+            }
+            Self::NoTimeLag(tp, why) => write!(f, "{tp}: {why}"),
         }
     }
 }

@@ -14,7 +14,7 @@ use super::text::{command_line, shortened};
 use super::ui::Report;
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Topic, TopicPartition, counted, first_few};
-use crate::model::diagnosis::{Diagnosis, Observation, Severity};
+use crate::model::diagnosis::{Diagnosis, Finding, Observation, Severity};
 use crate::model::record::peek::KeyCounts;
 use crate::model::time::show_age;
 
@@ -23,14 +23,14 @@ const TOP_KEYS: usize = 5;
 pub struct DiagnosisReport<'a> {
     pub observation: &'a Observation,
     pub diagnoses: &'a [Diagnosis<'a>],
-    /// Of the hot partitions, if they were asked for.
+    /// The keys of the hot partitions, if `--keys` was given.
     pub keys: &'a BTreeMap<&'a TopicPartition, Result<KeyCounts, KafkaError>>,
     /// The flags that take a suggested command to the same cluster.
     pub connection: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct Shown<'a> {
+struct ShownFinding<'a> {
     code: &'static str,
     severity: Severity,
     evidence: String,
@@ -48,29 +48,34 @@ struct KeyJson<'a> {
 }
 
 impl DiagnosisReport<'_> {
-    fn shown<'a>(&'a self, diagnosis: &'a Diagnosis) -> impl Iterator<Item = Shown<'a>> {
-        diagnosis.findings.iter().map(|finding| {
-            let sample = finding.partition.as_ref().and_then(|tp| self.keys.get(tp));
-            let of_keys = sample.map(|sample| match sample {
-                Ok(counts) => format!(" {}", key_sentence(counts)),
-                Err(error) => format!(" Its keys cannot be read ({error})."),
-            });
-            Shown {
-                code: finding.code.name(),
-                severity: finding.severity,
-                evidence: format!("{}{}", finding.evidence, of_keys.unwrap_or_default()),
-                advice: &finding.advice,
-                command: match finding.partition.as_ref().filter(|_| sample.is_some()) {
-                    // The finding suggests --keys, which has been done.
-                    Some(tp) => self.command(
-                        &diagnosis.lag.group.id,
-                        &["peek".into(), "--topic".into(), tp.to_string()],
-                    ),
-                    None => self.command(&diagnosis.lag.group.id, &finding.command),
-                },
-                keys: sample.and_then(|sample| sample.as_ref().ok()).map(top_keys),
+    fn shown<'a>(&'a self, diagnosis: &'a Diagnosis) -> impl Iterator<Item = ShownFinding<'a>> {
+        let findings = diagnosis.findings.iter();
+        findings.map(|finding| self.show(&diagnosis.lag.group.id, finding))
+    }
+
+    fn show<'a>(&'a self, group: &GroupId, finding: &'a Finding) -> ShownFinding<'a> {
+        let mut shown = ShownFinding {
+            code: finding.code.name(),
+            severity: finding.severity,
+            evidence: finding.evidence.clone(),
+            advice: &finding.advice,
+            command: self.command(group, &finding.command),
+            keys: None,
+        };
+        if let Some(tp) = &finding.partition
+            && let Some(sample) = self.keys.get(tp)
+        {
+            // The finding suggests --keys, which has been done, so the next step is to peek.
+            shown.command = self.command(group, &["peek".into(), "--topic".into(), tp.to_string()]);
+            match sample {
+                Ok(counts) => {
+                    shown.evidence += &format!(" {}", key_sentence(counts));
+                    shown.keys = Some(top_keys(counts));
+                }
+                Err(error) => shown.evidence += &format!(" Its keys cannot be read ({error})."),
             }
-        })
+        }
+        shown
     }
 
     fn command(&self, group: &GroupId, words: &[String]) -> Option<String> {
@@ -80,15 +85,11 @@ impl DiagnosisReport<'_> {
         } else {
             group.to_string()
         };
-        Some(command_line(
-            [
-                &["kcg".into()],
-                &*self.connection,
-                &[subcommand.clone(), group],
-                flags,
-            ]
-            .concat(),
-        ))
+        let mut line = vec!["kcg".into()];
+        line.extend_from_slice(&self.connection);
+        line.extend([subcommand.clone(), group]);
+        line.extend_from_slice(flags);
+        Some(command_line(line))
     }
 }
 
@@ -148,26 +149,21 @@ impl Report for DiagnosisReport<'_> {
             if diagnosis.findings.is_empty() {
                 prose.heading("No findings.".into(), Tone::Good);
             }
-            for Shown {
-                code,
-                severity,
-                evidence,
-                advice,
-                command,
-                ..
-            } in self.shown(diagnosis)
-            {
-                let tone = match severity {
+            for finding in self.shown(diagnosis) {
+                let tone = match finding.severity {
                     Severity::Info => Tone::Plain,
                     Severity::Warning => Tone::Warning,
                     Severity::Critical => Tone::Bad,
                 };
-                prose.heading(format!("[{}] {code}", severity.name()), tone);
-                prose.paragraph("Seen:", evidence);
-                prose.paragraph("Next:", advice.into());
-                command
-                    .into_iter()
-                    .for_each(|command| prose.verbatim("Run:", command));
+                prose.heading(
+                    format!("[{}] {}", finding.severity.name(), finding.code),
+                    tone,
+                );
+                prose.paragraph("Seen:", finding.evidence);
+                prose.paragraph("Next:", finding.advice.into());
+                if let Some(command) = finding.command {
+                    prose.verbatim("Run:", command);
+                }
             }
         }
         Some(prose)
@@ -176,16 +172,9 @@ impl Report for DiagnosisReport<'_> {
     fn table(&self) -> Table {
         let mut table = Table::new(&["GROUP", "SEVERITY", "CODE", "EVIDENCE", "ADVICE", "COMMAND"]);
         for diagnosis in self.diagnoses {
-            for Shown {
-                code,
-                severity,
-                evidence,
-                advice,
-                command,
-                ..
-            } in self.shown(diagnosis)
-            {
-                push!(table; &diagnosis.lag.group.id, severity.name(), code, evidence, advice, command);
+            for finding in self.shown(diagnosis) {
+                push!(table; &diagnosis.lag.group.id, finding.severity.name(), finding.code);
+                push!(table; finding.evidence, finding.advice, finding.command);
             }
         }
         table
@@ -198,12 +187,12 @@ impl Report for DiagnosisReport<'_> {
             summary: SummaryJson<'a>,
             window_seconds: Seconds,
             history_error: Option<String>,
-            findings: Vec<Shown<'a>>,
+            findings: Vec<ShownFinding<'a>>,
         }
         let groups = self.diagnoses.iter().map(|diagnosis| GroupJson {
             summary: SummaryJson::of(&diagnosis.lag),
             window_seconds: Seconds(diagnosis.window),
-            history_error: diagnosis.no_history.map(|error| error.to_string()),
+            history_error: diagnosis.history_error.map(|error| error.to_string()),
             findings: self.shown(diagnosis).collect(),
         });
         let snapshot = self.observation.latest();
@@ -215,7 +204,7 @@ impl Report for DiagnosisReport<'_> {
         if let Some(error) = self
             .diagnoses
             .iter()
-            .find_map(|diagnosis| diagnosis.no_history)
+            .find_map(|diagnosis| diagnosis.history_error)
         {
             notes.push(Note::Warning(format!(
                 "cannot read {} ({error}), so rebalances and stalls that began before the window are not seen",

@@ -36,7 +36,7 @@ impl<'a, T> OutlineJson<'a, T> {
 
 pub struct ListReport<'a> {
     pub snapshot: &'a Snapshot,
-    /// With `--lag`, every group, in the order to show.
+    /// With `--lag`, this holds every group in the order to show.
     pub lag: Option<&'a [GroupLag<'a>]>,
     pub to_person: bool,
 }

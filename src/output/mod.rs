@@ -3,6 +3,7 @@
 pub mod change;
 pub mod check;
 pub mod diagnosis;
+pub mod errors;
 pub mod export;
 pub mod groups;
 pub mod java;

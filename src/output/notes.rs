@@ -15,7 +15,7 @@ const FAILURES_SHOWN: usize = 20;
 /// One line on stderr.
 #[derive(Clone)]
 pub enum Note {
-    /// A whole sentence.
+    /// It has no prefix, so its text is a whole sentence.
     Info(String),
     Warning(String),
     Error(String),
@@ -55,7 +55,7 @@ pub fn of_failures_worded(
         .collect()
 }
 
-/// Everything that qualifies these rows of the snapshot.
+/// Returns every warning and error that concerns these rows of the snapshot.
 pub fn of_snapshot(snapshot: &Snapshot, shown: &[GroupLag]) -> Vec<Note> {
     [
         of_statuses(shown, |_| true),
@@ -69,7 +69,7 @@ pub fn of_undescribed(snapshot: &Snapshot) -> Vec<Note> {
     let undescribed = snapshot.groups.iter().filter_map(|group| {
         Some(GroupError {
             group: group.id.clone(),
-            problem: GroupErrorKind::Unreadable(group.undescribed?),
+            kind: GroupErrorKind::Unreadable(group.undescribed?),
         })
     });
     undescribed
@@ -109,7 +109,7 @@ pub fn of_states(snapshot: &Snapshot) -> Vec<Note> {
         .collect()
 }
 
-/// One note for each wanted kind of row that is not `ok`.
+/// Returns one note for each wanted kind of row that is not `ok`.
 pub fn of_statuses(shown: &[GroupLag], wanted: fn(Status) -> bool) -> Vec<Note> {
     let mut by_status = BTreeMap::<_, Vec<_>>::new();
     for lag in shown {

@@ -19,13 +19,13 @@ use crate::model::lag::Status;
 use crate::model::record::peek::Peek;
 use crate::model::record::{Header, RecordCopy};
 
-/// The characters of a key, the headers or a value that a terminal is shown.
+/// A terminal is shown this many characters of a key, the headers or a value.
 const SHOWN: usize = 120;
 
 pub struct PeekReport<'a> {
     pub snapshot: &'a Snapshot,
     pub groups: &'a [GroupLag<'a>],
-    /// One for each group.
+    /// There is one for each group, in the same order.
     pub peeks: &'a [Peek],
     pub shorten: bool,
 }
@@ -38,6 +38,20 @@ fn records(peek: &Peek) -> impl Iterator<Item = (&TopicPartition, &RecordCopy)> 
 
 fn text(bytes: &Option<Vec<u8>>) -> Option<Cow<'_, str>> {
     bytes.as_deref().map(String::from_utf8_lossy)
+}
+
+fn headers_text(headers: &[Header]) -> Option<Cow<'_, str>> {
+    if headers.is_empty() {
+        return None;
+    }
+    let pairs: Vec<_> = headers
+        .iter()
+        .map(|Header { name, value }| match text(value) {
+            Some(value) => format!("{name}={value}"),
+            None => name.clone(),
+        })
+        .collect();
+    Some(pairs.join(",").into())
 }
 
 fn base64(bytes: &Option<Vec<u8>>) -> Option<String> {
@@ -57,31 +71,12 @@ impl Report for PeekReport<'_> {
             "VALUE",
         ]);
         let fit = |text: Cow<str>| shortened(&text, if self.shorten { SHOWN } else { usize::MAX });
-        let pair = |Header { name, value }: &Header| {
-            text(value).map_or(name.clone(), |value| format!("{name}={value}"))
-        };
         for (lag, peek) in self.groups.iter().zip(self.peeks) {
-            for (
-                tp,
-                RecordCopy {
-                    stamp,
-                    key,
-                    value,
-                    headers,
-                },
-            ) in records(peek)
-            {
-                let headers = (!headers.is_empty()).then(|| {
-                    headers
-                        .iter()
-                        .map(pair)
-                        .collect::<Vec<_>>()
-                        .join(",")
-                        .into()
-                });
-                push!(table; &lag.group.id, &tp.topic, tp.partition, stamp.offset);
-                push!(table; stamp.time.map(|time| format!("{time:.3}")));
-                push!(table; text(key).map(fit), headers.map(fit), text(value).map(fit));
+            for (tp, record) in records(peek) {
+                push!(table; &lag.group.id, &tp.topic, tp.partition, record.stamp.offset);
+                push!(table; record.stamp.time.map(|time| format!("{time:.3}")));
+                push!(table; text(&record.key).map(fit), headers_text(&record.headers).map(fit));
+                push!(table; text(&record.value).map(fit));
             }
         }
         table
@@ -107,7 +102,9 @@ impl Report for PeekReport<'_> {
                 .filter_map(|row| Some((&row.tp, row.log.as_ref().err()?)));
             GroupJson {
                 group: &lag.group.id,
-                records: records(peek).map(RecordJson::of).collect(),
+                records: records(peek)
+                    .map(|(tp, record)| RecordJson::of(tp, record))
+                    .collect(),
                 unreadable: unavailable
                     .chain(&peek.unreadable)
                     .map(|(tp, &error)| UnreadableJson { tp, error })
@@ -121,18 +118,18 @@ impl Report for PeekReport<'_> {
         let mut notes = Vec::new();
         for (lag, peek) in self.groups.iter().zip(self.peeks) {
             let group = &lag.group.id;
-            let guessed = lag
+            let uncommitted = lag
                 .rows
                 .iter()
                 .filter(|row| matches!(row.status(), Status::NoCommit | Status::Expired));
-            let guessed = first_few(
-                guessed
+            let uncommitted = first_few(
+                uncommitted
                     .map(|row| &row.tp)
                     .filter(|tp| peek.records.contains_key(tp)),
             );
-            if !guessed.is_empty() {
+            if !uncommitted.is_empty() {
                 notes.push(Note::Info(format!(
-                    "Group '{group}' has no usable commit on {guessed}. These are the earliest records there; \
+                    "Group '{group}' has no usable commit on {uncommitted}. These are the earliest records there; \
                      auto.offset.reset decides where it starts."
                 )));
             }
@@ -191,17 +188,7 @@ struct HeaderJson<'a> {
 }
 
 impl<'a> RecordJson<'a> {
-    fn of(
-        (
-            tp,
-            RecordCopy {
-                stamp,
-                key,
-                value,
-                headers,
-            },
-        ): (&'a TopicPartition, &'a RecordCopy),
-    ) -> Self {
+    fn of(tp: &'a TopicPartition, record: &'a RecordCopy) -> Self {
         let header = |Header { name, value }: &'a Header| HeaderJson {
             name,
             value: text(value),
@@ -209,13 +196,13 @@ impl<'a> RecordJson<'a> {
         };
         Self {
             tp,
-            offset: stamp.offset,
-            timestamp: stamp.time,
-            key: text(key),
-            key_base64: base64(key),
-            headers: headers.iter().map(header).collect(),
-            value: text(value),
-            value_base64: base64(value),
+            offset: record.stamp.offset,
+            timestamp: record.stamp.time,
+            key: text(&record.key),
+            key_base64: base64(&record.key),
+            headers: record.headers.iter().map(header).collect(),
+            value: text(&record.value),
+            value_base64: base64(&record.value),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! `reconcile`: one row for each partition, and the verdict.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -12,14 +13,14 @@ use super::ui::Report;
 use crate::model::cluster::names::{GroupId, Offset, TopicPartition, counted, first_few};
 use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::lag::Status;
-use crate::model::record::reconcile::{Reconciliation, Tally, Window};
+use crate::model::record::reconcile::{CountGap, PartitionCount, Reconciliation, Window};
 use crate::model::time::show_instant;
 
 pub struct ReconcileReport<'a> {
     pub snapshot: &'a Snapshot,
     pub groups: &'a [GroupLag<'a>],
     pub window: &'a Window,
-    /// One for each group.
+    /// There is one for each group, in the same order.
     pub counts: &'a [Reconciliation],
 }
 
@@ -43,19 +44,21 @@ impl Numbers {
         }
     }
 
-    fn of_partition(tally: &Tally) -> Self {
-        let known = |count| tally.is_known().then_some(count);
+    fn of_partition(partition: &PartitionCount) -> Self {
+        if !partition.is_known() {
+            return Self::new(None, None, false);
+        }
         Self::new(
-            known(tally.records),
-            known(tally.passed),
-            tally.doubt.is_none(),
+            Some(partition.records),
+            Some(partition.passed),
+            partition.gap.is_none(),
         )
     }
 
     fn of_group(count: &Reconciliation) -> Self {
         Self::new(
-            count.sum(|tally| tally.records),
-            count.sum(|tally| tally.passed),
+            count.sum(|partition| partition.records),
+            count.sum(|partition| partition.passed),
             count.is_complete(),
         )
     }
@@ -67,7 +70,7 @@ impl ReconcileReport<'_> {
     }
 
     fn verdict(&self, group: &GroupId, count: &Reconciliation) -> Vec<Note> {
-        if count.tallies.is_empty() {
+        if count.partitions.is_empty() {
             return vec![Note::Error(format!(
                 "group '{group}' has no commits or assignments, so no topic to count"
             ))];
@@ -88,36 +91,50 @@ impl ReconcileReport<'_> {
             show_instant(self.window.end),
             counted(records, "record"),
         ));
-        let comparison = count.processed.zip(count.missing()).map(|(processed, missing)| match missing {
-            1.. => Note::Error(format!(
-                "only {processed} were processed: the group committed past {at_least}{} that it never \
-                 processed; `kcg reset-offsets --to-datetime` replays the window",
-                counted(missing, "record")
-            )),
-            _ if processed > passed => Note::Info(format!(
-                "{processed} were processed, {} more than that. Records that are processed twice can hide a \
-                 loss.",
-                processed - passed
-            )),
-            _ => Note::Info("As many were processed.".into()),
-        });
-        [summary].into_iter().chain(comparison).collect()
+        let mut notes = vec![summary];
+        if let (Some(processed), Some(missing)) = (count.processed, count.missing()) {
+            notes.push(if missing > 0 {
+                Note::Error(format!(
+                    "only {processed} were processed: the group committed past {at_least}{} that it never \
+                     processed; `kcg reset-offsets --to-datetime` replays the window",
+                    counted(missing, "record")
+                ))
+            } else if processed > passed {
+                Note::Info(format!(
+                    "{processed} were processed, {} more than that. Records that are processed twice can hide a \
+                     loss.",
+                    processed - passed
+                ))
+            } else {
+                Note::Info("As many were processed.".into())
+            });
+        }
+        notes
     }
 }
 
-fn doubts(count: &Reconciliation) -> impl Iterator<Item = Note> {
-    let mut by_doubt = BTreeMap::<_, Vec<_>>::new();
-    for tally in &count.tallies {
-        tally
-            .doubt
-            .inspect(|&doubt| by_doubt.entry(doubt).or_default().push(&tally.tp));
+fn gap_warnings(count: &Reconciliation) -> impl Iterator<Item = Note> {
+    let mut by_gap = BTreeMap::<_, Vec<_>>::new();
+    for partition in &count.partitions {
+        if let Some(gap) = partition.gap {
+            by_gap.entry(gap).or_default().push(&partition.tp);
+        }
     }
-    by_doubt.into_iter().map(|(doubt, places)| {
-        Note::Warning(format!(
-            "the count is incomplete on {}: {doubt}",
-            first_few(places)
-        ))
+    by_gap.into_iter().map(|(gap, partitions)| {
+        let partitions = first_few(partitions);
+        Note::Warning(format!("the count is incomplete on {partitions}: {gap}"))
     })
+}
+
+impl fmt::Display for CountGap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Retention => "retention has deleted records that may have been in the window",
+            Self::OpenTransaction => "an open transaction hides the rest of the window",
+            Self::Unstamped => "some records have no timestamp",
+            Self::Unreadable(error) => return error.fmt(f),
+        })
+    }
 }
 
 impl Report for ReconcileReport<'_> {
@@ -133,19 +150,19 @@ impl Report for ReconcileReport<'_> {
             "COMPLETE",
         ]);
         for (group, count) in self.each() {
-            for tally in &count.tallies {
+            for partition in &count.partitions {
                 let Numbers {
                     records,
                     passed,
                     pending,
                     complete,
-                } = Numbers::of_partition(tally);
+                } = Numbers::of_partition(partition);
                 let complete = if complete {
                     Cell::from("yes")
                 } else {
                     Cell::from("no").toned(Tone::Bad)
                 };
-                push!(table; group, &tally.tp.topic, tally.tp.partition, tally.commit);
+                push!(table; group, &partition.tp.topic, partition.tp.partition, partition.commit);
                 push!(table; records, passed, pending, complete);
             }
         }
@@ -175,11 +192,11 @@ impl Report for ReconcileReport<'_> {
             error: Option<String>,
         }
         let groups = self.each().map(|(group, count)| {
-            let partitions = count.tallies.iter().map(|tally| PartitionJson {
-                tp: &tally.tp,
-                current_offset: tally.commit,
-                numbers: Numbers::of_partition(tally),
-                error: tally.doubt.map(|doubt| doubt.to_string()),
+            let partitions = count.partitions.iter().map(|partition| PartitionJson {
+                tp: &partition.tp,
+                current_offset: partition.commit,
+                numbers: Numbers::of_partition(partition),
+                error: partition.gap.map(|gap| gap.to_string()),
             });
             GroupJson {
                 group,
@@ -197,7 +214,7 @@ impl Report for ReconcileReport<'_> {
     fn notes(&self) -> Vec<Note> {
         let of_counts = self
             .each()
-            .flat_map(|(group, count)| doubts(count).chain(self.verdict(group, count)));
+            .flat_map(|(group, count)| gap_warnings(count).chain(self.verdict(group, count)));
         [
             notes::of_statuses(self.groups, |status| status == Status::Ahead),
             notes::of_undescribed(self.snapshot),

@@ -12,7 +12,6 @@ use super::table::{Table, Tone, push};
 use super::total;
 use super::ui::Report;
 use crate::model::cluster::names::Topic;
-use crate::model::group::Member;
 use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::lag::backlog::Backlog;
 use crate::model::lag::{LagRow, Total, by_owner};
@@ -27,7 +26,7 @@ pub enum Unit {
 pub struct RollupReport<'a> {
     pub snapshot: &'a Snapshot,
     pub groups: &'a [GroupLag<'a>],
-    /// With `--time-lag`.
+    /// It is set with `--time-lag`.
     pub backlog: Option<&'a Backlog>,
     pub unit: Unit,
     pub by_lag: bool,
@@ -51,7 +50,7 @@ enum Key<'a> {
     Topic {
         topic: &'a Topic,
     },
-    /// All unknown for the partitions that nobody owns.
+    /// The fields are all `None` for the partitions that nobody owns.
     Member {
         consumer_id: Option<&'a str>,
         host: Option<&'a str>,
@@ -72,9 +71,9 @@ impl RollupReport<'_> {
             Unit::Group => vec![sum(Key::Group {}, lag.rows.iter().collect())],
             Unit::Topic => {
                 let mut by_topic = BTreeMap::<_, Vec<_>>::new();
-                lag.rows
-                    .iter()
-                    .for_each(|row| by_topic.entry(&row.tp.topic).or_default().push(row));
+                for row in &lag.rows {
+                    by_topic.entry(&row.tp.topic).or_default().push(row);
+                }
                 by_topic
                     .into_iter()
                     .map(|(topic, rows)| sum(Key::Topic { topic }, rows))
@@ -82,27 +81,21 @@ impl RollupReport<'_> {
             }
             Unit::Member => {
                 let mut owned = by_owner(&lag.rows);
-                let owners = lag
-                    .group
-                    .members
-                    .iter()
-                    .map(Some)
-                    .chain(owned.contains_key(&None).then_some(None));
-                let of_owner = |owner: Option<&'a Member>| {
+                let mut owners: Vec<_> = lag.group.members.iter().map(Some).collect();
+                if owned.contains_key(&None) {
+                    owners.push(None);
+                }
+                let mut sums = Vec::new();
+                for owner in owners {
                     let consumer_id = owner.map(|owner| owner.id.as_str());
-                    let (host, client_id) = owner
-                        .map(|owner| (owner.host.as_str(), owner.client_id.as_str()))
-                        .unzip();
-                    sum(
-                        Key::Member {
-                            consumer_id,
-                            host,
-                            client_id,
-                        },
-                        owned.remove(&consumer_id).unwrap_or_default(),
-                    )
-                };
-                owners.map(of_owner).collect()
+                    let key = Key::Member {
+                        consumer_id,
+                        host: owner.map(|owner| owner.host.as_str()),
+                        client_id: owner.map(|owner| owner.client_id.as_str()),
+                    };
+                    sums.push(sum(key, owned.remove(&consumer_id).unwrap_or_default()));
+                }
+                sums
             }
         };
         if self.by_lag {
@@ -130,17 +123,10 @@ impl Report for RollupReport<'_> {
         if self.by_lag {
             rows.sort_by_key(|(_, sum)| Reverse(sum.total.lag));
         }
-        for (
-            group,
-            Sum {
-                key,
-                total,
-                time_lag_seconds,
-            },
-        ) in rows
-        {
+        for (group, sum) in rows {
+            let total = sum.total;
             push!(table; group);
-            match key {
+            match sum.key {
                 Key::Group {} => {}
                 Key::Topic { topic } => push!(table; topic),
                 Key::Member {
@@ -151,7 +137,7 @@ impl Report for RollupReport<'_> {
             }
             push!(table; total.partition_count, total.uncounted, total::cell(total.max_lag, &total, self.to_person).toned(Tone::Plain));
             push!(table; total::cell(total.lag, &total, self.to_person));
-            if let Some(age) = time_lag_seconds {
+            if let Some(age) = sum.time_lag_seconds {
                 push!(table; age.map(|Seconds(age)| age));
             }
         }

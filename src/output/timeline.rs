@@ -170,14 +170,8 @@ impl Report for TimelineReport<'_> {
                 .chain(last_commit)
                 .collect();
             lines.sort_by_key(|line| line.time);
-            for Line {
-                time,
-                event,
-                tone,
-                detail,
-            } in lines
-            {
-                push!(table; group, show_instant(time), Cell::from(event).toned(tone), detail);
+            for line in lines {
+                push!(table; group, show_instant(line.time), Cell::from(line.event).toned(line.tone), line.detail);
             }
         }
         table

@@ -71,13 +71,8 @@ fn deleting_offsets_leaves_the_others_alone() {
             .column("RESULT"),
         ["done", "unchanged"]
     );
-    assert_eq!(
-        (
-            case.offsets("@worker", "@audit"),
-            case.offsets("@worker", "@orders")
-        ),
-        (vec![], vec![90, 200, 100])
-    );
+    assert_eq!(case.offsets("@worker", "@audit"), [0; 0]);
+    assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
     case.run("delete-offsets --match '@*' --topic @orders:0,2 --execute")
         .exits(0);
     assert_eq!(case.offsets("@worker", "@orders"), [200]);

@@ -1,8 +1,5 @@
 //! No change touches a group that is in use.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
-
 use lab::wait_until;
 
 use crate::support::{Case, GLACIAL};
@@ -63,24 +60,17 @@ fn a_consumer_that_assigns_by_hand_refuses_every_change_while_it_commits() {
     let case = Case::shared();
     case.topic("@orders", &[10, 10]);
     case.commit("@worker", "@orders", &[5, 5]);
-    let (topic, stop) = (case.name("@orders"), AtomicBool::new(false));
+    let topic = case.name("@orders");
     let consumer = case.kafka.manual_consumer(&case.name("@worker"), &topic);
+    let traffic = case.kafka.traffic(&topic, &[50]);
+    wait_until("a commit", || case.offsets("@worker", "@orders")[0] > 10);
     let runs = std::thread::scope(|threads| {
-        threads.spawn(|| {
-            let producer = case.kafka.producer(&[]);
-            while !stop.load(Ordering::Relaxed) {
-                lab::send(&producer, &topic, 0, "value");
-                std::thread::sleep(Duration::from_millis(20));
-            }
-        });
-        wait_until("a commit", || case.offsets("@worker", "@orders")[0] > 10);
         let case = &case;
-        let runs = CHANGES
+        CHANGES
             .map(|change| threads.spawn(move || case.run(change)))
-            .map(|run| run.join());
-        stop.store(true, Ordering::Relaxed);
-        runs
+            .map(|run| run.join())
     });
+    drop(traffic);
     for run in runs {
         run.unwrap()
             .exits(3)
@@ -181,7 +171,8 @@ fn one_active_group_refuses_all_unless_it_is_skipped() {
 #[test]
 fn other_kinds_of_group_are_named_and_never_changed() {
     let case = Case::shared().with_orders();
-    let (topic, mut kinds) = (case.name("@orders"), vec!["@connect"]);
+    let topic = case.name("@orders");
+    let mut kinds = vec!["@connect"];
     case.kafka
         .join_as("connect", &case.name("@connect"), &topic, &[])
         .leave();

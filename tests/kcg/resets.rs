@@ -202,7 +202,8 @@ fn partitions_without_a_commit_are_in_scope_but_never_shifted() {
 #[test]
 fn only_an_offset_that_moves_loses_its_metadata() {
     let case = Case::shared().with_orders();
-    let (group, topic) = (case.name("@worker"), case.name("@orders"));
+    let group = case.name("@worker");
+    let topic = case.name("@orders");
     case.kafka.commit_annotated(&group, &topic, 0, 90, b"moves");
     case.kafka
         .commit_annotated(&group, &topic, 2, 100, b"stays");
@@ -295,13 +296,8 @@ fn a_partition_that_the_broker_refuses_is_shown_beside_those_that_changed() {
     run.prints("missing ACL: Read on the topic")
         .says("@locked:0 of '@worker'")
         .says("To undo:");
-    assert_eq!(
-        (
-            case.offsets("@worker", "@locked"),
-            case.offsets("@worker", "@orders")
-        ),
-        (vec![5], vec![0, 0, 0])
-    );
+    assert_eq!(case.offsets("@worker", "@locked"), [5]);
+    assert_eq!(case.offsets("@worker", "@orders"), [0, 0, 0]);
 }
 
 #[test]

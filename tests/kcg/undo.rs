@@ -34,7 +34,8 @@ fn every_kind_of_change_is_restored_exactly() {
     case.topic("@t", &[10, 10, 10, 10]);
     case.kafka.delete_records(&case.name("@t"), 1, 8);
     case.idle_group("@g", "@t", &[5, 2]);
-    let (group, topic) = (case.name("@g"), case.name("@t"));
+    let group = case.name("@g");
+    let topic = case.name("@t");
     case.kafka
         .commit_annotated(&group, &topic, 0, 5, b"nul\0 and \xff\xfe");
     case.kafka
@@ -345,9 +346,9 @@ fn without_a_journal_nothing_is_written() {
 fn a_kill_at_any_point_leaves_what_undo_needs() {
     let case = Case::shared().with_orders();
     let groups: Vec<_> = (0..300).map(|number| format!("@g{number}")).collect();
-    groups
-        .iter()
-        .for_each(|group| case.commit(group, "@orders", &[1, 2, 3]));
+    for group in &groups {
+        case.commit(group, "@orders", &[1, 2, 3]);
+    }
     let moved = || {
         groups
             .iter()
@@ -370,10 +371,21 @@ fn a_kill_at_any_point_leaves_what_undo_needs() {
             .unwrap();
         // The directory is made just before the entry is written.
         wait_until("the journal", || case.journal().exists());
+        // This pause is the test's input: it chooses the moment of the kill.
         std::thread::sleep(ROUND_TRIP / 2 * half_trips);
         kcg.kill().and_then(|()| kcg.wait()).unwrap();
-        // Writes that were on their way still arrive.
-        std::thread::sleep(ROUND_TRIP * 10);
+        // Writes that were on their way still arrive. A command that takes the same slow route needs
+        // several round trips, so it ends after them.
+        let mut settled = None;
+        wait_until("the last write to arrive", || {
+            case.run(&format!(
+                "-b {} describe @worker",
+                case.kafka.address(DISTANT)
+            ))
+            .exits(0);
+            let now = Some(moved());
+            std::mem::replace(&mut settled, now) == now
+        });
         most_moved = most_moved.max(moved());
         for entry in case.run("undo -o json").exits(0).json()["entries"]
             .as_array()

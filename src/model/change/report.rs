@@ -55,7 +55,7 @@ impl ChangeReport {
     pub fn has_active_group(&self) -> bool {
         self.failures
             .iter()
-            .any(|failure| matches!(failure.problem, GroupErrorKind::Active(_)))
+            .any(|failure| matches!(failure.kind, GroupErrorKind::Active(_)))
     }
 
     pub fn has_unverified_write(&self) -> bool {

@@ -95,11 +95,12 @@ impl Topics {
         &self,
         topic: &Topic,
     ) -> Result<impl Iterator<Item = TopicPartition> + use<>, KafkaError> {
-        let (count, topic) = (self.leaders(topic)?.len() as i32, topic.clone());
+        let count = self.leaders(topic)?.len() as i32;
+        let topic = topic.clone();
         Ok((0..count).map(move |partition| topic.partition(partition)))
     }
 
-    /// An error unless the partition exists.
+    /// Returns an error unless the partition exists, and `None` if it exists without a leader.
     pub fn leader(&self, tp: &TopicPartition) -> Result<Option<BrokerId>, KafkaError> {
         self.leaders(&tp.topic)?
             .get(tp.partition as usize)

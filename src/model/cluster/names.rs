@@ -4,10 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-/// Any text at all, the empty string included.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// A group id can be any text at all, even the empty string.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct GroupId(Arc<str>);
 
 impl GroupId {
@@ -15,8 +15,8 @@ impl GroupId {
         &self.0
     }
 
-    /// The partition of the offsets topic in which Apache Kafka keeps this group: the magnitude of
-    /// Java's hash of the name, where the one negative number without a magnitude counts as 0.
+    /// Returns the partition of the offsets topic in which Apache Kafka keeps this group. Kafka takes
+    /// the absolute value of Java's `String.hashCode`, and 0 for `i32::MIN`.
     pub fn offsets_partition(&self, partition_count: usize) -> usize {
         let hash = self.0.encode_utf16().fold(0_i32, |hash, unit| {
             hash.wrapping_mul(31).wrapping_add(unit.into())
@@ -31,11 +31,11 @@ impl From<&str> for GroupId {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Topic(Arc<str>);
 
 impl Topic {
-    /// Where coordinators keep their groups.
+    /// The topic in which coordinators keep their groups.
     pub const OFFSETS: &str = "__consumer_offsets";
 
     pub fn as_str(&self) -> &str {
@@ -50,7 +50,7 @@ impl Topic {
     }
 }
 
-/// For names that a broker gave. Parse those that a person gave.
+/// This does not check the name, so it is for names that a broker gave. Parse those that a person gave.
 impl From<&str> for Topic {
     fn from(name: &str) -> Self {
         Self(name.into())
@@ -72,18 +72,18 @@ impl FromStr for Topic {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct TopicPartition {
     pub topic: Topic,
     pub partition: i32,
 }
 
-/// A position in a partition; never negative.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// A position in a partition. It is negative only in `Group::unset_offsets` and in plans made from them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Offset(pub i64);
 
 impl Offset {
-    /// Negative when `later` is in fact earlier.
+    /// The distance is negative when `later` is in fact earlier.
     pub fn distance_to(self, later: Self) -> i64 {
         later.0.saturating_sub(self.0)
     }
@@ -106,7 +106,7 @@ impl Broker {
 }
 
 /// The cluster that a change touches.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Cluster {
     pub id: Option<String>,
     pub bootstrap: Vec<String>,
@@ -114,6 +114,7 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    /// Clusters without an id can be told apart only by their bootstrap servers.
     pub fn is_same(&self, other: &Self) -> bool {
         self.id == other.id && (self.id.is_some() || self.bootstrap == other.bootstrap)
     }
@@ -127,9 +128,10 @@ impl fmt::Display for Cluster {
             self.id.as_deref().unwrap_or("without an id"),
             self.bootstrap.join(",")
         )?;
-        self.profile
-            .iter()
-            .try_for_each(|profile| write!(f, " (profile {profile})"))
+        match &self.profile {
+            Some(profile) => write!(f, " (profile {profile})"),
+            None => Ok(()),
+        }
     }
 }
 
@@ -151,7 +153,7 @@ macro_rules! display_as_inner {
 
 display_as_inner!(GroupId, Topic, Offset, BrokerId);
 
-/// Sorted partitions as `a:0,1;b:2`.
+/// Formats sorted partitions as `a:0,1;b:2`.
 pub fn partition_list(partitions: &[TopicPartition]) -> String {
     let of_one_topic = |run: &[TopicPartition]| {
         let numbers: Vec<_> = run.iter().map(|tp| tp.partition.to_string()).collect();
@@ -164,7 +166,7 @@ pub fn partition_list(partitions: &[TopicPartition]) -> String {
         .join(";")
 }
 
-/// `1 group`, `2 groups`.
+/// Formats a count as `1 group` or `2 groups`.
 pub fn counted<N: fmt::Display + PartialEq + From<u8>>(count: N, noun: &str) -> String {
     format!(
         "{count} {noun}{}",
@@ -172,7 +174,7 @@ pub fn counted<N: fmt::Display + PartialEq + From<u8>>(count: N, noun: &str) -> 
     )
 }
 
-/// The first few items, and how many more there are.
+/// Lists the first few items, and says how many more there are.
 pub fn first_few<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 5;
     let mut items = items.into_iter();

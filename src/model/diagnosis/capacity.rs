@@ -4,22 +4,22 @@
 
 use std::time::Duration;
 
-use super::subject::{SLOW_CADENCE, Subject};
+use super::subject::{ObservedGroup, SLOW_COMMIT_INTERVAL};
 use super::{Code, Finding, Severity};
 use crate::model::cluster::names::counted;
-use crate::model::lag::trend::{Movement, Outlook, Pace, Trend, find, show_rate};
+use crate::model::lag::trend::{Movement, Outlook, Rates, Trend, find, show_rate};
 use crate::model::lag::{LagRow, by_owner};
 use crate::model::time::{show_age, show_duration};
 
-/// The partitions of one member, or those of none.
-struct Share {
+/// The partitions that one member owns, or those that no member owns.
+struct OwnedPartitions {
     lag: i64,
     partitions: usize,
-    pace: Option<Pace>,
+    rates: Option<Rates>,
 }
 
-impl Share {
-    fn of(subject: &Subject, rows: &[&LagRow]) -> Self {
+impl OwnedPartitions {
+    fn of(subject: &ObservedGroup, rows: &[&LagRow]) -> Self {
         let mut trend = Trend::default();
         for pair in subject.series.windows(2) {
             let later = rows.iter().filter_map(|row| find(&pair[1].lag.rows, row));
@@ -32,32 +32,32 @@ impl Share {
         Self {
             lag,
             partitions: rows.len(),
-            pace: trend.pace(),
+            rates: trend.rates(),
         }
     }
 
-    /// A share that never commits is for the rules on stalls.
+    /// Returns `None` for a member that never commits, which is left to the rules on stalls.
     fn outlook(&self) -> Option<Outlook> {
-        self.pace?
+        self.rates?
             .outlook(self.lag)
             .filter(|&outlook| outlook != Outlook::Unmoved)
     }
 }
 
-pub fn findings(subject: &Subject) -> Vec<Finding> {
+pub fn findings(subject: &ObservedGroup) -> Vec<Finding> {
     let mut by_owner = by_owner(subject.current_rows());
     by_owner.retain(|_, rows| rows.iter().any(|row| subject.lag_matters(row)));
     let has_moved = by_owner
         .values()
         .map(|rows| rows.iter().any(|row| subject.moved(&row.tp)));
-    let shares: Vec<_> = by_owner
+    let owners: Vec<_> = by_owner
         .values()
-        .map(|rows| Share::of(subject, rows))
+        .map(|rows| OwnedPartitions::of(subject, rows))
         .collect();
     let with = |outlook| {
-        shares
+        owners
             .iter()
-            .filter(|share| share.outlook() == outlook)
+            .filter(|owned| owned.outlook() == outlook)
             .collect::<Vec<_>>()
     };
 
@@ -69,16 +69,16 @@ pub fn findings(subject: &Subject) -> Vec<Finding> {
             Finding::new(
                 Code::FallingBehind,
                 Severity::Warning,
-                rates(&falling),
+                rates_sentence(&falling),
                 advice,
             )
-            .then(&["watch"]),
+            .with_command(&["watch"]),
         ];
     }
-    if shares
+    if owners
         .iter()
         .zip(has_moved)
-        .any(|(share, has_moved)| has_moved && share.outlook().is_none())
+        .any(|(owned, has_moved)| has_moved && owned.outlook().is_none())
     {
         return vec![unmeasured(subject.window())];
     }
@@ -87,32 +87,40 @@ pub fn findings(subject: &Subject) -> Vec<Finding> {
         let advice = "The consumers keep pace but do not gain. Add capacity to clear the backlog, or use a \
             longer --window to see a slow drift.";
         return vec![
-            Finding::new(Code::SteadyLag, Severity::Info, rates(&steady), advice).then(&["watch"]),
+            Finding::new(
+                Code::SteadyLag,
+                Severity::Info,
+                rates_sentence(&steady),
+                advice,
+            )
+            .with_command(&["watch"]),
         ];
     }
-    catching_up(&shares).into_iter().collect()
+    catching_up(&owners).into_iter().collect()
 }
 
-fn rates(shares: &[&Share]) -> String {
-    let sum =
-        |of: fn(Pace) -> f64| show_rate(shares.iter().filter_map(|share| share.pace).map(of).sum());
+fn rates_sentence(owners: &[&OwnedPartitions]) -> String {
+    let sum = |of: fn(Rates) -> f64| {
+        show_rate(owners.iter().filter_map(|owned| owned.rates).map(of).sum())
+    };
     format!(
         "On {} with a lag of {}, offsets are produced at {} and consumed at {}.",
         counted(
-            shares.iter().map(|share| share.partitions).sum::<usize>(),
+            owners.iter().map(|owned| owned.partitions).sum::<usize>(),
             "partition"
         ),
-        shares
+        owners
             .iter()
-            .map(|share| share.lag)
+            .map(|owned| owned.lag)
             .fold(0, i64::saturating_add),
-        sum(|pace| pace.produced),
-        sum(|pace| pace.consumed)
+        sum(|rates| rates.produced),
+        sum(|rates| rates.consumed)
     )
 }
 
 fn unmeasured(window: Duration) -> Finding {
-    let longer = show_duration(Duration::from_secs(window.as_secs() * 3).max(SLOW_CADENCE / 2));
+    let longer =
+        show_duration(Duration::from_secs(window.as_secs() * 3).max(SLOW_COMMIT_INTERVAL / 2));
     let evidence = format!(
         "The group lags, and committed too seldom within {} to measure its rate.",
         show_age(window)
@@ -124,28 +132,28 @@ fn unmeasured(window: Duration) -> Finding {
         format!("Try --window {longer}."),
     );
     Finding {
-        leaves_doubt: true,
-        ..finding.then(&["diagnose", "--window", &longer])
+        may_hide_worse: true,
+        ..finding.with_command(&["diagnose", "--window", &longer])
     }
 }
 
-/// Only if every share is, and then the slowest decides when.
-fn catching_up(shares: &[Share]) -> Option<Finding> {
-    let time = |share: &Share| match share.outlook()? {
+/// The group is catching up only if every member that lags is, and the slowest decides when.
+fn catching_up(owners: &[OwnedPartitions]) -> Option<Finding> {
+    let time = |owned: &OwnedPartitions| match owned.outlook()? {
         Outlook::CatchingUp(time) => Some(time),
         _ => None,
     };
-    let longest = shares
+    let longest = owners
         .iter()
         .map(time)
         .collect::<Option<Vec<_>>>()?
         .into_iter()
         .max()?;
-    let rates = rates(&shares.iter().collect::<Vec<_>>());
+    let rates_sentence = rates_sentence(&owners.iter().collect::<Vec<_>>());
     let evidence = format!(
-        "{rates} At these rates the group catches up in about {}.",
+        "{rates_sentence} At these rates the group catches up in about {}.",
         show_age(longest)
     );
     let advice = "Nothing needs doing if that is soon enough.";
-    Some(Finding::new(Code::CatchingUp, Severity::Info, evidence, advice).then(&["watch"]))
+    Some(Finding::new(Code::CatchingUp, Severity::Info, evidence, advice).with_command(&["watch"]))
 }

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::subject::Subject;
+use super::subject::ObservedGroup;
 use super::{Code, Finding, Severity};
 use crate::model::cluster::names::counted;
 use crate::model::group::GroupType;
-use crate::model::history::{History, Participant};
+use crate::model::history::{History, MemberMetadata};
 use crate::model::lag::trend::MembershipChange;
 use crate::model::time::{elapsed, show_age};
 
-/// Two deployments in an hour make each client leave twice.
+/// Leaving this often is a sign of trouble. Two deployments in an hour make each client leave twice.
 const REPEATEDLY: usize = 3;
 /// A storm is taken to be over after this long, or after three of its cycles if that is longer.
 const CALM: Duration = Duration::from_mins(15);
@@ -25,19 +25,19 @@ const ADVICE: &str = "A member is evicted when it does not poll in time, and the
     find out why, and give each a group.instance.id (static membership) so that a restart does not \
     rebalance.";
 
-pub fn findings(subject: &Subject) -> Vec<Finding> {
+pub fn findings(subject: &ObservedGroup) -> Vec<Finding> {
     rebalancing(subject)
         .into_iter()
         .chain(eager_assignor(subject))
         .collect()
 }
 
-struct Sign {
+struct ChurnSign {
     severity: Severity,
     evidence: String,
 }
 
-fn rebalancing(subject: &Subject) -> Option<Finding> {
+fn rebalancing(subject: &ObservedGroup) -> Option<Finding> {
     let now = subject.observation.backlog.read_at;
     let recorded = subject
         .history
@@ -48,31 +48,34 @@ fn rebalancing(subject: &Subject) -> Option<Finding> {
         .collect();
     let severity = signs.iter().map(|sign| sign.severity).max()?;
     let evidence: Vec<_> = signs.into_iter().map(|sign| sign.evidence).collect();
-    Some(Finding::new(Code::Rebalancing, severity, evidence.join(" "), ADVICE).then(&["timeline"]))
+    Some(
+        Finding::new(Code::Rebalancing, severity, evidence.join(" "), ADVICE)
+            .with_command(&["timeline"]),
+    )
 }
 
-/// One client, through the member ids that it has had.
+/// How often one client has left, under all the member ids that it has had.
 #[derive(Clone, Copy)]
-struct Career<'a> {
-    member: &'a Participant,
+struct Departures<'a> {
+    member: &'a MemberMetadata,
     departures: usize,
     first_left: Timestamp,
     last_left: Timestamp,
 }
 
-/// The client that left most often. A member that joins is taken for the last to leave with its
+/// Finds the client that left most often. A member that joins is taken for the last to leave with its
 /// client id and host, so that a rolling restart of clients that share those counts once for each.
-fn most_restless(history: &History) -> Option<Career<'_>> {
-    let mut away = HashMap::<_, Vec<Career>>::new();
-    let mut back = HashMap::<_, Career>::new();
-    let mut worst: Option<Career> = None;
+fn most_frequent_leaver(history: &History) -> Option<Departures<'_>> {
+    let mut away = HashMap::<_, Vec<Departures>>::new();
+    let mut back = HashMap::<_, Departures>::new();
+    let mut worst: Option<Departures> = None;
     for (time, rebalance) in history.rebalances() {
         for member in &rebalance.left {
             let so_far = back.remove(&member.consumer_id);
-            let (departures, first_left) = so_far.map_or((1, time), |career| {
-                (career.departures + 1, career.first_left)
+            let (departures, first_left) = so_far.map_or((1, time), |client| {
+                (client.departures + 1, client.first_left)
             });
-            let career = Career {
+            let client = Departures {
                 member,
                 departures,
                 first_left,
@@ -80,35 +83,35 @@ fn most_restless(history: &History) -> Option<Career<'_>> {
             };
             worst = worst
                 .into_iter()
-                .chain([career])
-                .max_by_key(|career| career.departures);
+                .chain([client])
+                .max_by_key(|client| client.departures);
             away.entry((&member.client_id, &member.host))
                 .or_default()
-                .push(career);
+                .push(client);
         }
         for member in &rebalance.joined {
-            let career = away
+            let client = away
                 .get_mut(&(&member.client_id, &member.host))
                 .and_then(Vec::pop);
-            back.extend(career.map(|career| (&member.consumer_id, career)));
+            back.extend(client.map(|client| (&member.consumer_id, client)));
         }
     }
     worst
 }
 
-fn recorded_churn(history: &History, now: Timestamp) -> Option<Sign> {
-    let Career {
+fn recorded_churn(history: &History, now: Timestamp) -> Option<ChurnSign> {
+    let Departures {
         member,
         departures,
         first_left,
         last_left,
-    } = most_restless(history)?;
+    } = most_frequent_leaver(history)?;
     let rebalances = || history.rebalances().map(|(_, rebalance)| rebalance);
     let all_departures: usize = rebalances().map(|rebalance| rebalance.left.len()).sum();
     let most_members = rebalances()
         .filter_map(|rebalance| rebalance.member_count)
         .max();
-    // Clients that crash and come back on other hosts have no career to follow.
+    // Clients that crash and come back on other hosts cannot be followed one by one.
     let is_replaced_often =
         most_members.is_some_and(|most| all_departures >= REPEATEDLY * most.max(2));
     if departures < 2 && !is_replaced_often {
@@ -137,7 +140,7 @@ fn recorded_churn(history: &History, now: Timestamp) -> Option<Sign> {
         .rebalances()
         .rfind(|(_, rebalance)| !rebalance.left.is_empty())?;
     let goes_on = (departures >= REPEATEDLY || is_replaced_often) && elapsed(latest, now) < calm;
-    Some(Sign {
+    Some(ChurnSign {
         severity: if goes_on {
             Severity::Warning
         } else {
@@ -147,18 +150,18 @@ fn recorded_churn(history: &History, now: Timestamp) -> Option<Sign> {
     })
 }
 
-fn seen_churn(subject: &Subject) -> Option<Sign> {
-    let turnovers = subject
+fn seen_churn(subject: &ObservedGroup) -> Option<ChurnSign> {
+    let changes = subject
         .series
         .windows(2)
         .map(|pair| MembershipChange::between(pair[0].lag.group, pair[1].lag.group));
-    let (joined, left) = turnovers.fold((0, 0), |(joined, left), membership_change| {
+    let (joined, left) = changes.fold((0, 0), |(joined, left), membership_change| {
         (
             joined + membership_change.joined.len(),
             left + membership_change.left.len(),
         )
     });
-    (joined + left > 0).then(|| Sign {
+    (joined + left > 0).then(|| ChurnSign {
         severity: if joined.min(left) >= 2 {
             Severity::Warning
         } else {
@@ -172,14 +175,14 @@ fn seen_churn(subject: &Subject) -> Option<Sign> {
     })
 }
 
-fn unsettled(subject: &Subject) -> Option<Sign> {
+fn unsettled(subject: &ObservedGroup) -> Option<ChurnSign> {
     let (state, window) = (subject.group.state, subject.window());
     let throughout = subject
         .series
         .iter()
         .all(|seen| seen.lag.group.state.is_rebalancing());
     state.is_rebalancing().then(|| match throughout {
-        true => Sign {
+        true => ChurnSign {
             severity: if window >= TIME_TO_SETTLE {
                 Severity::Warning
             } else {
@@ -190,14 +193,14 @@ fn unsettled(subject: &Subject) -> Option<Sign> {
                 show_age(window)
             ),
         },
-        false => Sign {
+        false => ChurnSign {
             severity: Severity::Info,
             evidence: format!("The group is now {state}."),
         },
     })
 }
 
-fn eager_assignor(subject: &Subject) -> Option<Finding> {
+fn eager_assignor(subject: &ObservedGroup) -> Option<Finding> {
     // A group that is rebalancing names no assignor.
     let mut groups = subject.series.iter().rev().map(|seen| seen.lag.group);
     let group = groups.find(|group| group.assignor.is_some() && !group.members.is_empty())?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::subject::Subject;
+use super::subject::ObservedGroup;
 use super::{Code, Finding, Severity};
 use crate::model::cluster::names::{counted, first_few};
 use crate::model::lag::{LagRow, Status};
@@ -11,7 +11,7 @@ use crate::model::time::show_age;
 /// The default of transaction.timeout.ms.
 const LONG_TRANSACTION: Duration = Duration::from_secs(60);
 
-pub fn findings(subject: &Subject) -> Vec<Finding> {
+pub fn findings(subject: &ObservedGroup) -> Vec<Finding> {
     let rules = [
         unavailable,
         records_lost,
@@ -23,12 +23,12 @@ pub fn findings(subject: &Subject) -> Vec<Finding> {
     rules.into_iter().filter_map(|rule| rule(subject)).collect()
 }
 
-/// The first few rows of which there is something to say.
-fn listed(subject: &Subject, say: impl Fn(&LagRow) -> Option<String>) -> Option<String> {
+/// Lists what `say` returns for the first few rows, or returns `None` if it has nothing to say.
+fn listed(subject: &ObservedGroup, say: impl Fn(&LagRow) -> Option<String>) -> Option<String> {
     Some(first_few(subject.current_rows().filter_map(say))).filter(|list| !list.is_empty())
 }
 
-fn unavailable(subject: &Subject) -> Option<Finding> {
+fn unavailable(subject: &ObservedGroup) -> Option<Finding> {
     let members = subject
         .group
         .undescribed
@@ -51,7 +51,7 @@ fn unavailable(subject: &Subject) -> Option<Finding> {
     ))
 }
 
-fn records_lost(subject: &Subject) -> Option<Finding> {
+fn records_lost(subject: &ObservedGroup) -> Option<Finding> {
     let lost = listed(subject, |row| {
         let lost = row.lost().filter(|&lost| lost > 0)?;
         Some(format!("{} on {}", counted(lost, "offset"), row.tp))
@@ -62,11 +62,11 @@ fn records_lost(subject: &Subject) -> Option<Finding> {
         retention, and with the consumers stopped, move the expired commits to the earliest offset.";
     Some(
         Finding::new(Code::RecordsLost, Severity::Critical, evidence, advice)
-            .then(&["describe", "--verbose"]),
+            .with_command(&["describe", "--verbose"]),
     )
 }
 
-fn commit_ahead(subject: &Subject) -> Option<Finding> {
+fn commit_ahead(subject: &ObservedGroup) -> Option<Finding> {
     let ahead = listed(subject, |row| {
         let (offset, end) = (row.offset()?, row.log_end()?);
         (row.status() == Status::Ahead)
@@ -76,10 +76,13 @@ fn commit_ahead(subject: &Subject) -> Option<Finding> {
     let advice = "The topic was recreated or truncated, or a reset went too far. Once the log grows past \
         the commit, a consumer that starts will skip the records below it. Stop the consumers and reset \
         those partitions.";
-    Some(Finding::new(Code::CommitAhead, Severity::Critical, evidence, advice).then(&["timeline"]))
+    Some(
+        Finding::new(Code::CommitAhead, Severity::Critical, evidence, advice)
+            .with_command(&["timeline"]),
+    )
 }
 
-fn no_commit(subject: &Subject) -> Option<Finding> {
+fn no_commit(subject: &ObservedGroup) -> Option<Finding> {
     let holds_records = |row: &LagRow| {
         row.status() == Status::NoCommit && !subject.observation.backlog.is_unused(row)
     };
@@ -103,7 +106,7 @@ fn no_commit(subject: &Subject) -> Option<Finding> {
     ))
 }
 
-fn abandoned_topics(subject: &Subject) -> Option<Finding> {
+fn abandoned_topics(subject: &ObservedGroup) -> Option<Finding> {
     let first = subject.abandoned.first()?;
     let rows = subject
         .rows()
@@ -122,10 +125,10 @@ fn abandoned_topics(subject: &Subject) -> Option<Finding> {
         Severity::Info
     };
     let finding = Finding::new(Code::AbandonedTopic, severity, evidence, advice);
-    Some(finding.then(&["delete-offsets", "--topic", first.as_str(), "--dry-run"]))
+    Some(finding.with_command(&["delete-offsets", "--topic", first.as_str(), "--dry-run"]))
 }
 
-fn open_transactions(subject: &Subject) -> Option<Finding> {
+fn open_transactions(subject: &ObservedGroup) -> Option<Finding> {
     let observation = subject.observation;
     let age = |row: &LagRow| {
         Some(

@@ -24,13 +24,13 @@ use crate::model::group::Group;
 use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::history::{Histories, History, HistoryError};
 use crate::model::lag::backlog::{Backlog, Unread};
-use subject::Subject;
+use subject::ObservedGroup;
 
 /// How far back traffic and rebalances are looked at.
 pub const RECENT: Duration = Duration::from_hours(1);
 
 pub struct Sample {
-    /// Since the first one.
+    /// The time since the first sample.
     pub elapsed: Duration,
     pub snapshot: Snapshot,
 }
@@ -38,21 +38,33 @@ pub struct Sample {
 /// Everything that was read for a diagnosis.
 #[derive(Default)]
 pub struct Observation {
-    /// In order, and never empty.
+    /// The oldest sample is first, and there is always at least one.
     pub samples: Vec<Sample>,
-    /// As of the last sample.
+    /// The first unread records, as of the last sample.
     pub backlog: Backlog,
     /// The first record of each transaction that stayed open throughout.
     pub open_transactions: HashMap<TopicPartition, Unread>,
-    /// The offsets that were added recently.
+    /// How many offsets each partition has gained within [`RECENT`].
     pub traffic: ByPartition<i64>,
     pub histories: Histories,
     /// The partitions whose lag is known, but whose records, transactions or traffic are not.
     pub unreadable: BTreeMap<TopicPartition, KafkaError>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    clap::ValueEnum,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Severity {
     Info,
     Warning,
@@ -61,17 +73,14 @@ pub enum Severity {
 
 impl Severity {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Info => "info",
-            Self::Warning => "warning",
-            Self::Critical => "critical",
-        }
+        self.into()
     }
 }
 
-/// In the order of triage: whether the numbers can be trusted, one partition or all, ownership and
+/// The codes are declared in the order of triage: whether the numbers can be trusted, one partition or all, ownership and
 /// churn, and then capacity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Code {
     Unavailable,
     RecordsLost,
@@ -94,25 +103,7 @@ pub enum Code {
 
 impl Code {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Unavailable => "unavailable",
-            Self::RecordsLost => "records-lost",
-            Self::CommitAhead => "commit-ahead",
-            Self::NoCommit => "no-commit",
-            Self::HotPartition => "hot-partition",
-            Self::OpenTransaction => "open-transaction",
-            Self::NoConsumers => "no-consumers",
-            Self::AbandonedTopic => "abandoned-topic",
-            Self::Rebalancing => "rebalancing",
-            Self::Stalled => "stalled",
-            Self::Inconclusive => "inconclusive",
-            Self::UnevenAssignment => "uneven-assignment",
-            Self::IdleMembers => "idle-members",
-            Self::EagerAssignor => "eager-assignor",
-            Self::FallingBehind => "falling-behind",
-            Self::SteadyLag => "steady-lag",
-            Self::CatchingUp => "catching-up",
-        }
+        self.into()
     }
 }
 
@@ -126,8 +117,8 @@ pub struct Finding {
     pub command: Vec<String>,
     /// The one partition that it is about, if there is one.
     pub partition: Option<TopicPartition>,
-    /// Whether something worse could be hiding behind it.
-    pub leaves_doubt: bool,
+    /// Whether a worse finding could not be ruled out, so that `--fail-on` must not pass.
+    pub may_hide_worse: bool,
 }
 
 impl Finding {
@@ -140,11 +131,11 @@ impl Finding {
             advice,
             command: Vec::new(),
             partition: None,
-            leaves_doubt: false,
+            may_hide_worse: false,
         }
     }
 
-    fn then(self, command: &[&str]) -> Self {
+    fn with_command(self, command: &[&str]) -> Self {
         Self {
             command: command.iter().map(|&word| word.into()).collect(),
             ..self
@@ -153,13 +144,13 @@ impl Finding {
 }
 
 pub struct Diagnosis<'a> {
-    /// At the end of the window.
+    /// The lag at the end of the window.
     pub lag: GroupLag<'a>,
     pub window: Duration,
-    /// The worst first.
+    /// The worst finding is first.
     pub findings: Vec<Finding>,
-    /// Why the offsets topic was of no help.
-    pub no_history: Option<HistoryError>,
+    /// Why the group's history could not be read.
+    pub history_error: Option<HistoryError>,
 }
 
 impl Observation {
@@ -180,7 +171,7 @@ impl Observation {
     }
 
     fn diagnose<'a>(&'a self, group: &'a Group) -> Diagnosis<'a> {
-        let subject = Subject::new(self, group);
+        let subject = ObservedGroup::new(self, group);
         let rules = [
             commits::findings,
             skew::findings,
@@ -190,7 +181,7 @@ impl Observation {
         ];
         let mut findings: Vec<_> = rules.into_iter().flat_map(|rule| rule(&subject)).collect();
         findings.sort_by_key(|finding| (Reverse(finding.severity), finding.code));
-        let no_history = self
+        let history_error = self
             .histories
             .get(&group.id)
             .and_then(|history| history.as_ref().err().copied());
@@ -198,7 +189,7 @@ impl Observation {
             lag: self.latest().lag_of(group),
             window: subject.window(),
             findings,
-            no_history,
+            history_error,
         }
     }
 
@@ -212,7 +203,7 @@ impl Observation {
         let mut findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
         let mut histories = self.histories.values();
         completeness
-            .with_holes_if(findings.any(|finding| finding.leaves_doubt))
+            .with_holes_if(findings.any(|finding| finding.may_hide_worse))
             .with_holes_if(histories.any(|history| !history.as_ref().is_ok_and(History::is_whole)))
             .with_holes_if(!self.unreadable.is_empty())
     }

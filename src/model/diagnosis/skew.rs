@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::subject::{SIGNIFICANT, Subject, percent};
+use super::subject::{ObservedGroup, SIGNIFICANT, percent};
 use super::{Code, Finding, Severity};
 use crate::model::cluster::names::{counted, first_few};
 use crate::model::group::State;
@@ -11,7 +11,7 @@ use crate::model::lag::LagRow;
 
 const HOT_SHARE_OF_LAG: f64 = 0.5;
 const HOT_SHARE_OF_TRAFFIC: f64 = 0.3;
-/// How many times its fair share a hot partition has: a third is nothing special among three.
+/// A hot partition has this many times its fair share, since a third is nothing special among three.
 const WELL_ABOVE: f64 = 1.5;
 /// The share of the lag that a few members must hold to be said to carry it.
 const MOST: f64 = 0.8;
@@ -22,7 +22,7 @@ struct Load<'a> {
     matters: bool,
 }
 
-pub fn findings(subject: &Subject) -> Vec<Finding> {
+pub fn findings(subject: &ObservedGroup) -> Vec<Finding> {
     let loads: Vec<_> = subject
         .current_rows()
         .map(|row| Load {
@@ -45,7 +45,7 @@ fn stands_out(part: i64, whole: i64, among: usize, share: f64) -> bool {
     whole >= SIGNIFICANT && part as f64 > whole as f64 * share.max(WELL_ABOVE / among as f64)
 }
 
-fn hot_partitions(subject: &Subject, loads: &[Load], total_lag: i64) -> Vec<Finding> {
+fn hot_partitions(subject: &ObservedGroup, loads: &[Load], total_lag: i64) -> Vec<Finding> {
     let traffic = |load: &Load| subject.observation.traffic.get(&load.row.tp)?.ok();
     // Of two partitions that lag alike, one is always just over half.
     let has_no_rival = |lag: i64| {
@@ -108,11 +108,11 @@ fn hot_partition(Load { row, matters, .. }: &Load, shares: &str) -> Finding {
     );
     Finding {
         partition: Some(row.tp.clone()),
-        ..finding.then(&["diagnose", "--keys"])
+        ..finding.with_command(&["diagnose", "--keys"])
     }
 }
 
-fn uneven_assignment(subject: &Subject, loads: &[Load], total: i64) -> Option<Finding> {
+fn uneven_assignment(subject: &ObservedGroup, loads: &[Load], total: i64) -> Option<Finding> {
     let mut by_owner = BTreeMap::<_, Vec<_>>::new();
     for load in loads {
         load.row
@@ -161,11 +161,11 @@ fn uneven_assignment(subject: &Subject, loads: &[Load], total: i64) -> Option<Fi
         the others'.";
     Some(
         Finding::new(Code::UnevenAssignment, Severity::Warning, evidence, advice)
-            .then(&["members", "--verbose"]),
+            .with_command(&["members", "--verbose"]),
     )
 }
 
-fn idle_members(subject: &Subject, loads: &[Load]) -> Option<Finding> {
+fn idle_members(subject: &ObservedGroup, loads: &[Load]) -> Option<Finding> {
     let members = &subject.group.members;
     let idle = members
         .iter()
@@ -193,5 +193,5 @@ fn idle_members(subject: &Subject, loads: &[Load]) -> Option<Finding> {
     } else {
         Severity::Info
     };
-    Some(Finding::new(Code::IdleMembers, severity, evidence, advice).then(&["members"]))
+    Some(Finding::new(Code::IdleMembers, severity, evidence, advice).with_command(&["members"]))
 }

@@ -1,8 +1,8 @@
-//! Records that nobody is working on.
+//! The rules on records that no consumer is working on.
 
 use std::time::Duration;
 
-use super::subject::{SLOW_CADENCE, Seen, Subject};
+use super::subject::{GroupSample, ObservedGroup, SLOW_COMMIT_INTERVAL};
 use super::{Code, Finding, Severity};
 use crate::model::cluster::names::{TopicPartition, counted, first_few};
 use crate::model::group::Member;
@@ -16,7 +16,7 @@ const SHORTEST_STALL: Duration = Duration::from_secs(10);
 /// The default of max.poll.interval.ms.
 const LONG_STALL: Duration = Duration::from_mins(5);
 
-pub fn findings(subject: &Subject) -> Vec<Finding> {
+pub fn findings(subject: &ObservedGroup) -> Vec<Finding> {
     if subject.group.state.is_memberless() {
         return no_consumers(subject).into_iter().collect();
     }
@@ -29,7 +29,7 @@ pub fn findings(subject: &Subject) -> Vec<Finding> {
         .into_values()
         .filter_map(|rows| Silence::of(subject, rows[0].owner?, rows));
     let (stuck, undecided): (Vec<_>, Vec<_>) =
-        silences.partition(|silence| silence.length >= silence.rhythm.limit());
+        silences.partition(|silence| silence.length >= silence.interval.limit());
     [stalled(&stuck), inconclusive(&undecided), unowned(subject)]
         .into_iter()
         .flatten()
@@ -37,7 +37,7 @@ pub fn findings(subject: &Subject) -> Vec<Finding> {
 }
 
 /// Whether a record was there to be read throughout the window.
-fn has_waited(subject: &Subject, row: &LagRow) -> bool {
+fn has_waited(subject: &ObservedGroup, row: &LagRow) -> bool {
     let at_first = find(&subject.first().rows, row)
         .and_then(LagRow::lag)
         .unwrap_or(0);
@@ -51,26 +51,31 @@ fn has_waited(subject: &Subject, row: &LagRow) -> bool {
 
 /// The usual time between commits, where the history shows one.
 #[derive(Clone, Copy)]
-struct Rhythm(Option<Duration>);
+struct CommitInterval(Option<Duration>);
 
-impl Rhythm {
-    fn of<'a>(subject: &Subject, partitions: impl IntoIterator<Item = &'a TopicPartition>) -> Self {
+impl CommitInterval {
+    fn of<'a>(
+        subject: &ObservedGroup,
+        partitions: impl IntoIterator<Item = &'a TopicPartition>,
+    ) -> Self {
         Self(
             partitions
                 .into_iter()
-                .filter_map(|tp| subject.track(tp)?.cadence())
+                .filter_map(|tp| subject.commits_on(tp)?.commit_interval())
                 .min(),
         )
     }
 
-    /// How long a silence proves a stall.
+    /// Returns how long a member must go without moving a commit to count as stalled.
     fn limit(self) -> Duration {
-        self.0
-            .map_or(SLOW_CADENCE * 2, |cadence| SHORTEST_STALL.max(cadence * 3))
+        self.0.map_or(SLOW_COMMIT_INTERVAL * 2, |commit_interval| {
+            SHORTEST_STALL.max(commit_interval * 3)
+        })
     }
 
     fn explains(self, silence: Duration) -> bool {
-        self.0.is_some_and(|cadence| silence <= cadence * 3 / 2)
+        self.0
+            .is_some_and(|commit_interval| silence <= commit_interval * 3 / 2)
     }
 
     fn window_to_try(self) -> String {
@@ -79,30 +84,32 @@ impl Rhythm {
 
     fn remark(self) -> String {
         self.0
-            .map(|cadence| format!("; commits usually come every {}", show_age(cadence)))
+            .map(|commit_interval| {
+                format!("; commits usually come every {}", show_age(commit_interval))
+            })
             .unwrap_or_default()
     }
 }
 
-/// A member with records before it, none of whose commits has moved.
+/// A member that has records to read, and has moved none of its commits.
 struct Silence<'a> {
     member: &'a Member,
     rows: Vec<&'a LagRow<'a>>,
     length: Duration,
-    rhythm: Rhythm,
+    interval: CommitInterval,
 }
 
 impl<'a> Silence<'a> {
-    fn of(subject: &Subject, member: &'a Member, rows: Vec<&'a LagRow<'a>>) -> Option<Self> {
+    fn of(subject: &ObservedGroup, member: &'a Member, rows: Vec<&'a LagRow<'a>>) -> Option<Self> {
         if member.assignment.iter().any(|tp| subject.moved(tp)) {
             return None;
         }
-        let own = Rhythm::of(subject, &member.assignment);
-        let rhythm = Rhythm(
+        let own = CommitInterval::of(subject, &member.assignment);
+        let interval = CommitInterval(
             own.0
-                .or_else(|| Rhythm::of(subject, subject.group.commits.keys()).0),
+                .or_else(|| CommitInterval::of(subject, subject.group.commits.keys()).0),
         );
-        let is_present = |seen: &&Seen| {
+        let is_present = |seen: &&GroupSample| {
             seen.lag
                 .group
                 .members
@@ -122,7 +129,7 @@ impl<'a> Silence<'a> {
             member,
             rows,
             length,
-            rhythm,
+            interval,
         })
     }
 
@@ -137,19 +144,23 @@ impl<'a> Silence<'a> {
             self.member,
             show_age(self.length),
             first_few(self.rows.iter().map(|row| &row.tp)),
-            self.rhythm.remark()
+            self.interval.remark()
         )
     }
 }
 
 /// How long the member has been in the group, with a record to read, without moving a commit.
-fn recorded_silence(subject: &Subject, member: &Member, rows: &[&LagRow]) -> Option<Duration> {
+fn recorded_silence(
+    subject: &ObservedGroup,
+    member: &Member,
+    rows: &[&LagRow],
+) -> Option<Duration> {
     let (history, backlog) = (subject.commit_history()?, &subject.observation.backlog);
     let moved = member
         .assignment
         .iter()
-        .filter_map(|tp| subject.track(tp))
-        .map(|track| track.moved_at)
+        .filter_map(|tp| subject.commits_on(tp))
+        .map(|commits_on| commits_on.moved_at)
         .max();
     let joined = history.rebalances().rfind(|(_, rebalance)| {
         !rebalance.compared
@@ -189,37 +200,37 @@ fn stalled(silences: &[Silence]) -> Option<Finding> {
     let advice = "It is blocked, or retries a record that it cannot process. Look at its log or take a \
         thread dump, and at the record that is next.";
     let finding = Finding::new(Code::Stalled, severity, evidence(silences), advice);
-    Some(finding.then(&["peek", "--topic", &longest.rows[0].tp.to_string()]))
+    Some(finding.with_command(&["peek", "--topic", &longest.rows[0].tp.to_string()]))
 }
 
 fn inconclusive(silences: &[Silence]) -> Option<Finding> {
     let slowest = silences
         .iter()
-        .map(|silence| silence.rhythm)
-        .max_by_key(|rhythm| rhythm.limit())?;
-    let leaves_doubt = silences
+        .map(|silence| silence.interval)
+        .max_by_key(|interval| interval.limit())?;
+    let may_hide_worse = silences
         .iter()
-        .any(|silence| !silence.rhythm.explains(silence.length));
+        .any(|silence| !silence.interval.explains(silence.length));
     Some(Finding {
-        leaves_doubt,
+        may_hide_worse,
         ..undecided(evidence(silences), slowest)
     })
 }
 
-fn undecided(evidence: String, rhythm: Rhythm) -> Finding {
-    let window = rhythm.window_to_try();
+fn undecided(evidence: String, interval: CommitInterval) -> Finding {
+    let window = interval.window_to_try();
     let advice = format!(
         "That is too short to tell a slow committer from a stuck one. Try --window {window}."
     );
     let finding = Finding::new(Code::Inconclusive, Severity::Info, evidence, advice);
     Finding {
-        leaves_doubt: true,
-        ..finding.then(&["diagnose", "--window", &window])
+        may_hide_worse: true,
+        ..finding.with_command(&["diagnose", "--window", &window])
     }
 }
 
-/// During a rebalance, or before the members have noticed new partitions.
-fn unowned(subject: &Subject) -> Option<Finding> {
+/// Partitions have no owner during a rebalance, or until the members have noticed that they are new.
+fn unowned(subject: &ObservedGroup) -> Option<Finding> {
     let is_orphan =
         |row: &&LagRow| row.owner.is_none() && has_waited(subject, row) && !subject.moved(&row.tp);
     let places = first_few(subject.current_rows().filter(is_orphan).map(|row| &row.tp));
@@ -230,13 +241,13 @@ fn unowned(subject: &Subject) -> Option<Finding> {
             "That is usual during a rebalance. If it lasts, check the members' subscriptions.";
         let finding = Finding::new(Code::Inconclusive, Severity::Info, evidence, advice);
         Finding {
-            leaves_doubt: true,
-            ..finding.then(&["members", "--verbose"])
+            may_hide_worse: true,
+            ..finding.with_command(&["members", "--verbose"])
         }
     })
 }
 
-fn no_consumers(subject: &Subject) -> Option<Finding> {
+fn no_consumers(subject: &ObservedGroup) -> Option<Finding> {
     let group = subject.group;
     // Consumers that assign partitions by hand show only by their commits.
     if group.simple && group.commits.keys().any(|tp| subject.moved(tp)) {
@@ -246,19 +257,19 @@ fn no_consumers(subject: &Subject) -> Option<Finding> {
     let silence = subject
         .commit_history()
         .and_then(|history| Some(elapsed(history.last_commit?, backlog.read_at)));
-    let rhythm = Rhythm::of(subject, group.commits.keys());
-    if let Some(silence) =
-        silence.filter(|&silence| group.simple && rhythm.0.is_some() && silence < rhythm.limit())
+    let interval = CommitInterval::of(subject, group.commits.keys());
+    if let Some(silence) = silence
+        .filter(|&silence| group.simple && interval.0.is_some() && silence < interval.limit())
     {
         let evidence = format!(
             "The group has no members, as when consumers assign partitions by hand, and last committed {} \
              ago{}.",
             show_age(silence),
-            rhythm.remark()
+            interval.remark()
         );
         return Some(Finding {
-            leaves_doubt: !rhythm.explains(silence),
-            ..undecided(evidence, rhythm)
+            may_hide_worse: !interval.explains(silence),
+            ..undecided(evidence, interval)
         });
     }
     let lag = subject.backlog_of(subject.rows());
@@ -284,5 +295,5 @@ fn no_consumers(subject: &Subject) -> Option<Finding> {
     } else {
         Severity::Warning
     };
-    Some(Finding::new(Code::NoConsumers, severity, evidence, advice).then(&["timeline"]))
+    Some(Finding::new(Code::NoConsumers, severity, evidence, advice).with_command(&["timeline"]))
 }

@@ -7,7 +7,7 @@ use super::Observation;
 use crate::model::cluster::names::{Topic, TopicPartition};
 use crate::model::group::snapshot::GroupLag;
 use crate::model::group::{Group, State};
-use crate::model::history::{History, Track};
+use crate::model::history::{CommitHistory, History};
 use crate::model::lag::LagRow;
 use crate::model::lag::backlog::Unread;
 use crate::model::lag::trend::{Movement, find};
@@ -17,28 +17,28 @@ pub const SIGNIFICANT: i64 = 100;
 /// How far behind the producers a consumer that keeps up may be at the moment that it commits.
 const IN_FLIGHT: Duration = Duration::from_secs(3);
 /// Kafka Connect's commit interval, the longest of the common defaults.
-pub const SLOW_CADENCE: Duration = Duration::from_secs(60);
+pub const SLOW_COMMIT_INTERVAL: Duration = Duration::from_secs(60);
 
-pub struct Seen<'a> {
+pub struct GroupSample<'a> {
     pub elapsed: Duration,
     pub lag: GroupLag<'a>,
 }
 
-pub struct Subject<'a> {
+pub struct ObservedGroup<'a> {
     pub observation: &'a Observation,
-    /// At the end of the window.
+    /// The group as it was at the end of the window.
     pub group: &'a Group,
-    /// The samples that hold the group, of which the last is one.
-    pub series: Vec<Seen<'a>>,
+    /// The samples that hold the group. The last sample of the observation is always among them.
+    pub series: Vec<GroupSample<'a>>,
     pub history: Option<&'a History>,
     /// Topics with commits that the members no longer read.
     pub abandoned: BTreeSet<Topic>,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> ObservedGroup<'a> {
     pub fn new(observation: &'a Observation, group: &'a Group) -> Self {
         let series = observation.samples.iter().filter_map(|sample| {
-            Some(Seen {
+            Some(GroupSample {
                 elapsed: sample.elapsed,
                 lag: sample.snapshot.lag_of(sample.snapshot.group(&group.id)?),
             })
@@ -112,7 +112,7 @@ impl<'a> Subject<'a> {
         self.observation.backlog.of(row)
     }
 
-    /// The lag of a row, unless there is no record in it.
+    /// Returns the lag of a row, or 0 if it holds only transaction markers and aborted records.
     pub fn backlog(&self, row: &LagRow) -> i64 {
         row.lag()
             .filter(|_| self.unread(row) != Unread::Nothing)
@@ -126,17 +126,17 @@ impl<'a> Subject<'a> {
             .fold(0, i64::saturating_add)
     }
 
-    /// The history, if it has the latest commits.
+    /// Returns the history, unless an open transaction hides its latest commits.
     pub fn commit_history(&self) -> Option<&'a History> {
         self.history
             .filter(|history| history.coverage.hidden_after.is_none())
     }
 
-    pub fn track(&self, tp: &TopicPartition) -> Option<&'a Track> {
-        self.commit_history()?.tracks.get(tp)
+    pub fn commits_on(&self, tp: &TopicPartition) -> Option<&'a CommitHistory> {
+        self.commit_history()?.commits.get(tp)
     }
 
-    /// Whether the lag that a row never went below is more than the pause between commits explains.
+    /// Whether a row's lowest lag in the window is more than what is produced between two commits.
     pub fn lag_matters(&self, row: &LagRow) -> bool {
         let lags = self
             .series
@@ -146,13 +146,17 @@ impl<'a> Subject<'a> {
         if lowest < SIGNIFICANT {
             return false;
         }
-        let cadence = self.track(&row.tp).and_then(Track::cadence);
+        let commit_interval = self
+            .commits_on(&row.tp)
+            .and_then(CommitHistory::commit_interval);
         let age = self.observation.backlog.time_lag(row).ok();
-        let explained = match cadence {
+        let explained = match commit_interval {
             _ if self.moved(&row.tp) => IN_FLIGHT + self.window() / self.series.len() as u32,
-            Some(cadence) if age.is_some_and(|age| age < cadence * 2) => return false,
-            Some(cadence) => cadence * 2 + IN_FLIGHT,
-            None => SLOW_CADENCE + IN_FLIGHT,
+            Some(commit_interval) if age.is_some_and(|age| age < commit_interval * 2) => {
+                return false;
+            }
+            Some(commit_interval) => commit_interval * 2 + IN_FLIGHT,
+            None => SLOW_COMMIT_INTERVAL + IN_FLIGHT,
         };
         let produced =
             Movement::between(&self.first().rows, [row]).map_or(0, |moved| moved.produced);

@@ -5,10 +5,10 @@ use crate::model::cluster::error::Operation;
 use crate::model::cluster::names::Offset;
 use crate::model::exit::Exit;
 use crate::model::group::{CommittedOffset, State};
-use crate::model::history::decode::{Committed, Entry, Generation};
+use crate::model::history::decode::{Committed, CoordinatorRecord, Generation};
 use crate::model::history::{Coverage, Recorder};
 use crate::model::testing::{
-    ago, backlog, group, logs, member, participant, record_aged, seeded, tp,
+    ago, backlog, group, logs, member, member_metadata, record_aged, seeded, tp,
 };
 
 /// A partition of topic `t` over a window of ten seconds.
@@ -88,7 +88,7 @@ fn observe(members: usize, parts: &[Part]) -> Observation {
 /// With entries that were written so many seconds ago.
 fn remembering(
     mut observation: Observation,
-    entries: impl IntoIterator<Item = (i64, Entry)>,
+    entries: impl IntoIterator<Item = (i64, CoordinatorRecord)>,
 ) -> Observation {
     let mut recorder = Recorder::new(ago(3600));
     entries
@@ -101,9 +101,9 @@ fn remembering(
 }
 
 /// Five commits on partition 0, of which the last was `age` seconds ago.
-fn commits(every: i64, age: i64) -> impl Iterator<Item = (i64, Entry)> {
+fn commits(every: i64, age: i64) -> impl Iterator<Item = (i64, CoordinatorRecord)> {
     let commit = |number| {
-        Entry::OffsetCommit(
+        CoordinatorRecord::OffsetCommit(
             tp("t", 0),
             Some(Committed {
                 offset: Offset(number),
@@ -114,12 +114,12 @@ fn commits(every: i64, age: i64) -> impl Iterator<Item = (i64, Entry)> {
     (0..5).map(move |number| (age + (4 - number) * every, commit(number)))
 }
 
-fn generations(every: i64, last: i64, rosters: &[&str]) -> Vec<(i64, Entry)> {
+fn generations(every: i64, last: i64, rosters: &[&str]) -> Vec<(i64, CoordinatorRecord)> {
     let entry = |(number, resolved): (i32, &&str)| {
-        let members = resolved.split_whitespace().map(participant).collect();
+        let members = resolved.split_whitespace().map(member_metadata).collect();
         (
             last + (rosters.len() as i64 - number as i64) * every,
-            Entry::Generation(Some(Generation { number, members })),
+            CoordinatorRecord::Generation(Some(Generation { number, members })),
         )
     };
     (1..).zip(rosters).map(entry).collect()

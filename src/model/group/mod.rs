@@ -9,7 +9,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use litemap::LiteMap;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use strum::{Display, IntoStaticStr, VariantArray};
 
 use crate::model::cluster::error::KafkaError;
@@ -120,7 +120,7 @@ impl fmt::Display for Member {
 /// A sorted vector: a tree takes twice the memory, or more, for the few commits that most groups have.
 pub type CommittedOffsets = LiteMap<TopicPartition, CommittedOffset>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct CommittedOffset {
     pub offset: Offset,
     pub metadata: Box<str>,

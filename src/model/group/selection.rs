@@ -36,44 +36,21 @@ impl Selection {
             Self::All => true,
         }
     }
-
-    /// Says that a selection by pattern found nothing on these topics.
-    pub fn nothing_found(&self, topics: &TopicFilter) -> String {
-        let matching = match self {
-            Self::Matching(patterns) => {
-                let globs: Vec<_> = patterns
-                    .iter()
-                    .map(|pattern| pattern.text.as_str())
-                    .collect();
-                format!(" matching '{}'", globs.join("' or '"))
-            }
-            _ => String::new(),
-        };
-        let names: Vec<_> = topics.topics().map(Topic::as_str).collect();
-        let on = if names.is_empty() {
-            String::new()
-        } else {
-            format!(" on {}", names.join(" or "))
-        };
-        format!(
-            "found no consumer group{matching}{on}; `kcg list` shows the groups that you may see"
-        )
-    }
 }
 
 /// The states and types that a listing is narrowed to. An empty list allows any.
 #[derive(Clone, Debug, Default)]
 pub struct KindFilter {
     pub states: Vec<State>,
-    pub protocols: Vec<GroupType>,
+    pub types: Vec<GroupType>,
 }
 
 impl KindFilter {
     pub fn admits(&self, group: &Group) -> bool {
         // A broker that reports no type predates every protocol but the classic one.
-        let protocol = group.group_type.unwrap_or(GroupType::Classic);
+        let group_type = group.group_type.unwrap_or(GroupType::Classic);
         (self.states.is_empty() || self.states.contains(&group.state))
-            && (self.protocols.is_empty() || self.protocols.contains(&protocol))
+            && (self.types.is_empty() || self.types.contains(&group_type))
     }
 }
 
@@ -85,6 +62,10 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
     fn matches(&self, group: &GroupId) -> bool {
         self.matcher.is_match(group.as_str())
     }
@@ -164,8 +145,8 @@ impl TopicFilter {
         }
     }
 
-    /// The partitions that were asked for by number, and partition 0 for each whole topic: the
-    /// filter names nothing missing if all of these exist.
+    /// Returns the partitions that were asked for by number, and partition 0 of each whole topic. If
+    /// all of these exist, so does everything that the filter names.
     pub fn partitions_to_validate(&self) -> impl Iterator<Item = TopicPartition> {
         self.0.iter().flat_map(|(topic, partitions)| {
             let numbers = match partitions {
@@ -233,7 +214,7 @@ mod tests {
     fn an_unknown_state_is_not_empty() {
         let empty_only = KindFilter {
             states: vec![State::Empty],
-            protocols: vec![GroupType::Classic],
+            types: vec![GroupType::Classic],
         };
         assert!(empty_only.admits(&Group::new("g".into(), State::Empty)));
         assert!(!empty_only.admits(&Group::new("g".into(), State::Unknown)));

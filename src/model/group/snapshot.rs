@@ -17,7 +17,7 @@ pub struct Snapshot {
     /// Sorted by group.
     pub failures: Vec<GroupError>,
     pub gaps: Vec<ListingGap>,
-    /// Read after the commits, so that a busy group's lag is never negative.
+    /// The logs are read after the commits, so that a busy group's lag is never negative.
     pub logs: Logs,
     pub filter: TopicFilter,
 }
@@ -39,12 +39,12 @@ impl GroupLag<'_> {
     }
 }
 
-/// Most lag first, among groups and within each. Unknown lag comes last.
+/// Puts the most lag first, among groups and within each. Unknown lag comes last.
 pub fn sort_by_lag(groups: &mut [GroupLag]) {
     groups.sort_by_cached_key(|lag| Reverse(lag.total().lag));
-    groups
-        .iter_mut()
-        .for_each(|lag| lag.rows.sort_by_key(|row| Reverse(row.lag())));
+    for lag in groups {
+        lag.rows.sort_by_key(|row| Reverse(row.lag()));
+    }
 }
 
 impl Snapshot {

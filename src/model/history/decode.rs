@@ -4,32 +4,32 @@ use std::time::Duration;
 
 use bytes::{Buf, TryGetError};
 
-use super::Participant;
+use super::MemberMetadata;
 use crate::model::cluster::names::{Offset, Topic, TopicPartition};
 
 /// What one record says of its group. `None` inside is a tombstone.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Entry {
+pub enum CoordinatorRecord {
     OffsetCommit(TopicPartition, Option<Committed>),
-    /// Of a classic group.
+    /// Kafka's GroupMetadata record, which classic groups have.
     Generation(Option<Generation>),
-    /// Of a KIP-848 group.
+    /// Kafka's ConsumerGroupMetadata record, which KIP-848 groups have.
     Epoch(Option<i32>),
-    /// Of a KIP-848 group, by its id.
-    Member(String, Option<Participant>),
+    /// Kafka's ConsumerGroupMemberMetadata record, with the member's id.
+    Member(String, Option<MemberMetadata>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Committed {
     pub offset: Offset,
-    /// Most consumers give one, and tools that move offsets do not.
+    /// Most consumers commit a leader epoch, and tools that move offsets do not.
     pub has_leader_epoch: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Generation {
     pub number: i32,
-    pub members: Vec<Participant>,
+    pub members: Vec<MemberMetadata>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ pub struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    /// `None` for the types of record that kcg has no use for.
+    /// Returns `None` for the types of record that kcg has no use for.
     pub fn read(bytes: &'a [u8]) -> Option<Self> {
         let mut rest = Fields {
             bytes,
@@ -77,17 +77,17 @@ impl<'a> Key<'a> {
         })
     }
 
-    pub fn entry(mut self, value: Option<&[u8]>) -> Result<Entry, Malformed> {
+    pub fn entry(mut self, value: Option<&[u8]>) -> Result<CoordinatorRecord, Malformed> {
         Ok(match self.kind {
             Kind::OffsetCommit => {
                 let tp = Topic::from(self.rest.string()?).partition(self.rest.bytes.try_get_i32()?);
-                Entry::OffsetCommit(tp, value.map(commit).transpose()?)
+                CoordinatorRecord::OffsetCommit(tp, value.map(commit).transpose()?)
             }
-            Kind::Generation => Entry::Generation(value.map(generation).transpose()?),
-            Kind::Epoch => Entry::Epoch(value.map(epoch).transpose()?),
+            Kind::Generation => CoordinatorRecord::Generation(value.map(generation).transpose()?),
+            Kind::Epoch => CoordinatorRecord::Epoch(value.map(epoch).transpose()?),
             Kind::Member => {
                 let id = self.rest.string()?;
-                Entry::Member(
+                CoordinatorRecord::Member(
                     id.into(),
                     value.map(|value| consumer_member(id, value)).transpose()?,
                 )
@@ -109,7 +109,8 @@ fn generation(value: &[u8]) -> Result<Generation, Malformed> {
     let (version, mut fields) = Fields::of_value(value, 4)?;
     let _protocol_type = fields.string()?;
     let number = fields.bytes.try_get_i32()?;
-    let (_assignor, _leader) = (fields.nullable_string()?, fields.nullable_string()?);
+    let _assignor = fields.nullable_string()?;
+    let _leader = fields.nullable_string()?;
     if version >= 2 {
         let _state_timestamp = fields.bytes.try_get_i64()?;
     }
@@ -120,23 +121,25 @@ fn generation(value: &[u8]) -> Result<Generation, Malformed> {
     })
 }
 
-fn classic_member(fields: &mut Fields, version: i16) -> Result<Participant, Malformed> {
+fn classic_member(fields: &mut Fields, version: i16) -> Result<MemberMetadata, Malformed> {
     let consumer_id = fields.string()?.into();
     let group_instance_id = if version >= 3 {
         fields.nullable_string()?.map(Into::into)
     } else {
         None
     };
-    let (client_id, host) = (fields.string()?.into(), fields.string()?.into());
+    let client_id = fields.string()?.into();
+    let host = fields.string()?.into();
     let max_poll_interval = if version >= 1 {
         fields.milliseconds()?
     } else {
         None
     };
     let _session_timeout = fields.milliseconds()?;
-    let (_subscription, _assignment) = (fields.blob()?, fields.blob()?);
+    let _subscription = fields.blob()?;
+    let _assignment = fields.blob()?;
     fields.skip_tags()?;
-    Ok(Participant {
+    Ok(MemberMetadata {
         consumer_id,
         group_instance_id,
         client_id,
@@ -146,20 +149,22 @@ fn classic_member(fields: &mut Fields, version: i16) -> Result<Participant, Malf
 }
 
 fn epoch(value: &[u8]) -> Result<i32, Malformed> {
-    Ok(Fields::of_value(value, 0)?.1.bytes.try_get_i32()?)
+    let (_, mut fields) = Fields::of_value(value, 0)?;
+    Ok(fields.bytes.try_get_i32()?)
 }
 
-fn consumer_member(id: &str, value: &[u8]) -> Result<Participant, Malformed> {
+fn consumer_member(id: &str, value: &[u8]) -> Result<MemberMetadata, Malformed> {
     let (_, mut fields) = Fields::of_value(value, 0)?;
     let group_instance_id = fields.nullable_string()?.map(Into::into);
     let _rack = fields.nullable_string()?;
-    let (client_id, host) = (fields.string()?.into(), fields.string()?.into());
+    let client_id = fields.string()?.into();
+    let host = fields.string()?.into();
     for _topic in 0..fields.count()? {
         fields.string()?;
     }
     let _pattern = fields.nullable_string()?;
     let max_poll_interval = fields.milliseconds()?;
-    Ok(Participant {
+    Ok(MemberMetadata {
         consumer_id: id.into(),
         group_instance_id,
         client_id,
@@ -175,19 +180,15 @@ struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
-    /// Each layout became compact in its newest version, and grows only by tagged fields since.
+    /// Returns the value's version and its fields. Each schema became flexible in its newest version,
+    /// and has grown only by tagged fields since.
     fn of_value(mut bytes: &'a [u8], newest: i16) -> Result<(i16, Self), Malformed> {
         let version = bytes.try_get_i16()?;
-        let known = (0..=newest).contains(&version);
-        known
-            .then_some((
-                version,
-                Self {
-                    bytes,
-                    compact: version == newest,
-                },
-            ))
-            .ok_or(Malformed)
+        if !(0..=newest).contains(&version) {
+            return Err(Malformed);
+        }
+        let compact = version == newest;
+        Ok((version, Self { bytes, compact }))
     }
 
     fn varint(&mut self) -> Result<usize, Malformed> {
@@ -206,7 +207,7 @@ impl<'a> Fields<'a> {
         self.bytes.split_off(..length).ok_or(Malformed)
     }
 
-    /// The length of an array or of bytes. Null counts as empty.
+    /// Reads the length of an array or of bytes. Null counts as empty.
     fn count(&mut self) -> Result<usize, Malformed> {
         Ok(if self.compact {
             self.varint()?.saturating_sub(1)
@@ -244,8 +245,12 @@ impl<'a> Fields<'a> {
     }
 
     fn skip_tags(&mut self) -> Result<(), Malformed> {
-        for _ in 0..if self.compact { self.varint()? } else { 0 } {
-            let (_tag, length) = (self.varint()?, self.varint()?);
+        if !self.compact {
+            return Ok(());
+        }
+        for _ in 0..self.varint()? {
+            let _tag = self.varint()?;
+            let length = self.varint()?;
             self.take(length)?;
         }
         Ok(())
@@ -260,13 +265,13 @@ mod tests {
     use super::*;
     use crate::model::testing::{seeded, tp};
 
-    fn decode(key: &[u8], value: &[u8]) -> Option<Result<Entry, Malformed>> {
+    fn decode(key: &[u8], value: &[u8]) -> Option<Result<CoordinatorRecord, Malformed>> {
         Key::read(key).map(|key| key.entry(Some(value)))
     }
 
-    fn examples() -> Vec<(&'static [u8], &'static [u8], Entry)> {
+    fn examples() -> Vec<(&'static [u8], &'static [u8], CoordinatorRecord)> {
         let commit = |has_leader_epoch| {
-            Entry::OffsetCommit(
+            CoordinatorRecord::OffsetCommit(
                 tp("t", 2),
                 Some(Committed {
                     offset: Offset(258),
@@ -274,7 +279,7 @@ mod tests {
                 }),
             )
         };
-        let member = |instance: Option<&str>, interval: Option<u64>| Participant {
+        let member = |instance: Option<&str>, interval: Option<u64>| MemberMetadata {
             consumer_id: "m".into(),
             group_instance_id: instance.map(Into::into),
             client_id: "c".into(),
@@ -282,7 +287,7 @@ mod tests {
             max_poll_interval: interval.map(Duration::from_millis),
         };
         let generation = |member| {
-            Entry::Generation(Some(Generation {
+            CoordinatorRecord::Generation(Some(Generation {
                 number: 7,
                 members: vec![member],
             }))
@@ -300,11 +305,11 @@ mod tests {
                 b"\0\x04\x02p\0\0\0\x07\0\0\0\0\0\0\0\0\0\0\x02\x02m\x02i\x02c\x02h\0\0\x01\0\0\0\0\x09\x01\x01\x01\x05\x01x",
                 generation(member(Some("i"), Some(256))),
             ),
-            (b"\0\x03\0\x01g", b"\0\0\0\0\0\x07", Entry::Epoch(Some(7))),
+            (b"\0\x03\0\x01g", b"\0\0\0\0\0\x07", CoordinatorRecord::Epoch(Some(7))),
             (
                 b"\0\x05\0\x01g\0\x01m",
                 b"\0\0\0\0\x02c\x02h\x02\x02t\0\0\0\x01\0",
-                Entry::Member("m".into(), Some(member(None, Some(256)))),
+                CoordinatorRecord::Member("m".into(), Some(member(None, Some(256)))),
             ),
         ]
     }
@@ -341,7 +346,7 @@ mod tests {
             let (key, value, _) = examples().swap_remove(example);
             let damaged = |bytes: &[u8]| [&bytes[..kept.min(bytes.len())], &noise].concat();
             for (key, value) in [(key.to_vec(), damaged(value)), (damaged(key), damaged(value))] {
-                if let Some(Ok(Entry::Generation(Some(generation)))) = decode(&key, &value) {
+                if let Some(Ok(CoordinatorRecord::Generation(Some(generation)))) = decode(&key, &value) {
                     prop_assert!(generation.members.len() <= value.len());
                 }
             }

@@ -1,8 +1,8 @@
 //! What happened to a group, from the records that its coordinator wrote.
 
+mod commits;
 pub mod decode;
 mod recorder;
-mod track;
 
 #[cfg(test)]
 mod tests;
@@ -14,8 +14,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
+pub use commits::CommitHistory;
 pub use recorder::Recorder;
-pub use track::Track;
 
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Offset, TopicPartition};
@@ -40,14 +40,14 @@ impl From<KafkaError> for HistoryError {
 #[derive(Clone, Debug, Default)]
 pub struct History {
     pub since: Timestamp,
-    /// In order. Only the newest are kept.
+    /// The oldest is first. Only the newest events are kept.
     pub events: VecDeque<Event>,
     /// How many older events were not kept.
     pub dropped: usize,
-    pub tracks: BTreeMap<TopicPartition, Track>,
-    /// It may be from before `since`.
+    pub commits: BTreeMap<TopicPartition, CommitHistory>,
+    /// The last commit may be from before `since`.
     pub last_commit: Option<Timestamp>,
-    /// Records of the group that could not be decoded.
+    /// How many of the group's records could not be decoded.
     pub malformed: usize,
     pub coverage: Coverage,
 }
@@ -87,8 +87,8 @@ pub struct Rebalance {
     /// The classic generation or the KIP-848 epoch. A static member can be replaced without a new one.
     pub generation: Option<i32>,
     pub member_count: Option<usize>,
-    pub joined: Vec<Participant>,
-    pub left: Vec<Participant>,
+    pub joined: Vec<MemberMetadata>,
+    pub left: Vec<MemberMetadata>,
     /// False if the members before it are unknown, so that `joined` and `left` say nothing.
     pub compared: bool,
 }
@@ -103,18 +103,19 @@ pub struct Move {
     pub while_empty: bool,
 }
 
+/// A member as its coordinator recorded it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Participant {
+pub struct MemberMetadata {
     pub consumer_id: String,
     pub group_instance_id: Option<String>,
     pub client_id: String,
     pub host: String,
-    /// Consumers send it as their rebalance time-out.
+    /// Consumers send their max.poll.interval.ms as the rebalance time-out.
     #[serde(skip)]
     pub max_poll_interval: Option<Duration>,
 }
 
-impl fmt::Display for Participant {
+impl fmt::Display for MemberMetadata {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,

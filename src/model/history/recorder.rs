@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::decode::{Committed, Entry, Generation, Malformed};
-use super::{Coverage, Event, EventKind, History, Move, Participant, Rebalance, Track};
+use super::decode::{Committed, CoordinatorRecord, Generation, Malformed};
+use super::{CommitHistory, Coverage, Event, EventKind, History, MemberMetadata, Move, Rebalance};
 use crate::model::cluster::names::TopicPartition;
 use crate::model::group::GroupType;
 use crate::model::time::elapsed;
@@ -14,27 +14,28 @@ use crate::model::time::elapsed;
 pub(super) const EVENTS_KEPT: usize = 10_000;
 /// The records of one operation are stamped within this time of each other.
 const AT_ONCE: Duration = Duration::from_millis(100);
-/// More forward commits in a row than this, without a member, are a consumer's that assigns its
-/// partitions by hand, and not an operator's.
+/// An operator resets a partition this many times in a row at most. More forward commits than that
+/// without a member come from a consumer that assigns its partitions manually.
 const RESETS_IN_A_ROW: usize = 3;
-const PAUSE_THAT_ENDS_A_ROW: Duration = Duration::from_mins(15);
+const PAUSE_THAT_ENDS_A_RUN: Duration = Duration::from_mins(15);
 
 pub struct Recorder {
     history: History,
-    members: BTreeMap<String, Participant>,
-    /// Whether `members` is known to be all of them.
-    roster_known: bool,
+    members: BTreeMap<String, MemberMetadata>,
+    /// Whether `members` is known to hold every member of the group.
+    members_known: bool,
     lacks_baseline: bool,
-    /// KIP-848 members that came or went, until the epoch that follows them.
-    changing: Option<(Timestamp, Rebalance)>,
-    /// When the record of a group of this type was last deleted.
+    /// The KIP-848 members that came or went, held until the record of the group's next epoch.
+    pending_rebalance: Option<(Timestamp, Rebalance)>,
+    /// When the group's metadata record was last deleted, and which type the group then had.
     removed: Option<(Timestamp, GroupType)>,
-    /// Forward commits from outside the group, until it is clear who made them.
-    suspects: BTreeMap<TopicPartition, Row>,
+    /// Forward commits that no member made, held until it is clear whether they were resets.
+    memberless_runs: BTreeMap<TopicPartition, CommitRun>,
 }
 
+/// Consecutive forward commits on one partition that no member made.
 #[derive(Default)]
-struct Row {
+struct CommitRun {
     length: usize,
     jumps: Vec<Event>,
 }
@@ -48,15 +49,15 @@ impl Recorder {
                 ..History::default()
             },
             members: BTreeMap::new(),
-            roster_known: false,
+            members_known: false,
             lacks_baseline: false,
-            changing: None,
+            pending_rebalance: None,
             removed: None,
-            suspects: BTreeMap::new(),
+            memberless_runs: BTreeMap::new(),
         }
     }
 
-    /// For when records before `since` are skipped, which makes those seen so far stale.
+    /// Drops what was recorded, because skipping the rest of the records before `since` makes it stale.
     pub fn forget(&mut self) {
         *self = Self {
             lacks_baseline: true,
@@ -64,32 +65,35 @@ impl Recorder {
         };
     }
 
-    pub fn record(&mut self, time: Timestamp, entry: Result<Entry, Malformed>) {
+    pub fn record(&mut self, time: Timestamp, entry: Result<CoordinatorRecord, Malformed>) {
         if self
-            .changing
+            .pending_rebalance
             .as_ref()
             .is_some_and(|&(began, _)| elapsed(began, time) > AT_ONCE)
         {
-            self.finish_change();
+            self.finish_rebalance();
         }
         match entry {
-            Ok(Entry::OffsetCommit(tp, Some(commit))) => self.commit(time, tp, commit),
-            Ok(Entry::OffsetCommit(tp, None)) => self.delete_offset(time, tp),
-            Ok(Entry::Generation(Some(generation))) => self.generation(time, generation),
-            Ok(Entry::Generation(None)) => self.remove_group(time, GroupType::Classic),
-            Ok(Entry::Epoch(Some(epoch))) => {
-                self.change(time).generation = Some(epoch);
-                self.finish_change();
+            Ok(CoordinatorRecord::OffsetCommit(tp, Some(commit))) => self.commit(time, tp, commit),
+            Ok(CoordinatorRecord::OffsetCommit(tp, None)) => self.delete_offset(time, tp),
+            Ok(CoordinatorRecord::Generation(Some(generation))) => {
+                self.generation(time, generation)
             }
-            Ok(Entry::Epoch(None)) => self.remove_group(time, GroupType::Consumer),
-            Ok(Entry::Member(id, member)) => self.member(time, id, member),
-            Err(Malformed) => self.history.malformed += usize::from(time >= self.history.since),
+            Ok(CoordinatorRecord::Generation(None)) => self.remove_group(time, GroupType::Classic),
+            Ok(CoordinatorRecord::Epoch(Some(epoch))) => {
+                self.rebalance_under_way(time).generation = Some(epoch);
+                self.finish_rebalance();
+            }
+            Ok(CoordinatorRecord::Epoch(None)) => self.remove_group(time, GroupType::Consumer),
+            Ok(CoordinatorRecord::Member(id, member)) => self.member(time, id, member),
+            Err(Malformed) if time >= self.history.since => self.history.malformed += 1,
+            Err(Malformed) => {}
         }
     }
 
     pub fn finish(mut self, coverage: Coverage) -> History {
-        self.finish_change();
-        self.end_rows();
+        self.finish_rebalance();
+        self.end_runs();
         self.history
             .events
             .make_contiguous()
@@ -113,20 +117,22 @@ impl Recorder {
 
     fn commit(&mut self, time: Timestamp, tp: TopicPartition, commit: Committed) {
         self.history.last_commit = self.history.last_commit.max(Some(time));
-        let Some(track) = self.history.tracks.get_mut(&tp) else {
+        let Some(commits) = self.history.commits.get_mut(&tp) else {
             self.history
-                .tracks
-                .insert(tp, Track::new(commit.offset, time));
+                .commits
+                .insert(tp, CommitHistory::new(commit.offset, time));
             return;
         };
-        let (from, step) = (track.offset, track.offset.distance_to(commit.offset));
-        let (is_leap, pause) = (track.is_leap(step), elapsed(track.committed_at, time));
-        track.record(commit.offset, time);
+        let from = commits.offset;
+        let step = from.distance_to(commit.offset);
+        let is_jump = commits.is_jump(step);
+        let pause = elapsed(commits.committed_at, time);
+        commits.record(commit.offset, time);
 
-        let while_empty = self.roster_known && self.members.is_empty();
+        let while_empty = self.members_known && self.members.is_empty();
         let from_outside = while_empty || (self.members.is_empty() && !commit.has_leader_epoch);
-        if step < 0 || !from_outside || pause > PAUSE_THAT_ENDS_A_ROW {
-            self.end_row(&tp);
+        if step < 0 || !from_outside || pause > PAUSE_THAT_ENDS_A_RUN {
+            self.end_run(&tp);
         }
         let event = |kind: fn(Move) -> EventKind| Event {
             time,
@@ -139,35 +145,34 @@ impl Recorder {
         };
         if step < 0 {
             self.emit(event(EventKind::Rewind));
-        } else if is_leap {
+        } else if is_jump {
             self.emit(event(EventKind::Jump));
         } else if step > 0 && from_outside {
-            let row = self.suspects.entry(tp.clone()).or_default();
-            row.length += 1;
-            row.jumps.push(event(EventKind::Jump));
-            if row.length > RESETS_IN_A_ROW {
-                row.jumps.clear();
+            let run = self.memberless_runs.entry(tp.clone()).or_default();
+            run.length += 1;
+            run.jumps.push(event(EventKind::Jump));
+            if run.length > RESETS_IN_A_ROW {
+                run.jumps.clear();
             }
         }
     }
 
-    fn end_row(&mut self, tp: &TopicPartition) {
-        self.suspects
-            .remove(tp)
-            .into_iter()
-            .flat_map(|row| row.jumps)
-            .for_each(|jump| self.emit(jump));
+    fn end_run(&mut self, tp: &TopicPartition) {
+        for jump in self.memberless_runs.remove(tp).unwrap_or_default().jumps {
+            self.emit(jump);
+        }
     }
 
-    fn end_rows(&mut self) {
-        std::mem::take(&mut self.suspects)
-            .into_values()
-            .flat_map(|row| row.jumps)
-            .for_each(|jump| self.emit(jump));
+    fn end_runs(&mut self) {
+        for run in std::mem::take(&mut self.memberless_runs).into_values() {
+            for jump in run.jumps {
+                self.emit(jump);
+            }
+        }
     }
 
     fn delete_offset(&mut self, time: Timestamp, tp: TopicPartition) {
-        self.history.tracks.remove(&tp);
+        self.history.commits.remove(&tp);
         match self.history.events.back_mut() {
             Some(Event {
                 time: began,
@@ -184,17 +189,17 @@ impl Recorder {
         }
     }
 
-    fn remove_group(&mut self, time: Timestamp, protocol: GroupType) {
+    fn remove_group(&mut self, time: Timestamp, group_type: GroupType) {
         // The members of a KIP-848 group are deleted with it only when it becomes a classic one.
-        if let Some((_, change)) = self.changing.take() {
+        if let Some((_, rebalance)) = self.pending_rebalance.take() {
             self.members.extend(
-                change
+                rebalance
                     .left
                     .into_iter()
                     .map(|member| (member.consumer_id.clone(), member)),
             );
         }
-        self.removed = Some((time, protocol));
+        self.removed = Some((time, group_type));
         self.emit(Event {
             time,
             kind: EventKind::GroupDeleted,
@@ -202,9 +207,9 @@ impl Recorder {
     }
 
     /// A group changes its type by being deleted and written again at once.
-    fn continue_as(&mut self, time: Timestamp, protocol: GroupType) {
+    fn continue_as(&mut self, time: Timestamp, group_type: GroupType) {
         if let Some((removed_at, former)) = self.removed.take()
-            && former != protocol
+            && former != group_type
             && elapsed(removed_at, time) <= AT_ONCE
             && let Some(last) = self
                 .history
@@ -212,7 +217,7 @@ impl Recorder {
                 .back_mut()
                 .filter(|last| last.time == removed_at)
         {
-            last.kind = EventKind::ProtocolChanged { to: protocol };
+            last.kind = EventKind::ProtocolChanged { to: group_type };
         }
     }
 
@@ -222,16 +227,17 @@ impl Recorder {
         if number == 0 && members.is_empty() {
             return;
         }
-        self.end_rows();
-        let compared = self.roster_known || number <= 1;
+        self.end_runs();
+        let compared = self.members_known || number <= 1;
         let members: BTreeMap<_, _> = members
             .into_iter()
             .map(|member| (member.consumer_id.clone(), member))
             .collect();
-        let only_in = |these: &BTreeMap<_, Participant>, those: &BTreeMap<_, _>| {
-            let only = these
-                .iter()
-                .filter(|(id, _)| compared && !those.contains_key(*id));
+        let only_in = |these: &BTreeMap<_, MemberMetadata>, those: &BTreeMap<_, _>| {
+            if !compared {
+                return Vec::new();
+            }
+            let only = these.iter().filter(|(id, _)| !those.contains_key(*id));
             only.map(|(_, member)| member.clone()).collect()
         };
         let rebalance = Rebalance {
@@ -242,34 +248,35 @@ impl Recorder {
             left: only_in(&self.members, &members),
             compared,
         };
-        (self.members, self.roster_known) = (members, true);
+        self.members = members;
+        self.members_known = true;
         self.emit(Event {
             time,
             kind: EventKind::Rebalance(rebalance),
         });
     }
 
-    fn member(&mut self, time: Timestamp, id: String, member: Option<Participant>) {
+    fn member(&mut self, time: Timestamp, id: String, member: Option<MemberMetadata>) {
         match member {
             Some(member) => {
                 if self.members.insert(id, member.clone()).is_none() {
-                    self.change(time).joined.push(member);
+                    self.rebalance_under_way(time).joined.push(member);
                 }
             }
             None => {
-                let gone = self.members.remove(&id).unwrap_or_else(|| Participant {
+                let gone = self.members.remove(&id).unwrap_or_else(|| MemberMetadata {
                     client_id: id.clone(),
                     consumer_id: id,
                     group_instance_id: None,
                     host: "an unknown host".into(),
                     max_poll_interval: None,
                 });
-                self.change(time).left.push(gone);
+                self.rebalance_under_way(time).left.push(gone);
             }
         }
     }
 
-    fn change(&mut self, time: Timestamp) -> &mut Rebalance {
+    fn rebalance_under_way(&mut self, time: Timestamp) -> &mut Rebalance {
         self.continue_as(time, GroupType::Consumer);
         let empty = Rebalance {
             r#type: GroupType::Consumer,
@@ -279,16 +286,16 @@ impl Recorder {
             left: Vec::new(),
             compared: true,
         };
-        &mut self.changing.get_or_insert((time, empty)).1
+        &mut self.pending_rebalance.get_or_insert((time, empty)).1
     }
 
-    fn finish_change(&mut self) {
-        let Some((time, rebalance)) = self.changing.take() else {
+    fn finish_rebalance(&mut self) {
+        let Some((time, rebalance)) = self.pending_rebalance.take() else {
             return;
         };
-        self.end_rows();
-        self.roster_known = !self.lacks_baseline;
-        let member_count = self.roster_known.then_some(self.members.len());
+        self.end_runs();
+        self.members_known = !self.lacks_baseline;
+        let member_count = self.members_known.then_some(self.members.len());
         self.emit(Event {
             time,
             kind: EventKind::Rebalance(Rebalance {

@@ -1,10 +1,10 @@
-use super::decode::{Committed, Entry, Generation};
+use super::decode::{Committed, CoordinatorRecord, Generation};
 use super::recorder::EVENTS_KEPT;
 use super::*;
-use crate::model::testing::{ago, participant, tp};
+use crate::model::testing::{ago, member_metadata, tp};
 
-fn commit(offset: i64, has_leader_epoch: bool) -> Entry {
-    Entry::OffsetCommit(
+fn commit(offset: i64, has_leader_epoch: bool) -> CoordinatorRecord {
+    CoordinatorRecord::OffsetCommit(
         tp("t", 0),
         Some(Committed {
             offset: Offset(offset),
@@ -13,19 +13,19 @@ fn commit(offset: i64, has_leader_epoch: bool) -> Entry {
     )
 }
 
-fn generation(number: i32, members: &[&str]) -> Entry {
-    Entry::Generation(Some(Generation {
+fn generation(number: i32, members: &[&str]) -> CoordinatorRecord {
+    CoordinatorRecord::Generation(Some(Generation {
         number,
-        members: members.iter().map(|id| participant(id)).collect(),
+        members: members.iter().map(|id| member_metadata(id)).collect(),
     }))
 }
 
-fn joins(id: &str) -> Entry {
-    Entry::Member(id.into(), Some(participant(id)))
+fn joins(id: &str) -> CoordinatorRecord {
+    CoordinatorRecord::Member(id.into(), Some(member_metadata(id)))
 }
 
 /// Each batch is written a second after the one before, and the first `earlier` precede the period.
-fn history(earlier: i64, batches: impl IntoIterator<Item = Vec<Entry>>) -> History {
+fn history(earlier: i64, batches: impl IntoIterator<Item = Vec<CoordinatorRecord>>) -> History {
     let mut recorder = Recorder::new(ago(-earlier));
     for (second, batch) in (0..).zip(batches) {
         batch
@@ -36,7 +36,7 @@ fn history(earlier: i64, batches: impl IntoIterator<Item = Vec<Entry>>) -> Histo
 }
 
 fn told(history: &History) -> Vec<String> {
-    let ids = |members: &[Participant]| {
+    let ids = |members: &[MemberMetadata]| {
         members
             .iter()
             .map(|member| member.consumer_id.as_str())
@@ -70,8 +70,8 @@ fn generations_are_compared_with_the_one_before_even_outside_the_period() {
 
 #[test]
 fn a_kip_848_member_is_seen_to_leave_and_return_under_one_id() {
-    let (leaves, epoch) = (Entry::Member("a".into(), None), |number| {
-        Entry::Epoch(Some(number))
+    let (leaves, epoch) = (CoordinatorRecord::Member("a".into(), None), |number| {
+        CoordinatorRecord::Epoch(Some(number))
     });
     let batches = [
         vec![joins("a"), epoch(1)],
@@ -86,17 +86,17 @@ fn a_change_of_protocol_is_not_a_deletion() {
     let converted = [
         vec![generation(1, &["a"])],
         vec![
-            Entry::Generation(None),
+            CoordinatorRecord::Generation(None),
             joins("a"),
             joins("b"),
-            Entry::Epoch(Some(2)),
+            CoordinatorRecord::Epoch(Some(2)),
         ],
     ];
     assert_eq!(told(&history(1, converted)), ["consumer", "+b -"]);
     let deleted = vec![
-        Entry::OffsetCommit(tp("t", 1), None),
-        Entry::OffsetCommit(tp("t", 0), None),
-        Entry::Generation(None),
+        CoordinatorRecord::OffsetCommit(tp("t", 1), None),
+        CoordinatorRecord::OffsetCommit(tp("t", 0), None),
+        CoordinatorRecord::Generation(None),
     ];
     assert_eq!(
         told(&history(0, [deleted, vec![joins("a")]])),

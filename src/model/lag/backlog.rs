@@ -1,7 +1,6 @@
 //! What lies at a group's position: the first record that it has not consumed, and its age.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -21,7 +20,7 @@ pub struct Position {
 }
 
 impl Position {
-    /// Where reading would resume. Without a commit that is the log start, the earliest it could be.
+    /// Returns where reading would resume. Without a commit that is the log start, the earliest it could be.
     pub fn of(row: &LagRow) -> Option<Self> {
         let start = row.log_start()?;
         Some(Self {
@@ -42,24 +41,13 @@ pub enum Unread {
     Unreadable(KafkaError),
 }
 
+/// Why a partition has no time lag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum NoAge {
     Row(Status),
     Unreadable(KafkaError),
     Unstamped,
     StampedInFuture,
-}
-
-impl fmt::Display for NoAge {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Row(Status::Unavailable(error)) | Self::Unreadable(error) => error.fmt(f),
-            Self::Row(Status::Ahead) => f.write_str("the commit is ahead of the log end"),
-            Self::Row(_) => f.write_str("there is no commit"),
-            Self::Unstamped => f.write_str("the next record has no timestamp"),
-            Self::StampedInFuture => f.write_str("the next record's timestamp is in the future"),
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -95,7 +83,7 @@ impl Backlog {
                 if age.is_negative() && age.unsigned_abs() > CLOCK_SKEW {
                     return Err(NoAge::StampedInFuture);
                 }
-                // Zero means caught up.
+                // A record is never younger than 1 ms, because a time lag of zero means caught up.
                 Ok(Duration::from_millis(age.as_millis().max(1) as u64))
             }
         }
@@ -108,7 +96,7 @@ impl Backlog {
         }
     }
 
-    /// The greatest time lag of the rows, unless one that may hold records has none.
+    /// Returns the greatest time lag of the rows, unless one that may hold records has none.
     pub fn greatest<'a, 'b: 'a>(
         &self,
         rows: impl IntoIterator<Item = &'a LagRow<'b>>,

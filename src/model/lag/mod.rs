@@ -23,7 +23,8 @@ pub struct LagRow<'a> {
     pub owner: Option<&'a Member>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     Ok,
     NoCommit,
@@ -36,13 +37,7 @@ pub enum Status {
 
 impl Status {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Ok => "ok",
-            Self::NoCommit => "no_commit",
-            Self::Expired => "expired",
-            Self::Ahead => "ahead",
-            Self::Unavailable(_) => "unavailable",
-        }
+        self.into()
     }
 }
 
@@ -80,7 +75,7 @@ impl LagRow<'_> {
     }
 }
 
-/// A row for every partition of the topics that the group has a commit or an assignment on, sorted.
+/// Returns a row for every partition of the topics that the group has a commit or an assignment on, sorted.
 pub fn rows<'a>(group: &'a Group, logs: &Logs, filter: &TopicFilter) -> Vec<LagRow<'a>> {
     let mut partitions: Vec<_> = group
         .topics()
@@ -123,10 +118,10 @@ pub fn rows<'a>(group: &'a Group, logs: &Logs, filter: &TopicFilter) -> Vec<LagR
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Total {
     pub partition_count: usize,
-    /// Unknown unless at least one row counts.
+    /// It is `None` unless at least one row has a lag that is not negative.
     pub lag: Option<i64>,
     pub max_lag: Option<i64>,
-    /// Rows that may hide lag: unavailable, ahead, or holding records but never committed.
+    /// How many rows may hide lag, because they are unavailable, ahead, or have records and no commit.
     pub uncounted: usize,
     /// Whether a log end could not be read. The sum then falls when a broker does, which would look
     /// like good news.
@@ -153,7 +148,7 @@ impl Total {
     }
 }
 
-/// Rows by their owner's id. Unowned rows are under `None`.
+/// Groups rows by their owner's id. Unowned rows are under `None`.
 pub fn by_owner<'r, 'a: 'r>(
     rows: impl IntoIterator<Item = &'r LagRow<'a>>,
 ) -> BTreeMap<Option<&'a str>, Vec<&'r LagRow<'a>>> {

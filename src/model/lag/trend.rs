@@ -22,8 +22,8 @@ pub struct Movement {
 }
 
 impl Movement {
-    /// Over the partitions that are in order in both readings. `None` if there are none, or if one
-    /// went backwards. `before` is sorted.
+    /// Sums over the partitions that have a commit at or below the log end in both readings. Returns
+    /// `None` if there are none, or if one went backwards. `before` must be sorted.
     pub fn between<'a, 'b: 'a>(
         before: &[LagRow],
         after: impl IntoIterator<Item = &'a LagRow<'b>>,
@@ -75,7 +75,7 @@ impl MembershipChange {
     }
 }
 
-/// The row of the same partition among sorted rows.
+/// Finds the row of the same partition among sorted rows.
 pub fn find<'r, 'a>(rows: &'r [LagRow<'a>], like: &LagRow) -> Option<&'r LagRow<'a>> {
     rows.binary_search_by(|row| row.tp.cmp(&like.tp))
         .ok()
@@ -92,12 +92,12 @@ struct Step {
 #[derive(Clone, Default)]
 pub struct Trend(VecDeque<Step>);
 
-/// Offsets a second.
+/// The rates of producing and consuming, in offsets a second.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pace {
+pub struct Rates {
     pub produced: f64,
     pub consumed: f64,
-    /// The steps in which a commit moved. With just one, `consumed` is a rough guess.
+    /// In how many steps a commit moved. With just one, `consumed` is a rough guess.
     commits: usize,
     /// The difference of the rates that the timing of the readings could explain.
     noise: f64,
@@ -118,8 +118,12 @@ impl Trend {
 
     /// An unknown movement breaks the series.
     pub fn push(&mut self, elapsed: Duration, movement: Option<Movement>) {
-        let Some(movement) = movement.filter(|_| !elapsed.is_zero()) else {
-            return self.0.clear();
+        let movement = match movement {
+            Some(movement) if !elapsed.is_zero() => movement,
+            _ => {
+                self.0.clear();
+                return;
+            }
         };
         if self.0.len() == Self::STEPS {
             self.0.pop_front();
@@ -130,7 +134,7 @@ impl Trend {
         });
     }
 
-    pub fn pace(&self) -> Option<Pace> {
+    pub fn rates(&self) -> Option<Rates> {
         let seconds = |steps: std::ops::Range<usize>| {
             self.0.range(steps).map(|step| step.seconds).sum::<f64>()
         };
@@ -141,7 +145,8 @@ impl Trend {
         if let [first, .., last] = commits[..] {
             let usual_pause = seconds(first + 1..last + 1) / (commits.len() - 1) as f64;
             let has_stopped = seconds(last + 1..self.0.len()) > 2.0 * usual_pause;
-            measured = first + 1..if has_stopped { self.0.len() } else { last + 1 };
+            let end = if has_stopped { self.0.len() } else { last + 1 };
+            measured = first + 1..end;
         }
         let longest_step = self.0.iter().map(|step| step.seconds).reduce(f64::max)?;
         let span = seconds(measured.clone());
@@ -152,10 +157,11 @@ impl Trend {
                 .sum::<f64>()
                 / span
         };
-        let (produced, consumed) = (rate(|moved| moved.produced), rate(|moved| moved.consumed));
+        let produced = rate(|moved| moved.produced);
+        let consumed = rate(|moved| moved.consumed);
         // A commit is seen up to a step after it was made, and the log has grown meanwhile.
         let noise = produced * (longest_step / span + JITTER);
-        Some(Pace {
+        Some(Rates {
             produced,
             consumed,
             commits: commits.len(),
@@ -164,8 +170,8 @@ impl Trend {
     }
 }
 
-impl Pace {
-    /// Unknown while there are too few commits to go by.
+impl Rates {
+    /// Returns `None` while there are too few commits to go by.
     pub fn outlook(self, lag: i64) -> Option<Outlook> {
         let gain = self.consumed - self.produced;
         Some(match self.commits {
@@ -182,7 +188,7 @@ impl Pace {
     }
 }
 
-/// `1200/s`, `0.4/s`.
+/// Formats a rate as `1200/s` or `0.4/s`.
 pub fn show_rate(rate: f64) -> String {
     if rate == 0.0 || rate >= 10.0 {
         format!("{rate:.0}/s")
@@ -199,7 +205,7 @@ mod tests {
     use crate::model::testing::seeded;
 
     /// Half-second readings of a consumer that commits every `period` milliseconds.
-    fn pace(produced: i64, consumed: i64, period: i64, phase: i64) -> Pace {
+    fn rates(produced: i64, consumed: i64, period: i64, phase: i64) -> Rates {
         let committed = |time: i64| (time + phase) / period * period * consumed / 1000;
         let mut trend = Trend::default();
         for time in (0..10_000).step_by(500) {
@@ -209,13 +215,13 @@ mod tests {
             };
             trend.push(Duration::from_millis(500), Some(movement));
         }
-        trend.pace().unwrap()
+        trend.rates().unwrap()
     }
 
     #[test]
     fn the_outlook_follows_the_rates() {
         let outlook =
-            |produced, consumed, period| pace(produced, consumed, period, 0).outlook(6000);
+            |produced, consumed, period| rates(produced, consumed, period, 0).outlook(6000);
         assert_eq!(
             outlook(100, 200, 2000),
             Some(Outlook::CatchingUp(Duration::from_secs(60)))
@@ -237,7 +243,7 @@ mod tests {
                     consumed: 200,
                 }),
             );
-            trend.pace().unwrap().outlook(1000)
+            trend.rates().unwrap().outlook(1000)
         });
         assert_eq!(
             outlooks,
@@ -257,7 +263,7 @@ mod tests {
 
         #[test]
         fn a_sawtooth_neither_gains_nor_loses(rate in 50..50_000_i64, period in 100..=5000_i64, phase in 0..5000_i64) {
-            let outlook = pace(rate * 2, rate * 2, period, phase).outlook(1000);
+            let outlook = rates(rate * 2, rate * 2, period, phase).outlook(1000);
             prop_assert!(matches!(outlook, Some(Outlook::Steady) | None), "{outlook:?}");
         }
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::model::cluster::names::{GroupId, TopicPartition};
 use crate::model::group::Group;
 use crate::model::group::snapshot::{GroupLag, Snapshot};
-use crate::model::lag::trend::{MembershipChange, Movement, Outlook, Pace, Trend};
+use crate::model::lag::trend::{MembershipChange, Movement, Outlook, Rates, Trend};
 use crate::model::lag::{LagRow, Total};
 
 const LAGS_KEPT: usize = 40;
@@ -25,7 +25,7 @@ pub struct Reading {
 #[derive(Default)]
 pub struct Series {
     trend: Trend,
-    /// The oldest first.
+    /// The oldest lag is first.
     pub lags: VecDeque<Option<i64>>,
 }
 
@@ -38,26 +38,26 @@ impl Series {
         self.lags.push_back(lag);
     }
 
-    pub fn pace(&self) -> Option<Pace> {
-        self.trend.pace()
+    pub fn rates(&self) -> Option<Rates> {
+        self.trend.rates()
     }
 
-    /// There is none for a lag that is unknown, in part or wholly.
+    /// Returns `None` if any part of the lag is unknown.
     pub fn outlook(&self) -> Option<Outlook> {
         match (*self.lags.back()?)? {
             0 => Some(Outlook::CaughtUp),
             ..0 => None,
-            lag => self.pace()?.outlook(lag),
+            lag => self.rates()?.outlook(lag),
         }
     }
 }
 
 #[derive(Default)]
-pub struct Watched {
+pub struct WatchedGroup {
     pub series: Series,
     pub total: Total,
     pub complete: bool,
-    /// Since the snapshot before.
+    /// Who has joined and left since the previous snapshot.
     pub membership_change: MembershipChange,
 }
 
@@ -68,18 +68,18 @@ pub struct MembershipEvent {
 }
 
 pub struct WatchState {
-    /// The latest that succeeded.
+    /// The snapshot of the latest attempt that succeeded.
     pub snapshot: Snapshot,
     pub taken: Instant,
-    /// Of the latest attempt.
+    /// The time of the latest attempt.
     pub time: Timestamp,
     /// Why the latest attempt failed.
     pub error: Option<String>,
-    /// One for each group of the snapshot.
-    pub groups: BTreeMap<GroupId, Watched>,
-    /// The newest last.
+    /// There is an entry for each group of the snapshot.
+    pub groups: BTreeMap<GroupId, WatchedGroup>,
+    /// The newest change is last.
     pub changes: VecDeque<MembershipEvent>,
-    /// Only one group's partitions have a past, since there may be millions.
+    /// The one group for whose partitions a series is kept, since all groups may have millions.
     focus: Option<GroupId>,
     pub partitions: BTreeMap<TopicPartition, Series>,
 }
@@ -107,14 +107,12 @@ impl WatchState {
         }
     }
 
-    pub fn update(
-        &mut self,
-        Reading {
+    pub fn update(&mut self, reading: Reading) {
+        let Reading {
             taken,
             time,
             result,
-        }: Reading,
-    ) {
+        } = reading;
         self.time = time;
         let snapshot = match result {
             Ok(snapshot) => snapshot,
@@ -144,7 +142,7 @@ impl WatchState {
             let membership_change = self.note_membership_change(earlier, group);
             self.groups.insert(
                 group.id.clone(),
-                Watched {
+                WatchedGroup {
                     series,
                     total,
                     complete,

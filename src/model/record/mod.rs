@@ -18,10 +18,11 @@ pub struct Record<'a> {
     pub stamp: Stamp,
     pub key: Option<&'a [u8]>,
     pub value: Option<&'a [u8]>,
-    /// Parsing them costs more than the rest, and few readers care.
+    /// Headers are parsed on demand, because that costs more than the rest and only `peek` needs them.
     pub headers: &'a dyn Fn() -> Vec<Header>,
 }
 
+/// A record's offset and timestamp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
     pub offset: Offset,
@@ -33,7 +34,7 @@ pub struct Header {
     pub value: Option<Vec<u8>>,
 }
 
-/// A record that is kept.
+/// A record that owns its bytes.
 pub struct RecordCopy {
     pub stamp: Stamp,
     pub key: Option<Vec<u8>>,
@@ -43,11 +44,10 @@ pub struct RecordCopy {
 
 impl Record<'_> {
     pub fn copy(&self) -> RecordCopy {
-        let (key, value) = (self.key.map(<[u8]>::to_vec), self.value.map(<[u8]>::to_vec));
         RecordCopy {
             stamp: self.stamp,
-            key,
-            value,
+            key: self.key.map(<[u8]>::to_vec),
+            value: self.value.map(<[u8]>::to_vec),
             headers: (self.headers)(),
         }
     }

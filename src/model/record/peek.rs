@@ -1,4 +1,4 @@
-//! A few of a partition's records, and what they say of the rest.
+//! A group's next records, and the keys that are common on a partition.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -10,7 +10,7 @@ use crate::model::record::RecordCopy;
 /// The next records of one group.
 pub struct Peek {
     pub records: BTreeMap<TopicPartition, Vec<RecordCopy>>,
-    /// Where more would follow but for an open transaction.
+    /// The partitions on which an open transaction holds back further records.
     pub held_back: Vec<TopicPartition>,
     pub unreadable: BTreeMap<TopicPartition, KafkaError>,
 }
@@ -32,7 +32,7 @@ impl KeyCounts {
         self.0.values().sum()
     }
 
-    /// The commonest first.
+    /// Returns the commonest key first.
     pub fn ranked(&self) -> Vec<KeyCount<'_>> {
         let mut ranked: Vec<_> = self
             .0

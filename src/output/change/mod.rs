@@ -100,7 +100,7 @@ impl ChangeView<'_> {
         table
     }
 
-    /// What the notes say besides the errors of whole groups.
+    /// Returns all the notes except the errors of whole groups, which the Java spelling words its own way.
     pub(super) fn summary(&self) -> Vec<Note> {
         summary::of(self)
     }
@@ -173,7 +173,7 @@ impl Report for ChangeView<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
-        let word = |failure: &GroupError| match (self.change, &failure.problem) {
+        let word = |failure: &GroupError| match (self.change, &failure.kind) {
             (Change::Reset(_), GroupErrorKind::NotFound { .. }) => {
                 format!("{failure} (--create makes a new group)")
             }

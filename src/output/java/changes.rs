@@ -37,8 +37,8 @@ fn dashed(tp: &TopicPartition) -> String {
 }
 
 fn reset(page: &mut Page, report: &ChangeReport) {
-    for failure @ GroupError { group, problem } in &report.failures {
-        match problem {
+    for failure @ GroupError { group, kind } in &report.failures {
+        match kind {
             GroupErrorKind::Active(activity) => {
                 let state = if let Activity::Joined { state, .. } = activity {
                     *state
@@ -124,7 +124,7 @@ fn delete(page: &mut Page, report: &ChangeReport) {
     let not_empty = format!("{ERRORS}.GroupNotEmptyException: {NOT_EMPTY}");
     let mut failed: Vec<(&GroupId, String)> = Vec::new();
     for failure in &report.failures {
-        let reason = match failure.problem {
+        let reason = match failure.kind {
             GroupErrorKind::Active(_) => not_empty.clone(),
             GroupErrorKind::NotFound { .. } => {
                 format!("{ERRORS}.GroupIdNotFoundException: {NO_SUCH_GROUP}")
@@ -169,7 +169,7 @@ fn delete(page: &mut Page, report: &ChangeReport) {
 
 fn delete_offsets(page: &mut Page, report: &ChangeReport) {
     for failure in &report.failures {
-        match failure.problem {
+        match failure.kind {
             GroupErrorKind::Active(_) => page.paragraph(format!("Error: {NOT_EMPTY}")),
             GroupErrorKind::NotFound { .. } => page.paragraph(format!("Error: {NO_SUCH_GROUP}")),
             _ => page.fail(&failure.to_string()),

@@ -76,7 +76,7 @@ impl Page {
 
     fn fail_group(&mut self, failure: &GroupError) {
         let group = &failure.group;
-        match failure.problem {
+        match failure.kind {
             GroupErrorKind::NotFound { .. } => {
                 self.fail(&format!(
                     "{ERRORS}.GroupIdNotFoundException: Group {group} not found."

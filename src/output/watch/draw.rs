@@ -25,11 +25,12 @@ use crate::output::text::printable;
 /// From this width there is room for offsets, and a longer sparkline.
 const WIDE: u16 = 160;
 const CHANGES_SHOWN: usize = 4;
-/// The title and the header of a list.
+/// How many lines the title and the header of a list take.
 const LIST_CHROME: u16 = 2;
 
 pub(super) fn draw(frame: &mut Frame, view: &mut View) {
-    let (screen, trouble) = (frame.area(), trouble(view));
+    let screen = frame.area();
+    let error = first_error(view);
     let changes = if screen.height >= 16 {
         changes(&view.watch.changes)
     } else {
@@ -39,7 +40,7 @@ pub(super) fn draw(frame: &mut Frame, view: &mut View) {
         (view.order.len() as u16).clamp(1, (screen.height * 2 / 5).max(1)) + LIST_CHROME;
     let [status, warning, groups, partitions, members, keys] = Layout::vertical([
         Length(1),
-        Length(if trouble.is_some() { 2 } else { 0 }),
+        Length(if error.is_some() { 2 } else { 0 }),
         Length(groups_height),
         Fill(1),
         Length(if changes.is_empty() {
@@ -53,7 +54,7 @@ pub(super) fn draw(frame: &mut Frame, view: &mut View) {
 
     frame.render_widget(status_line(view), status);
     frame.render_widget(
-        Paragraph::new(trouble.unwrap_or_default())
+        Paragraph::new(error.unwrap_or_default())
             .red()
             .wrap(Wrap { trim: true }),
         warning,
@@ -83,58 +84,46 @@ fn status_line(view: &View) -> Line<'static> {
     );
     let is_stale = view.watch.error.is_some()
         || age > view.interval.saturating_mul(2) + Duration::from_secs(1);
-    let stale = is_stale.then(|| format!("  STALE: read {} ago", show_age(age)).red().bold());
-    [line.bold()].into_iter().chain(stale).collect()
+    let mut line = Line::from(line.bold());
+    if is_stale {
+        line.push_span(format!("  STALE: read {} ago", show_age(age)).red().bold());
+    }
+    line
 }
 
-fn trouble(view: &View) -> Option<String> {
+fn first_error(view: &View) -> Option<String> {
     let snapshot = &view.watch.snapshot;
-    let of_snapshot = || {
-        snapshot
-            .gaps
-            .first()
-            .map(ToString::to_string)
-            .or(snapshot.failures.first().map(ToString::to_string))
+    let error = match (&view.watch.error, snapshot.gaps.first()) {
+        (Some(error), _) => error.clone(),
+        (None, Some(gap)) => gap.to_string(),
+        (None, None) => snapshot.failures.first()?.to_string(),
     };
-    view.watch
-        .error
-        .clone()
-        .or_else(of_snapshot)
-        .map(|text| printable(&text).into())
+    Some(printable(&error).into())
 }
 
-fn changes(changes: &VecDeque<MembershipEvent>) -> Vec<Line<'static>> {
-    let newest_first = changes.iter().rev().flat_map(
-        |MembershipEvent {
-             time,
-             group,
-             membership_change,
-         }| {
-            let line = move |verb: &str, member: &Member| {
-                let Member {
-                    id,
-                    client_id,
-                    host,
-                    ..
-                } = member;
-                known(Some(format!(
-                    "{} {group} {verb} {client_id} on {host} ({id})",
-                    time.strftime("%T")
-                )))
-            };
-            let joined = membership_change
-                .joined
-                .iter()
-                .map(move |member| line("joined:", member).green());
-            joined.chain(
-                membership_change
-                    .left
-                    .iter()
-                    .map(move |member| line("left:", member).yellow()),
-            )
-        },
-    );
-    newest_first.take(CHANGES_SHOWN).collect()
+/// Returns the newest few changes, newest first.
+fn changes(events: &VecDeque<MembershipEvent>) -> Vec<Line<'static>> {
+    let lines = events.iter().rev().flat_map(|event| {
+        let change = &event.membership_change;
+        let joined = change
+            .joined
+            .iter()
+            .map(|member| change_line(event, "joined:", member).green());
+        let left = change
+            .left
+            .iter()
+            .map(|member| change_line(event, "left:", member).yellow());
+        joined.chain(left)
+    });
+    lines.take(CHANGES_SHOWN).collect()
+}
+
+fn change_line(event: &MembershipEvent, verb: &str, member: &Member) -> Line<'static> {
+    let time = event.time.strftime("%T");
+    line_or_dash(Some(format!(
+        "{time} {} {verb} {} on {} ({})",
+        event.group, member.client_id, member.host, member.id
+    )))
 }
 
 fn titled(title: String) -> Block<'static> {
@@ -204,10 +193,12 @@ impl List<'_> {
                     .zip(lines(index))
                     .map(|(column, line)| column.cell(line)),
             );
-            match (index == self.cursor.selected, self.focused) {
-                (true, true) => row.reversed(),
-                (true, false) => row.bold(),
-                (false, _) => row,
+            if index != self.cursor.selected {
+                row
+            } else if self.focused {
+                row.reversed()
+            } else {
+                row.bold()
             }
         });
         let header = Row::new(
@@ -247,17 +238,15 @@ fn trend_columns(area: Rect) -> [Column; 5] {
     ]
 }
 
-fn known(value: Option<impl ToString>) -> Line<'static> {
+fn line_or_dash(value: Option<impl ToString>) -> Line<'static> {
     value.map_or("-".into(), |value| {
         printable(&value.to_string()).into_owned().into()
     })
 }
 
 fn trend_lines(lag: Line<'static>, series: Option<&Series>, area: Rect) -> [Line<'static>; 5] {
-    let (pace, outlook) = (
-        series.and_then(Series::pace),
-        series.and_then(Series::outlook),
-    );
+    let rates = series.and_then(Series::rates);
+    let outlook = series.and_then(Series::outlook);
     let colour = match outlook {
         Some(Outlook::CaughtUp | Outlook::CatchingUp(_)) => Color::Green,
         Some(Outlook::FallingBehind) => Color::Red,
@@ -271,21 +260,19 @@ fn trend_lines(lag: Line<'static>, series: Option<&Series>, area: Rect) -> [Line
                 .unwrap_or_default(),
         )
         .cyan(),
-        known(pace.map(|pace| show_rate(pace.produced))),
-        known(pace.map(|pace| show_rate(pace.consumed))),
-        known(outlook.map(show_outlook)).fg(colour),
+        line_or_dash(rates.map(|rates| show_rate(rates.produced))),
+        line_or_dash(rates.map(|rates| show_rate(rates.consumed))),
+        line_or_dash(outlook.map(show_outlook)).fg(colour),
     ]
 }
 
-/// From the least lag shown to the greatest, with a blank where the lag was unknown.
+/// Draws bars that run from the least lag shown to the greatest, with a blank where the lag was unknown.
 fn sparkline(lags: &VecDeque<Option<i64>>, width: usize) -> String {
     const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     let shown = lags.range(lags.len().saturating_sub(width)..);
     let known = shown.clone().flatten().map(|&lag| lag as f64);
-    let (bottom, top) = (
-        known.clone().fold(f64::MAX, f64::min),
-        known.fold(f64::MIN, f64::max),
-    );
+    let bottom = known.clone().fold(f64::MAX, f64::min);
+    let top = known.fold(f64::MIN, f64::max);
     let bar =
         |lag: i64| BARS[((lag as f64 - bottom) / (top - bottom).max(1.0) * 7.0).round() as usize];
     shown.map(|lag| lag.map_or(' ', bar)).collect()
@@ -310,13 +297,14 @@ fn draw_groups(frame: &mut Frame, area: Rect, view: &mut View) {
     ];
     columns.extend(trend_columns(area));
     let lines = |id: &GroupId| {
-        let (group, watched) = (watch.snapshot.group(id), watch.groups.get(id));
+        let group = watch.snapshot.group(id);
+        let watched = watch.groups.get(id);
         let state = match group.map(|group| group.state) {
-            Some(State::Stable) => known(Some(State::Stable)).green(),
+            Some(State::Stable) => line_or_dash(Some(State::Stable)).green(),
             Some(state) if state.is_rebalancing() => {
-                known(Some(if wide { state.name() } else { "Rebal." })).yellow()
+                line_or_dash(Some(if wide { state.name() } else { "Rebal." })).yellow()
             }
-            state => known(state),
+            state => line_or_dash(state),
         };
         let lag = watched.and_then(|watched| {
             Some(format!(
@@ -326,12 +314,12 @@ fn draw_groups(frame: &mut Frame, area: Rect, view: &mut View) {
             ))
         });
         let mut lines = vec![
-            known(Some(id)),
+            line_or_dash(Some(id)),
             state,
-            known(group.and_then(|group| group.member_count())),
+            line_or_dash(group.and_then(|group| group.member_count())),
         ];
         lines.extend(trend_lines(
-            known(lag),
+            line_or_dash(lag),
             watched.map(|watched| &watched.series),
             area,
         ));
@@ -391,27 +379,26 @@ fn draw_partitions(frame: &mut Frame, area: Rect, view: &mut View) {
             }
         });
         let mut lines = vec![
-            known(Some(&row.tp.topic)),
-            known(Some(row.tp.partition)),
-            known(owner),
+            line_or_dash(Some(&row.tp.topic)),
+            line_or_dash(Some(row.tp.partition)),
+            line_or_dash(owner),
         ];
         if wide {
-            lines.extend([known(row.offset()), known(row.log_end())]);
+            lines.extend([line_or_dash(row.offset()), line_or_dash(row.log_end())]);
         }
-        let mut trend = trend_lines(known(row.lag()), watch.partitions.get(&row.tp), area);
+        let mut trend = trend_lines(line_or_dash(row.lag()), watch.partitions.get(&row.tp), area);
         if row.status() != Status::Ok {
             trend[1] = Line::from(row.status().name()).red();
         }
         lines.extend(trend);
         lines
     };
-    let (title, focused) = (format!("Partitions of {id}"), *pane == Pane::Partitions);
     List {
-        title,
+        title: format!("Partitions of {id}"),
         columns,
         length: rows.len(),
         cursor,
-        focused,
+        focused: *pane == Pane::Partitions,
     }
     .draw(frame, area, |index| lines(&rows[index]));
 }

@@ -13,7 +13,7 @@ use crate::model::cluster::names::GroupId;
 use crate::model::group::{Group, Member, State};
 use crate::model::lag::Total;
 use crate::model::lag::trend::Outlook;
-use crate::model::lag::watch::{WatchState, Watched};
+use crate::model::lag::watch::{WatchState, WatchedGroup};
 use crate::model::time::show_instant;
 use crate::output::json::{self, Seconds};
 use crate::output::notes::{self, Note};
@@ -26,7 +26,7 @@ pub struct Lines<'a> {
     header_due: bool,
     /// Columns only ever widen, so that the readings line up.
     widths: Vec<usize>,
-    /// What was said of the reading before, which is not said again.
+    /// The notes on the previous reading, which are not printed again.
     said: Vec<String>,
 }
 
@@ -71,8 +71,8 @@ impl<'a> Line<'a> {
         }
     }
 
-    fn of(time: Timestamp, group: &'a Group, watched: &'a Watched) -> Self {
-        let pace = watched.series.pace();
+    fn of(time: Timestamp, group: &'a Group, watched: &'a WatchedGroup) -> Self {
+        let rates = watched.series.rates();
         let outlook = watched.series.outlook();
         let ids =
             |members: &'a [Member]| Some(members.iter().map(|member| member.id.as_str()).collect());
@@ -85,8 +85,8 @@ impl<'a> Line<'a> {
             lag: watched.total.lag,
             total: watched.total,
             complete: watched.complete,
-            produce_rate: pace.map(|pace| tenths(pace.produced)),
-            consume_rate: pace.map(|pace| tenths(pace.consumed)),
+            produce_rate: rates.map(|rates| tenths(rates.produced)),
+            consume_rate: rates.map(|rates| tenths(rates.consumed)),
             outlook,
             catch_up_seconds: match outlook {
                 Some(Outlook::CaughtUp) => Some(Seconds(Duration::ZERO)),
@@ -99,7 +99,7 @@ impl<'a> Line<'a> {
         }
     }
 
-    /// After a failed reading, the groups of the one before with nothing known of them.
+    /// After a failed reading, each group of the previous reading gets a line with the error.
     fn all(watch: &'a WatchState) -> impl Iterator<Item = Self> {
         let WatchState {
             snapshot,
@@ -135,7 +135,7 @@ impl<'a> Lines<'a> {
         notes::of_failures(&watch.snapshot.failures, &watch.snapshot.gaps)
     }
 
-    /// It breaks when nobody is reading any more.
+    /// Returns `Break` once the pipe is closed.
     pub fn print(&mut self, watch: &WatchState) -> Result<ControlFlow<()>> {
         match self.ui.try_print(|out| self.write(out, watch)) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
@@ -162,7 +162,10 @@ impl<'a> Lines<'a> {
         let to_person = self.ui.shows_table_to_person();
         match self.ui.format() {
             Format::Json => {
-                Line::all(watch).try_for_each(|line| json::write(out, &line, to_terminal))
+                for line in Line::all(watch) {
+                    json::write(out, &line, to_terminal)?;
+                }
+                Ok(())
             }
             Format::Csv => table(watch, to_person).write_csv(out, header, to_terminal),
             _ => table(watch, to_person).write_continued(out, header, &mut self.widths),

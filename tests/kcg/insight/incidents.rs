@@ -128,10 +128,10 @@ fn twenty_four_members_do_not_help_one_hot_partition_of_twelve() {
         .lacks("uneven-assignment")
         .lacks("eager-assignor");
     assert_eq!(findings.codes()[0], "hot-partition");
-    // Each takes a moment to leave.
+    // Each member takes a moment to leave, so they leave together.
     std::thread::scope(|threads| {
-        members
-            .into_iter()
-            .for_each(|member| _ = threads.spawn(|| drop(member)))
+        for member in members {
+            threads.spawn(|| drop(member));
+        }
     });
 }

@@ -22,7 +22,7 @@ const AUTO_COMMIT: [(&str, &str); 2] = [
 ];
 const COOPERATIVE: (&str, &str) = ("partition.assignment.strategy", "cooperative-sticky");
 
-/// As a record's timestamp.
+/// Returns the time as a record's timestamp.
 fn minutes_ago(minutes: i64) -> Option<i64> {
     Some(
         SystemTime::now()
@@ -50,14 +50,14 @@ fn join(case: &Case, protocol: Protocol, settings: &[(&str, &str)]) -> LiveConsu
 
 /// A member that rebalances incrementally, by the newest protocol that the cluster has.
 fn join_cooperatively(case: &Case, settings: &[(&str, &str)]) -> LiveConsumer {
-    match case.kafka.protocols().contains(&Protocol::Consumer) {
-        true => join(case, Protocol::Consumer, settings),
-        false => join(
-            case,
-            Protocol::Classic,
-            &[&[COOPERATIVE], settings].concat(),
-        ),
+    if case.kafka.protocols().contains(&Protocol::Consumer) {
+        return join(case, Protocol::Consumer, settings);
     }
+    join(
+        case,
+        Protocol::Classic,
+        &[&[COOPERATIVE], settings].concat(),
+    )
 }
 
 /// A member of `@g` on `@t` that commits often, and calls `work` for each record.

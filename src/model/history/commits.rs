@@ -1,4 +1,4 @@
-//! The commits on one partition: their rhythm, and the moves that break it.
+//! The recent commits on one partition, which show how often and how far its consumer commits.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -8,24 +8,25 @@ use jiff::Timestamp;
 use crate::model::cluster::names::Offset;
 use crate::model::time::elapsed;
 
+/// How many of the latest pauses and steps are kept.
 const REMEMBERED: usize = 9;
-/// Fewer commits than this show no habit.
-const HABIT: usize = 3;
-const SMALLEST_LEAP: i64 = 1000;
-/// How many times the largest recent step a leap is.
-const LEAP: i64 = 20;
+/// Fewer commits than this do not show what is usual.
+const ENOUGH_COMMITS: usize = 3;
+const SMALLEST_JUMP: i64 = 1000;
+/// A step is a jump if it is this many times the largest recent step.
+const JUMP_FACTOR: i64 = 20;
 
 #[derive(Clone, Debug)]
-pub struct Track {
+pub struct CommitHistory {
     pub offset: Offset,
     pub committed_at: Timestamp,
-    /// Some consumers go on committing the same offset while they are stuck.
+    /// This differs from `committed_at` because some consumers commit the same offset while stuck.
     pub moved_at: Timestamp,
     pauses: VecDeque<Duration>,
     steps: VecDeque<i64>,
 }
 
-impl Track {
+impl CommitHistory {
     pub fn new(offset: Offset, time: Timestamp) -> Self {
         Self {
             offset,
@@ -36,17 +37,22 @@ impl Track {
         }
     }
 
-    /// The usual time between commits.
-    pub fn cadence(&self) -> Option<Duration> {
+    /// Returns the median time between commits.
+    pub fn commit_interval(&self) -> Option<Duration> {
+        if self.pauses.len() < ENOUGH_COMMITS {
+            return None;
+        }
         let mut pauses = Vec::from(self.pauses.clone());
         pauses.sort();
-        (pauses.len() >= HABIT).then(|| pauses[pauses.len() / 2])
+        Some(pauses[pauses.len() / 2])
     }
 
     /// Whether a step is far more than this consumer has been reading between commits.
-    pub fn is_leap(&self, step: i64) -> bool {
-        let is_dwarfed = |&usual: &i64| step / LEAP > usual;
-        step >= SMALLEST_LEAP && self.steps.len() >= HABIT && self.steps.iter().all(is_dwarfed)
+    pub fn is_jump(&self, step: i64) -> bool {
+        let is_much_smaller = |&usual: &i64| step / JUMP_FACTOR > usual;
+        step >= SMALLEST_JUMP
+            && self.steps.len() >= ENOUGH_COMMITS
+            && self.steps.iter().all(is_much_smaller)
     }
 
     pub fn record(&mut self, offset: Offset, time: Timestamp) {
@@ -57,7 +63,8 @@ impl Track {
         if offset != self.offset {
             self.moved_at = time;
         }
-        (self.offset, self.committed_at) = (offset, time);
+        self.offset = offset;
+        self.committed_at = time;
     }
 }
 

@@ -1,0 +1,156 @@
+//! The words for why a group, or something about it, is missing from an answer or a change.
+
+use std::fmt;
+
+use crate::model::cluster::error::{KafkaError, Operation};
+use crate::model::cluster::names::{GroupId, Topic, counted, first_few};
+use crate::model::exit::{Exit, ExitError};
+use crate::model::group::State;
+use crate::model::group::error::{Activity, GroupError, GroupErrorKind, ListingGap};
+use crate::model::group::selection::{Pattern, Selection, TopicFilter};
+use crate::model::lag::Status;
+use crate::model::lag::backlog::NoAge;
+
+const LIST_HINT: &str = "`kcg list` shows the groups that you may see";
+
+impl From<&GroupError> for ExitError {
+    fn from(error: &GroupError) -> Self {
+        let cause = format!("group '{}' {}", error.group, cause(&error.kind));
+        let exit_error = error.exit().because(cause);
+        match hint(&error.kind) {
+            Some(hint) => exit_error.with_hint(hint),
+            None => exit_error,
+        }
+    }
+}
+
+impl From<GroupError> for ExitError {
+    fn from(error: GroupError) -> Self {
+        Self::from(&error)
+    }
+}
+
+impl fmt::Display for GroupError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        ExitError::from(self).fmt(f)
+    }
+}
+
+/// Returns the rest of a sentence whose subject is the group.
+fn cause(kind: &GroupErrorKind) -> String {
+    match kind {
+        GroupErrorKind::NotFound { .. } => "not found".into(),
+        GroupErrorKind::Unreadable(KafkaError::NotConsumerGroup) => {
+            "is not a consumer group".into()
+        }
+        GroupErrorKind::Unreadable(KafkaError::TopicDenied(Operation::Describe)) => {
+            "cannot be described: missing ACL: Describe on a topic that is assigned in it".into()
+        }
+        GroupErrorKind::Unreadable(error) => format!("cannot be read: {error}"),
+        GroupErrorKind::Active(Activity::Joined { state, members }) => {
+            if !members.is_empty() {
+                let count = counted(members.len(), "member");
+                format!("is active ({state}) with {count}: {}", first_few(members))
+            } else if *state == State::Unknown {
+                "may be active: the broker did not give its state".into()
+            } else {
+                format!("is active ({state})")
+            }
+        }
+        GroupErrorKind::Active(Activity::Committing(partitions)) => format!(
+            "is active: a consumer that assigns partitions by hand is committing on {}",
+            first_few(partitions)
+        ),
+        GroupErrorKind::Partition(tp, error) if concerns_whole_topic(*error) => {
+            format!("cannot be changed on topic '{}': {error}", tp.topic)
+        }
+        GroupErrorKind::Partition(tp, error) => format!("cannot be changed on {tp}: {error}"),
+        GroupErrorKind::NothingInScope => "has nothing on the selected partitions".into(),
+        GroupErrorKind::NotInFile => "has no selected row in the file".into(),
+    }
+}
+
+fn hint(kind: &GroupErrorKind) -> Option<String> {
+    Some(match kind {
+        GroupErrorKind::NotFound { nearest } if nearest.is_empty() => LIST_HINT.into(),
+        GroupErrorKind::NotFound { nearest } => {
+            let names: Vec<_> = nearest.iter().map(GroupId::as_str).collect();
+            format!("did you mean '{}'?", names.join("' or '"))
+        }
+        GroupErrorKind::Unreadable(KafkaError::NotConsumerGroup) => {
+            "use the tool for Connect, share or streams groups".into()
+        }
+        GroupErrorKind::Unreadable(_) => return None,
+        GroupErrorKind::Active(activity) => activity_hint(activity).into(),
+        GroupErrorKind::Partition(_, error) if concerns_whole_topic(*error) => return None,
+        GroupErrorKind::Partition(tp, _) => {
+            format!("--topic {}:N,M selects other partitions", tp.topic)
+        }
+        GroupErrorKind::NothingInScope => "`kcg describe` without --topic shows what it has".into(),
+        GroupErrorKind::NotInFile => "check its group column".into(),
+    })
+}
+
+fn activity_hint(activity: &Activity) -> &'static str {
+    let Activity::Joined { state, members } = activity else {
+        return "stop it first";
+    };
+    if members.iter().any(|member| member.instance_id.is_some()) {
+        "stop the consumers first (a stopped static member stays until its session times out)"
+    } else if !members.is_empty() {
+        "stop the consumers first"
+    } else if *state == State::Unknown {
+        "try again"
+    } else {
+        "try again when it is Empty"
+    }
+}
+
+fn concerns_whole_topic(error: KafkaError) -> bool {
+    matches!(error, KafkaError::NoSuchTopic | KafkaError::TopicDenied(_))
+}
+
+impl fmt::Display for ListingGap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the list of groups is incomplete: ")?;
+        match self {
+            Self::Broker(broker, error) => {
+                write!(f, "those of broker {broker} are missing ({error})")
+            }
+            Self::NoCoordinator(partitions) => {
+                let count = counted(*partitions, "partition");
+                write!(f, "no broker leads {count} of {}", Topic::OFFSETS)
+            }
+            Self::Topic(topic, error) => {
+                write!(f, "those on topic '{topic}' may be missing ({error})")
+            }
+            Self::CoordinatorsMoving => f.write_str("groups were moving between brokers"),
+        }
+    }
+}
+
+impl fmt::Display for NoAge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Row(Status::Unavailable(error)) | Self::Unreadable(error) => error.fmt(f),
+            Self::Row(Status::Ahead) => f.write_str("the commit is ahead of the log end"),
+            Self::Row(_) => f.write_str("there is no commit"),
+            Self::Unstamped => f.write_str("the next record has no timestamp"),
+            Self::StampedInFuture => f.write_str("the next record's timestamp is in the future"),
+        }
+    }
+}
+
+/// Makes the error for a selection by pattern that found no group on these topics.
+pub fn no_group_found(selection: &Selection, filter: &TopicFilter) -> ExitError {
+    let mut cause = String::from("found no consumer group");
+    if let Selection::Matching(patterns) = selection {
+        let globs: Vec<_> = patterns.iter().map(Pattern::as_str).collect();
+        cause += &format!(" matching '{}'", globs.join("' or '"));
+    }
+    if !filter.is_unfiltered() {
+        let topics: Vec<_> = filter.topics().map(Topic::as_str).collect();
+        cause += &format!(" on {}", topics.join(" or "));
+    }
+    Exit::NotFound.because(cause).with_hint(LIST_HINT)
+}
