@@ -11,13 +11,13 @@ mod kafka;
 mod model;
 mod output;
 mod small_file;
+mod sys;
 
 /// Runs the command line of this process, and ends the process with its exit code.
 pub fn main() -> ! {
-    kafka::process::grow_heaps_in_large_steps();
     let exit = match cli::parse(std::env::args_os().collect()) {
         Ok(invocation) => invocation.run(),
         Err(parsed) => parsed.show(),
     };
-    kafka::process::exit(exit)
+    sys::exit(exit)
 }

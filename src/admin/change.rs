@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::guard::{self, Candidate, Clearance, Cleared, CommitWatch};
 use super::lock::ChangeLock;
-use super::resolved::{Goal, GroupQuery, ResolvedGroups};
+use super::resolved::ResolvedGroups;
 use super::{Admin, Journal};
 use crate::model::change::journal::{Entry, EntryId};
 use crate::model::change::plan::{Plan, Remark};
@@ -19,7 +19,7 @@ use crate::model::cluster::logs::{Logs, Topics};
 use crate::model::cluster::names::Cluster;
 use crate::model::exit::Exit;
 use crate::model::group::error::{Activity, GroupError, GroupErrorKind, ListingGap};
-use crate::model::group::selection::{KindFilter, Selection, TopicFilter};
+use crate::model::group::selection::{Selection, TopicFilter};
 
 pub struct ChangeRequest {
     pub change: Change,
@@ -165,17 +165,8 @@ impl Admin {
         };
         let deadline = self.deadline();
         let client = self.client(deadline)?;
-        let kinds = &KindFilter::default();
-        let goal = Goal::Change {
-            create: request.create,
-        };
-        let query = GroupQuery {
-            selection,
-            kinds,
-            describe: |_| true,
-            goal,
-        };
-        let mut resolved = ResolvedGroups::read(client, &query, deadline)?;
+        let mut resolved =
+            ResolvedGroups::read_for_change(client, selection, request.create, deadline)?;
 
         let planner = Planner {
             change,
@@ -188,7 +179,7 @@ impl Admin {
             .flat_map(|group| planner.topics(group))
             .chain(filter.topics().cloned());
         let mut logs = Logs {
-            topics: resolved.topics(client, names.collect(), deadline),
+            topics: client.topics(names.collect(), deadline),
             ..Logs::default()
         };
         client.reachable()?;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Admin;
-use crate::kafka::{Deadline, Purpose, ReadTimeout};
+use crate::kafka::{Deadline, ReadTimeout};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::Logs;
 use crate::model::cluster::names::{GroupId, Offset, Topic, TopicPartition};
@@ -82,7 +82,7 @@ impl Admin {
         };
         // The time for the baseline runs from the first record, so that connecting does not use it up.
         let mut baseline = None;
-        let reading = self.read_committed(Purpose::Scan, timeout, &logs, spans, |tp, record| {
+        let reading = self.read_committed(timeout, &logs, spans, |tp, record| {
             let baseline =
                 *baseline.get_or_insert_with(|| BaselineDeadlines::within(deadline, limit));
             match scans.get_mut(tp) {

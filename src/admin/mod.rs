@@ -15,7 +15,6 @@ mod resolved;
 mod snapshot;
 mod state_dir;
 
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -29,7 +28,7 @@ pub use snapshot::{Depth, Query};
 
 use crate::config::Settings;
 pub use crate::kafka::ConnectError;
-use crate::kafka::{Client, Deadline, Purpose, Reader, process};
+use crate::kafka::{Client, Deadline};
 use crate::model::cluster::names::Cluster;
 use crate::model::progress::Progress;
 
@@ -38,19 +37,16 @@ pub struct Admin {
     timeout: Duration,
     progress: Rc<dyn Progress>,
     client: Option<Client>,
-    readers: HashMap<Purpose, Reader>,
 }
 
 impl Admin {
     /// It connects when it is first asked something, and again after losing the cluster.
     pub fn new(settings: Settings, timeout: Duration, progress: Rc<dyn Progress>) -> Self {
-        let timeout = timeout.min(Client::LONGEST_DEADLINE);
         Self {
             settings,
             timeout,
             progress,
             client: None,
-            readers: HashMap::new(),
         }
     }
 
@@ -59,17 +55,13 @@ impl Admin {
         self.timeout = self.timeout.min(timeout);
     }
 
-    /// For between the readings of a series that may go on for days.
-    pub fn release_free_memory() {
-        process::release_free_memory();
-    }
-
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
     pub fn cluster(&mut self) -> Result<Cluster> {
-        let id = self.client(self.deadline())?.cluster_id();
+        let deadline = self.deadline();
+        let id = self.client(deadline)?.cluster_id(deadline)?;
         Ok(Cluster {
             id,
             bootstrap: self.settings.bootstrap.clone(),
@@ -82,11 +74,17 @@ impl Admin {
     }
 
     fn client(&mut self, deadline: Deadline) -> Result<&mut Client> {
-        let kept = self
-            .client
-            .take()
-            .and_then(|mut client| client.is_usable().then_some(client));
-        let connect = || Client::connect(&self.settings, self.progress.clone(), deadline);
-        Ok(self.client.insert(kept.map_or_else(connect, Ok)?))
+        // A client that has lost every broker would never go back to the bootstrap addresses.
+        self.client.take_if(|client| client.reachable().is_err());
+        let client = match self.client.take() {
+            Some(client) => client,
+            None => Client::connect(
+                &self.settings,
+                self.timeout,
+                self.progress.clone(),
+                deadline,
+            )?,
+        };
+        Ok(self.client.insert(client))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::Admin;
-use crate::kafka::{Purpose, ReadTimeout};
+use crate::kafka::ReadTimeout;
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::Logs;
 use crate::model::cluster::names::{Offset, TopicPartition};
@@ -24,21 +24,15 @@ impl Admin {
             .filter_map(|row| Some((row.tp.clone(), Position::of(row)?.offset..row.log_end()?)));
         let mut records = BTreeMap::<_, Vec<_>>::new();
         let timeout = ReadTimeout::Until(self.deadline());
-        let reading = self.read_committed(
-            Purpose::FirstRecord,
-            timeout,
-            logs,
-            spans.collect(),
-            |tp, record| {
-                let kept = records.entry(tp.clone()).or_default();
-                kept.push(record.copy());
-                if kept.len() < count {
-                    Next::Record
-                } else {
-                    Next::Done
-                }
-            },
-        )?;
+        let reading = self.read_committed(timeout, logs, spans.collect(), |tp, record| {
+            let kept = records.entry(tp.clone()).or_default();
+            kept.push(record.copy());
+            if kept.len() < count {
+                Next::Record
+            } else {
+                Next::Done
+            }
+        })?;
         let is_short = |tp: &TopicPartition| records.get(tp).map_or(0, Vec::len) < count;
         let mut held_back: Vec<_> = reading
             .held_back
@@ -68,11 +62,10 @@ impl Admin {
         let spans = [(tp.clone(), start..log.end)];
         let mut counts = KeyCounts::default();
         let timeout = ReadTimeout::Until(self.deadline());
-        let mut reading =
-            self.read_committed(Purpose::Scan, timeout, logs, spans.into(), |_, record| {
-                counts.add(record.key);
-                Next::Record
-            })?;
+        let mut reading = self.read_committed(timeout, logs, spans.into(), |_, record| {
+            counts.add(record.key);
+            Next::Record
+        })?;
         Ok(reading.unfinished.remove(tp).map_or(Ok(counts), Err))
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Admin;
-use crate::kafka::{Purpose, ReadTimeout};
+use crate::kafka::ReadTimeout;
 use crate::model::cluster::logs::Logs;
 use crate::model::lag::LagRow;
 use crate::model::lag::backlog::Position;
@@ -52,7 +52,7 @@ impl Admin {
             counts.insert(&row.tp, count);
         }
         let timeout = ReadTimeout::WhileMoving(self.timeout);
-        let reading = self.read_committed(Purpose::Scan, timeout, logs, spans, |tp, record| {
+        let reading = self.read_committed(timeout, logs, spans, |tp, record| {
             if let Some(count) = counts.get_mut(tp) {
                 count.add(record.stamp, window);
             }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Admin;
-use crate::kafka::{Deadline, Purpose, ReadTimeout, Reader, Unfinished};
+use crate::kafka::{Deadline, Isolation, ReadTimeout, Unfinished};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::{ByPartition, Logs};
 use crate::model::cluster::names::{Offset, TopicPartition};
@@ -14,76 +14,77 @@ use crate::model::group::snapshot::GroupLag;
 use crate::model::lag::backlog::{Backlog, Position, Unread};
 use crate::model::record::{Next, Record, Spans, Stamp};
 
+/// Where a read of committed records fell short.
+#[derive(Default)]
+pub(super) struct Reading {
+    pub unfinished: Unfinished,
+    /// Where open transactions cut spans short.
+    pub held_back: Vec<Position>,
+}
+
 impl Admin {
-    /// The first record that each of these rows has not consumed.
+    /// Finds the first record that each of these rows has not consumed.
     pub fn backlog(&mut self, logs: &Logs, groups: &[GroupLag]) -> Result<Backlog> {
-        self.first_records(
-            logs,
-            groups
-                .iter()
-                .flat_map(|lag| &lag.rows)
-                .filter_map(Position::of),
-        )
+        let rows = groups.iter().flat_map(|lag| &lag.rows);
+        self.first_records(logs, rows.filter_map(Position::of))
     }
 
-    /// The first record at or after each position, and before the log end in `logs`.
+    /// Finds the first record at or after each position, and before the log end in `logs`.
     pub fn first_records(
         &mut self,
         logs: &Logs,
         positions: impl IntoIterator<Item = Position>,
     ) -> Result<Backlog> {
-        let (deadline, mut first) = (self.deadline(), HashMap::new());
-        let mut ends = BTreeMap::new();
-        let mut open = BTreeSet::new();
+        let deadline = self.deadline();
+        let mut first = HashMap::new();
+        let mut log_ends = ByPartition::new();
+        let mut behind = BTreeSet::new();
         for position in positions {
             match logs.range(&position.tp) {
                 Ok(log) if position.offset < log.end => {
-                    ends.insert(position.tp.clone(), log.end);
-                    open.insert(position);
+                    log_ends.insert(position.tp.clone(), Ok(log.end));
+                    behind.insert(position);
                 }
                 Ok(_) => _ = first.insert(position, Unread::Nothing),
                 Err(error) => _ = first.insert(position, Unread::Unreadable(error)),
             }
         }
-        let stable = self.stable_ends_by(logs, ends.keys().cloned().collect(), deadline)?;
-        let stable_end = |tp: &TopicPartition| stable[tp];
+        let stable_ends =
+            self.stable_ends_by(logs, log_ends.keys().cloned().collect(), deadline)?;
         let committed = self.read_first_records(
-            Purpose::FirstRecord,
-            open.iter().cloned(),
-            stable_end,
+            logs,
+            Isolation::ReadCommitted,
+            behind.iter().cloned(),
+            &stable_ends,
             deadline,
         )?;
 
-        // What is left lies in or behind an open transaction, if there is one.
-        let beyond = |position: &Position| Position {
-            offset: stable_end(&position.tp)
-                .map_or(position.offset, |stable| stable.max(position.offset)),
-            ..position.clone()
+        // What follows the other positions lies in or behind an open transaction, if there is one.
+        let past_stable_end = |position: &Position| Position {
+            tp: position.tp.clone(),
+            offset: position
+                .offset
+                .max(stable_ends[&position.tp].unwrap_or(position.offset)),
         };
-        let left = open
+        let others = behind
             .iter()
-            .filter(|position| !committed.contains_key(position))
-            .map(beyond);
-        let held = self.read_first_records(
-            Purpose::FirstUncommittedRecord,
-            left,
-            |tp| Ok(ends[tp]),
+            .filter(|position| !committed.contains_key(position));
+        let held_back = self.read_first_records(
+            logs,
+            Isolation::ReadUncommitted,
+            others.map(past_stable_end),
+            &log_ends,
             deadline,
         )?;
-        for position in open {
-            let found = committed
-                .get(&position)
-                .map(|found| found.map(Unread::Record));
-            let found = found.or_else(|| {
-                held.get(&beyond(&position))
-                    .map(|found| found.map(Unread::HeldBack))
-            });
-            first.insert(
-                position,
-                found.map_or(Unread::Nothing, |found| {
-                    found.unwrap_or_else(Unread::Unreadable)
-                }),
-            );
+        for position in behind {
+            let unread = if let Some(found) = committed.get(&position) {
+                found.map(Unread::Record)
+            } else if let Some(found) = held_back.get(&past_stable_end(&position)) {
+                found.map(Unread::HeldBack)
+            } else {
+                Ok(Unread::Nothing)
+            };
+            first.insert(position, unread.unwrap_or_else(Unread::Unreadable));
         }
         Ok(Backlog {
             first,
@@ -95,51 +96,60 @@ impl Admin {
     /// many groups are on it.
     fn read_first_records(
         &mut self,
-        purpose: Purpose,
+        logs: &Logs,
+        isolation: Isolation,
         positions: impl Iterator<Item = Position>,
-        end: impl Fn(&TopicPartition) -> Result<Offset, KafkaError>,
+        ends: &ByPartition<Offset>,
         deadline: Deadline,
     ) -> Result<HashMap<Position, Result<Stamp, KafkaError>>> {
         let mut wanted = BTreeMap::<_, BTreeSet<_>>::new();
-        positions
-            .for_each(|Position { tp, offset }| _ = wanted.entry(tp).or_default().insert(offset));
-        let spans = wanted
-            .iter()
-            .filter_map(|(tp, offsets)| Some((tp.clone(), *offsets.first()?..end(tp).ok()?)));
+        for Position { tp, offset } in positions {
+            wanted.entry(tp).or_default().insert(offset);
+        }
+        let mut spans = Spans::new();
+        for (tp, offsets) in &wanted {
+            if let (Some(&start), Ok(end)) = (offsets.first(), ends[tp]) {
+                spans.insert(tp.clone(), start..end);
+            }
+        }
         let mut found = HashMap::new();
-        let unfinished = self.read(
-            purpose,
-            &spans.collect(),
-            ReadTimeout::Until(deadline),
-            |tp, record| {
-                let Some(offsets) = wanted.get_mut(tp) else {
-                    return Next::Done;
-                };
-                for offset in offsets.extract_if(..=record.stamp.offset, |_| true) {
-                    found.insert(
-                        Position {
-                            tp: tp.clone(),
-                            offset,
-                        },
-                        Ok(record.stamp),
-                    );
-                }
-                offsets
-                    .first()
-                    .map_or(Next::Done, |&offset| Next::SkipTo(offset))
-            },
-        )?;
+        let visit = |tp: &TopicPartition, record: &Record| {
+            let Some(offsets) = wanted.get_mut(tp) else {
+                return Next::Done;
+            };
+            for offset in offsets.extract_if(..=record.stamp.offset, |_| true) {
+                found.insert(
+                    Position {
+                        tp: tp.clone(),
+                        offset,
+                    },
+                    Ok(record.stamp),
+                );
+            }
+            offsets
+                .first()
+                .map_or(Next::Done, |&offset| Next::SkipTo(offset))
+        };
+        let timeout = ReadTimeout::Until(deadline);
+        let unfinished = self.client(deadline)?.read_records(
+            &mut logs.topics.clone(),
+            &spans,
+            isolation,
+            timeout,
+            visit,
+        );
         for (tp, offsets) in wanted {
-            if let Some(error) = end(&tp).err().or(unfinished.get(&tp).copied()) {
-                found.extend(offsets.into_iter().map(|offset| {
-                    (
-                        Position {
-                            tp: tp.clone(),
-                            offset,
-                        },
-                        Err(error),
-                    )
-                }));
+            let Some(error) = ends[&tp].err().or(unfinished.get(&tp).copied()) else {
+                continue;
+            };
+            for offset in offsets {
+                found.insert(
+                    Position {
+                        tp: tp.clone(),
+                        offset,
+                    },
+                    Err(error),
+                );
             }
         }
         Ok(found)
@@ -160,9 +170,8 @@ impl Admin {
         partitions: Vec<TopicPartition>,
         deadline: Deadline,
     ) -> Result<ByPartition<Offset>> {
-        let mut ends =
-            self.client(deadline)?
-                .stable_ends(&mut logs.topics.clone(), partitions, deadline);
+        let client = self.client(deadline)?;
+        let mut ends = client.stable_ends(&mut logs.topics.clone(), partitions, deadline);
         for (tp, end) in &mut ends {
             *end = logs.range(tp).and_then(|log| Ok(log.end.min((*end)?)));
         }
@@ -177,23 +186,21 @@ impl Admin {
         partitions: Vec<TopicPartition>,
     ) -> Result<ByPartition<Offset>> {
         let deadline = self.deadline();
-        let found =
-            self.client(deadline)?
-                .offsets_at(time, &mut logs.topics.clone(), partitions, deadline);
-        let bounded = found.into_iter().map(|(tp, found)| {
+        let client = self.client(deadline)?;
+        let mut offsets = ByPartition::new();
+        for (tp, found) in client.offsets_at(time, &mut logs.topics.clone(), partitions, deadline) {
             let offset = logs
                 .range(&tp)
-                .and_then(|log| Ok(found?.map_or(log.end, |offset| offset.min(log.end))));
-            (tp, offset)
-        });
-        Ok(bounded.collect())
+                .and_then(|log| Ok(log.end.min(found?.unwrap_or(log.end))));
+            offsets.insert(tp, offset);
+        }
+        Ok(offsets)
     }
 
-    /// Visits the committed records of the spans. A scan goes on for as long as records keep coming.
+    /// Visits the records of the spans that a `read_committed` consumer would get.
     pub(super) fn read_committed(
         &mut self,
-        purpose: Purpose,
-        patience: ReadTimeout,
+        timeout: ReadTimeout,
         logs: &Logs,
         mut spans: Spans,
         visit: impl FnMut(&TopicPartition, &Record) -> Next,
@@ -216,39 +223,15 @@ impl Admin {
                 }
             }
         }
-        reading
-            .unfinished
-            .extend(self.read(purpose, &spans, patience, visit)?);
+        let client = self.client(self.deadline())?;
+        let unfinished = client.read_records(
+            &mut logs.topics.clone(),
+            &spans,
+            Isolation::ReadCommitted,
+            timeout,
+            visit,
+        );
+        reading.unfinished.extend(unfinished);
         Ok(reading)
     }
-
-    fn read(
-        &mut self,
-        purpose: Purpose,
-        spans: &Spans,
-        patience: ReadTimeout,
-        visit: impl FnMut(&TopicPartition, &Record) -> Next,
-    ) -> Result<Unfinished> {
-        if spans.values().all(|span| span.is_empty()) {
-            return Ok(Unfinished::new());
-        }
-        let mut reader = self
-            .readers
-            .remove(&purpose)
-            .map_or_else(|| Reader::new(&self.settings, purpose), Ok)?;
-        let unfinished = reader.read(spans, patience, &*self.progress, visit);
-        // librdkafka reports a refusal only once, so a reader that has failed would next time just wait.
-        if unfinished.is_empty() {
-            self.readers.insert(purpose, reader);
-        }
-        Ok(unfinished)
-    }
-}
-
-/// Where a read of committed records fell short.
-#[derive(Default)]
-pub(super) struct Reading {
-    pub unfinished: Unfinished,
-    /// Where open transactions cut spans short.
-    pub held_back: Vec<Position>,
 }

@@ -1,273 +1,258 @@
-//! From a selection to the groups that it means, with their members and commits.
+//! Turns a selection into the groups that it means, with their members and commits.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::kafka::{Client, Deadline, Survey};
+use super::snapshot::Depth;
+use crate::kafka::{Client, Deadline};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::Topics;
-use crate::model::cluster::names::{GroupId, Topic, first_few};
-use crate::model::exit::Exit;
+use crate::model::cluster::names::{TopicPartition, first_few};
+use crate::model::exit::{Exit, ExitError};
 use crate::model::group::error::{GroupError, GroupErrorKind, ListingGap, nearest};
 use crate::model::group::selection::{KindFilter, Selection, TopicFilter};
 use crate::model::group::{Group, State};
 
-/// For lookups that only improve the wording of an error.
-const BRIEFLY: Duration = Duration::from_secs(1);
+/// Suggestions only improve the wording of an error, so they may not take long.
+const SUGGESTION_TIMEOUT: Duration = Duration::from_secs(1);
 const MISSING_GROUPS_WITH_SUGGESTIONS: usize = 10;
 
 #[derive(Default)]
 pub struct ResolvedGroups {
-    /// Sorted.
+    /// These are sorted by id.
     pub groups: Vec<Group>,
     pub failures: Vec<GroupError>,
     pub gaps: Vec<ListingGap>,
-    /// Topics that came with the commits.
-    topics: Topics,
 }
 
-pub struct GroupQuery<'a> {
-    pub selection: &'a Selection,
-    pub kinds: &'a KindFilter,
-    /// Whether a group that was listed in this state must also be described.
-    pub describe: fn(State) -> bool,
-    pub goal: Goal,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Goal {
-    Membership,
-    Commits,
-    /// With `create`, a group that is certainly missing is kept, as Dead, instead of failing.
-    Change {
-        create: bool,
-    },
-}
-
-impl Goal {
-    fn is_change(self) -> bool {
-        matches!(self, Self::Change { .. })
-    }
+/// What to ask a group's coordinator.
+#[derive(Clone, Copy)]
+struct Wanted {
+    description: bool,
+    commits: bool,
 }
 
 impl ResolvedGroups {
-    pub fn read(client: &mut Client, wanted: &GroupQuery, deadline: Deadline) -> Result<Self> {
-        let mut resolved = Self::default();
-        let goal = wanted.goal;
-        if let Selection::Named(names) = wanted.selection {
-            let survey = if goal.is_change() {
-                client.survey(names.len(), deadline)
-            } else {
-                Survey::default()
+    /// Asks for no more than `depth` needs, and takes a listing's word that a group is Empty.
+    pub fn read(
+        client: &mut Client,
+        selection: &Selection,
+        kinds: &KindFilter,
+        depth: Depth,
+        deadline: Deadline,
+    ) -> Result<Self> {
+        let mut resolved = Self::select(client, selection, kinds, deadline)?;
+        let commits = matches!(depth, Depth::Commits | Depth::Lag);
+        resolved.fetch(client, deadline, |group| {
+            let description = match depth {
+                Depth::Outline => group.state == State::Unknown,
+                Depth::State => true,
+                Depth::Members | Depth::Commits | Depth::Lag => group.state != State::Empty,
             };
-            let outline = |name: &GroupId| {
-                survey
-                    .idle(name)
-                    .cloned()
-                    .unwrap_or_else(|| Group::new(name.clone(), State::Unknown))
-            };
-            resolved.groups = names.iter().map(outline).collect();
-        } else {
-            let listing = client.list_groups(deadline);
-            (resolved.groups, resolved.gaps) = (listing.groups, listing.gaps);
-            let may_be_admitted =
-                |group: &Group| group.state == State::Unknown || wanted.kinds.admits(group);
-            resolved
-                .groups
-                .retain(|group| wanted.selection.includes(&group.id) && may_be_admitted(group));
-        }
-        // While brokers are failing, a listed state may be a former coordinator's, which no guard can trust.
-        let distrusted = goal.is_change() && !resolved.gaps.is_empty();
-        let describe = |group: &Group| {
-            distrusted || group.state == State::Unknown || (wanted.describe)(group.state)
-        };
-        resolved.fill(client, describe, |_| goal == Goal::Commits, deadline);
-        match goal {
-            Goal::Commits => {}
-            // Fetched any earlier, they could lack the last commit of a consumer that was just leaving.
-            Goal::Change { .. } => resolved.fill(client, |_| false, |_| true, deadline),
-            Goal::Membership => {
-                resolved.reject(|group| group.undescribed.map(GroupErrorKind::Unreadable));
-                // Some services keep the offsets of a group that they describe as Dead.
-                resolved.fill(
-                    client,
-                    |_| false,
-                    |group| group.state == State::Dead,
-                    deadline,
-                );
+            Wanted {
+                description,
+                commits,
             }
-        }
-        resolved.groups.retain(|group| {
-            wanted.kinds.admits(group) && (group.exists() || wanted.selection.is_named())
         });
-        resolved.explain_dead_groups(client, goal, deadline);
+        if !commits {
+            resolved.reject(|group| group.undescribed.map(GroupErrorKind::Unreadable));
+            // Some services keep the offsets of a group that they describe as Dead.
+            resolved.fetch(client, deadline, |group| Wanted {
+                description: false,
+                commits: group.state == State::Dead,
+            });
+        }
+        resolved.drop_unselected(selection, kinds);
+        resolved.reject_missing(client, deadline);
         client.reachable()?;
         Ok(resolved)
     }
 
-    /// Asks only for those of the topics that are not known yet.
-    pub fn topics(
-        &self,
+    /// Describes every group, whatever a listing said. With `create`, a named group that does not
+    /// exist is kept, as Dead, instead of failing.
+    pub fn read_for_change(
         client: &mut Client,
-        mut names: BTreeSet<Topic>,
+        selection: &Selection,
+        create: bool,
         deadline: Deadline,
-    ) -> Topics {
-        let known: Vec<_> = self
-            .topics
-            .0
-            .iter()
-            .filter(|(name, _)| names.remove(name))
-            .collect();
-        let mut topics = client.topics(names, deadline);
-        topics.0.extend(
-            known
-                .into_iter()
-                .map(|(name, leaders)| (name.clone(), leaders.clone())),
-        );
-        topics
-    }
-
-    /// Moves the groups that have a problem to the failures.
-    pub fn reject(&mut self, mut kind: impl FnMut(&mut Group) -> Option<GroupErrorKind>) {
-        self.groups.retain_mut(|group| {
-            let failure = kind(group).map(|kind| GroupError {
-                group: group.id.clone(),
-                kind,
-            });
-            failure.map(|failure| self.failures.push(failure)).is_none()
+    ) -> Result<Self> {
+        let kinds = KindFilter::default();
+        let mut resolved = Self::select(client, selection, &kinds, deadline)?;
+        resolved.fetch(client, deadline, |_| Wanted {
+            description: true,
+            commits: false,
         });
-        self.failures.sort_by(|a, b| a.group.cmp(&b.group));
+        // Fetched any earlier, the commits could lack the last one of a consumer that was just leaving.
+        resolved.fetch(client, deadline, |_| Wanted {
+            description: false,
+            commits: true,
+        });
+        resolved.drop_unselected(selection, &kinds);
+        if !create {
+            resolved.reject_missing(client, deadline);
+        }
+        client.reachable()?;
+        Ok(resolved)
     }
 
-    fn fill(
+    /// Starts with the named groups, or with the listed ones that may turn out to be selected.
+    fn select(
+        client: &mut Client,
+        selection: &Selection,
+        kinds: &KindFilter,
+        deadline: Deadline,
+    ) -> Result<Self> {
+        let mut resolved = Self::default();
+        if let Selection::Named(names) = selection {
+            resolved.groups = names
+                .iter()
+                .map(|name| Group::new(name.clone(), State::Unknown))
+                .collect();
+            return Ok(resolved);
+        }
+        let listing = client.list_groups(deadline)?;
+        resolved.gaps = listing.gaps;
+        resolved.groups = listing.groups;
+        resolved.groups.retain(|group| {
+            selection.includes(&group.id) && (group.state == State::Unknown || kinds.admits(group))
+        });
+        Ok(resolved)
+    }
+
+    fn fetch(
         &mut self,
         client: &mut Client,
-        describe: impl Fn(&Group) -> bool,
-        commits: impl Fn(&Group) -> bool,
         deadline: Deadline,
+        wanted: impl Fn(&Group) -> Wanted,
     ) {
-        let names = |wanted: &dyn Fn(&Group) -> bool| -> Vec<&GroupId> {
-            self.groups
-                .iter()
-                .filter(|group| wanted(group))
-                .map(|group| &group.id)
-                .collect()
-        };
-        let replies = client.read_groups(&names(&describe), &names(&commits), deadline);
-        self.topics.0.extend(replies.topics.0);
-        let (mut descriptions, mut commit_sets) = (
-            replies.descriptions.into_iter(),
-            replies.commits.into_iter(),
-        );
+        let (mut to_describe, mut to_fetch) = (Vec::new(), Vec::new());
+        for group in &self.groups {
+            let wanted = wanted(group);
+            if wanted.description {
+                to_describe.push(&group.id);
+            }
+            if wanted.commits {
+                to_fetch.push(&group.id);
+            }
+        }
+        let replies = client.read_groups(&to_describe, &to_fetch, deadline);
+        let mut descriptions = replies.descriptions.into_iter();
+        let mut commits = replies.commits.into_iter();
         self.reject(|group| {
-            let description = describe(group).then(|| descriptions.next()).flatten();
-            let commits = commits(group).then(|| commit_sets.next()).flatten();
+            let wanted = wanted(group);
+            let description = if wanted.description {
+                descriptions.next()
+            } else {
+                None
+            };
+            let commits = if wanted.commits { commits.next() } else { None };
             match description {
                 Some(Ok(described)) => *group = described,
-                // One forbidden topic or odd member must not cost the group's other rows.
-                Some(Err(
-                    error @ (KafkaError::TopicDenied(_) | KafkaError::UnreadableAssignment),
-                )) => {
-                    group.undescribed = Some(error);
-                }
+                // One forbidden topic in an assignment must not cost the group's other rows.
+                Some(Err(error @ KafkaError::TopicDenied(_))) => group.undescribed = Some(error),
                 Some(Err(error)) => return Some(GroupErrorKind::Unreadable(error)),
                 None => {}
             }
             match commits? {
-                Ok(commits) => group.commits = commits,
-                Err(KafkaError::NoSuchGroup) => {}
+                Ok(stored) => group.set_stored_offsets(stored),
                 Err(error) => return Some(GroupErrorKind::Unreadable(error)),
             }
             None
         });
     }
 
-    /// Share and streams groups are described as Dead, exactly as missing groups are.
-    fn explain_dead_groups(&mut self, client: &mut Client, goal: Goal, deadline: Deadline) {
-        let dead: Vec<_> = self
-            .groups
-            .iter()
-            .filter(|group| group.state == State::Dead)
-            .collect();
-        if dead.is_empty() {
+    /// A listed group may have changed its state, or been deleted, before it was described.
+    fn drop_unselected(&mut self, selection: &Selection, kinds: &KindFilter) {
+        self.groups
+            .retain(|group| kinds.admits(group) && (group.exists() || selection.is_named()));
+    }
+
+    fn reject_missing(&mut self, client: &mut Client, deadline: Deadline) {
+        if self.groups.iter().all(Group::exists) {
             return;
         }
-        let must_be_sure = |group: &Group| goal == Goal::Change { create: true } || group.exists();
-        let in_a_hurry = !goal.is_change() && !dead.iter().copied().any(must_be_sure);
-        let patience = if in_a_hurry {
-            deadline.at_most(BRIEFLY)
-        } else {
-            deadline
-        };
-        let names: Vec<_> = dead.iter().map(|group| &group.id).collect();
-        let of_other_kinds = client.existing_groups(&names, patience.leaving_room());
-
-        let mut listed = None;
-        let mut suggestions_left = 0..MISSING_GROUPS_WITH_SUGGESTIONS;
-        self.reject(|group| match &of_other_kinds {
-            _ if group.state != State::Dead => None,
-            Ok(existing) if existing.contains(&group.id) => {
-                Some(GroupErrorKind::Unreadable(KafkaError::NotConsumerGroup))
+        let listing = client
+            .list_groups(deadline.at_most(SUGGESTION_TIMEOUT))
+            .unwrap_or_default();
+        let mut missing = 0;
+        self.reject(|group| {
+            if group.exists() {
+                return None;
             }
-            Err(error) if must_be_sure(group) => Some(GroupErrorKind::Unreadable(*error)),
-            _ if must_be_sure(group) => None,
-            _ => {
-                let listed = listed
-                    .get_or_insert_with(|| client.list_groups(deadline.at_most(BRIEFLY)).groups);
-                let suggest = |_| nearest(&group.id, listed.iter().map(|group| &group.id));
-                Some(GroupErrorKind::NotFound {
-                    nearest: suggestions_left.next().map(suggest).unwrap_or_default(),
-                })
+            missing += 1;
+            let mut suggestions = Vec::new();
+            if missing <= MISSING_GROUPS_WITH_SUGGESTIONS {
+                suggestions = nearest(&group.id, listing.groups.iter().map(|listed| &listed.id));
             }
+            Some(GroupErrorKind::NotFound {
+                nearest: suggestions,
+            })
         });
     }
 
-    /// Stops at a `--topic` that names nothing, unless a group still remembers it.
+    /// Moves the groups for which `error_of` gives an error to the failures.
+    pub fn reject(&mut self, mut error_of: impl FnMut(&mut Group) -> Option<GroupErrorKind>) {
+        self.groups.retain_mut(|group| {
+            let Some(kind) = error_of(group) else {
+                return true;
+            };
+            self.failures.push(GroupError {
+                group: group.id.clone(),
+                kind,
+            });
+            false
+        });
+        self.failures.sort_by(|a, b| a.group.cmp(&b.group));
+    }
+
+    /// Stops at a `--topic` that names nothing, unless a group still has commits or members there.
     pub fn check_filter(
         &mut self,
         filter: &TopicFilter,
         selection: &Selection,
         topics: &Topics,
-    ) -> Result<()> {
+    ) -> Result<(), ExitError> {
         for tp in filter.partitions_to_validate() {
-            let remembered = || {
-                self.groups
-                    .iter()
-                    .any(|group| group.topics().contains(&tp.topic))
-            };
-            let missing = match topics.leader(&tp) {
-                Err(KafkaError::NoSuchPartition) => {
-                    let last = topics
-                        .partitions(&tp.topic)
-                        .map_or(0, Iterator::count)
-                        .saturating_sub(1);
-                    format!(
-                        "partition {tp} does not exist; topic '{}' has partitions 0 to {last}",
-                        tp.topic
-                    )
+            match topics.leader(&tp) {
+                Err(KafkaError::NoSuchPartition) => return Err(no_such_partition(&tp, topics)),
+                Err(KafkaError::NoSuchTopic) => self.check_deleted_topic(&tp)?,
+                Err(error) if !selection.is_named() => {
+                    self.gaps.push(ListingGap::Topic(tp.topic, error))
                 }
-                Err(KafkaError::NoSuchTopic) if !remembered() => {
-                    let known: BTreeSet<_> = self.groups.iter().flat_map(Group::topics).collect();
-                    match known.is_empty() {
-                        true => format!("topic '{}' does not exist; check its spelling", tp.topic),
-                        false => format!(
-                            "topic '{}' does not exist; the selected groups are on {}",
-                            tp.topic,
-                            first_few(known)
-                        ),
-                    }
-                }
-                Err(error) if !error.is_absence() && !selection.is_named() => {
-                    self.gaps.push(ListingGap::Topic(tp.topic, error));
-                    continue;
-                }
-                _ => continue,
-            };
-            return Err(Exit::NotFound.because(missing).into());
+                Ok(_) | Err(_) => {}
+            }
         }
         self.gaps.dedup();
         Ok(())
     }
+
+    fn check_deleted_topic(
+        &self,
+        TopicPartition { topic, .. }: &TopicPartition,
+    ) -> Result<(), ExitError> {
+        let known: BTreeSet<_> = self.groups.iter().flat_map(Group::topics).collect();
+        if known.contains(topic) {
+            return Ok(());
+        }
+        let hint = if known.is_empty() {
+            "check its spelling".to_owned()
+        } else {
+            format!("the selected groups are on {}", first_few(known))
+        };
+        Err(Exit::NotFound
+            .because(format!("topic '{topic}' does not exist"))
+            .with_hint(hint))
+    }
+}
+
+fn no_such_partition(tp: &TopicPartition, topics: &Topics) -> ExitError {
+    let last = topics
+        .partitions(&tp.topic)
+        .map_or(0, Iterator::count)
+        .saturating_sub(1);
+    Exit::NotFound
+        .because(format!("partition {tp} does not exist"))
+        .with_hint(format!("topic '{}' has partitions 0 to {last}", tp.topic))
 }

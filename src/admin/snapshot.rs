@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Admin;
-use super::resolved::{Goal, GroupQuery, ResolvedGroups};
-use crate::model::cluster::logs::Logs;
+use super::resolved::ResolvedGroups;
+use crate::model::cluster::logs::{Logs, Topics};
+use crate::model::group::Group;
 use crate::model::group::error::GroupErrorKind;
 use crate::model::group::selection::{KindFilter, Selection, TopicFilter};
 use crate::model::group::snapshot::Snapshot;
-use crate::model::group::{Group, State};
 
 #[derive(Clone)]
 pub struct Query {
@@ -45,13 +45,13 @@ pub enum Depth {
 }
 
 impl Admin {
-    /// Sorted.
+    /// The names are sorted.
     pub fn topic_names(&mut self) -> Result<Vec<String>> {
         let deadline = self.deadline();
         self.client(deadline)?.topic_names(deadline)
     }
 
-    /// An error means that nothing was learned. Trouble with single groups or partitions is in the snapshot.
+    /// An error means that nothing was learned. Errors of single groups or partitions are in the snapshot.
     pub fn snapshot(&mut self, query: &Query) -> Result<Snapshot> {
         let Query {
             selection,
@@ -62,86 +62,64 @@ impl Admin {
         let deadline = self.deadline();
         let client = self.client(deadline)?;
         // Only commits and assignments tell whether a group is on a topic.
-        let commits = matches!(depth, Depth::Commits | Depth::Lag) || !filter.is_unfiltered();
-        let describe = match depth {
-            Depth::State => |_| true,
-            Depth::Outline if !commits => |_| false,
-            _ => |state| state != State::Empty,
-        };
-        let goal = if commits {
-            Goal::Commits
+        let group_depth = if filter.is_unfiltered() {
+            *depth
         } else {
-            Goal::Membership
+            Depth::Commits
         };
-        let wanted = GroupQuery {
-            selection,
-            kinds,
-            describe,
-            goal,
-        };
-        let mut resolved = ResolvedGroups::read(client, &wanted, deadline)?;
+        let mut resolved = ResolvedGroups::read(client, selection, kinds, group_depth, deadline)?;
 
         let mut consumed = BTreeSet::new();
         if *depth == Depth::Lag {
-            consumed.extend(
-                resolved
-                    .groups
-                    .iter()
-                    .flat_map(Group::topics)
-                    .filter(|topic| filter.admits_topic(topic)),
-            );
+            consumed.extend(resolved.groups.iter().flat_map(Group::topics).cloned());
+            consumed.retain(|topic| filter.admits_topic(topic));
         }
-        let mut topics = resolved.topics(
-            client,
-            consumed
-                .iter()
-                .copied()
-                .chain(filter.topics())
-                .cloned()
-                .collect(),
+        let mut topics = client.topics(
+            consumed.iter().chain(filter.topics()).cloned().collect(),
             deadline,
         );
-        let partitions = consumed
-            .into_iter()
-            .filter_map(|topic| topics.partitions(topic).ok())
-            .flatten();
-        let partitions = partitions.filter(|tp| filter.admits(tp)).collect();
         client.reachable()?;
         resolved.check_filter(filter, selection, &topics)?;
-        let ranges = client.log_ranges(&mut topics, partitions, deadline);
 
+        let partitions = consumed
+            .iter()
+            .flat_map(|topic| topics.partitions(topic))
+            .flatten();
+        let partitions = partitions.filter(|tp| filter.admits(tp)).collect();
+        let ranges = client.log_ranges(&mut topics, partitions, deadline);
         if !filter.is_unfiltered() {
-            let is_on_a_topic = |group: &Group| {
-                group
-                    .topics()
-                    .into_iter()
-                    .any(|topic| filter.admits_topic(topic))
-            };
-            if !selection.is_named() {
-                resolved.groups.retain(is_on_a_topic);
-            } else if filter.partitions_to_validate().all(|tp| {
-                topics
-                    .leader(&tp)
-                    .err()
-                    .is_none_or(|error| error.is_absence())
-            }) {
-                resolved.reject(|group| {
-                    (!is_on_a_topic(group)).then_some(GroupErrorKind::NothingInScope)
-                });
-            }
+            keep_groups_on_the_topics(&mut resolved, query, &topics);
         }
-        let ResolvedGroups {
-            groups,
-            failures,
-            gaps,
-            ..
-        } = resolved;
         Ok(Snapshot {
-            groups,
-            failures,
-            gaps,
+            groups: resolved.groups,
+            failures: resolved.failures,
+            gaps: resolved.gaps,
             logs: Logs { topics, ranges },
             filter: filter.clone(),
         })
+    }
+}
+
+/// A pattern leaves out the groups that are on none of the filter's topics, and a name makes that
+/// an error. A group may be on a forbidden topic without showing it, so then it stays.
+fn keep_groups_on_the_topics(resolved: &mut ResolvedGroups, query: &Query, topics: &Topics) {
+    let filter = &query.filter;
+    let is_on_a_topic = |group: &Group| {
+        group
+            .topics()
+            .into_iter()
+            .any(|topic| filter.admits_topic(topic))
+    };
+    let is_hidden = |tp| topics.leader(&tp).is_err_and(|error| !error.is_absence());
+    if !query.selection.is_named() {
+        resolved.groups.retain(is_on_a_topic);
+    } else if !filter.partitions_to_validate().any(is_hidden) {
+        resolved.reject(|group| {
+            if is_on_a_topic(group) {
+                None
+            } else {
+                Some(GroupErrorKind::NothingInScope)
+            }
+        });
     }
 }

@@ -6,7 +6,6 @@ use anyhow::{Result, bail};
 
 use super::Context;
 use crate::admin::{Admin, ChangeRequest, Mode};
-use crate::kafka::process;
 use crate::model::change::Change;
 use crate::model::exit::Exit;
 use crate::model::group::selection::{Selection, TopicFilter};
@@ -108,9 +107,6 @@ pub fn carry_out(
         filter,
         ..
     } = request;
-    if print != Print::Report && process::started_without_stdout() {
-        bail!("cannot export: standard output is closed");
-    }
     let report = admin.change(request)?;
     if report.found_nothing() && !matches!(change, Change::DeleteGroup | Change::Undo(_)) {
         bail!(errors::no_group_found(selection, filter));

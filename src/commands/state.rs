@@ -17,8 +17,8 @@ pub struct State {
     #[command(flatten)]
     pub groups: GroupFlags,
 
-    /// It adds the Java tool's epoch columns, and nothing to kcg's own table.
-    #[arg(long, hide = true)]
+    /// Add the group epoch and the target assignment epoch of KIP-848 groups
+    #[arg(short, long)]
     pub verbose: bool,
 }
 
@@ -29,9 +29,13 @@ impl State {
             TopicFilter::default(),
             Depth::State,
         ))?;
-        context.show_either(&StateReport(&snapshot), || {
-            java::state(&snapshot, self.verbose)
-        })?;
+        context.show_either(
+            &StateReport {
+                snapshot: &snapshot,
+                verbose: self.verbose,
+            },
+            || java::state(&snapshot, self.verbose),
+        )?;
         Ok(snapshot.exit(&[]))
     }
 }

@@ -133,7 +133,6 @@ impl Sampler {
                 if sender.send(attempt).is_err() {
                     return;
                 }
-                Admin::release_free_memory();
                 std::thread::sleep(interval.saturating_sub(began.elapsed()));
             }
         })?;

@@ -108,11 +108,6 @@ impl Settings {
         self.native.iter()
     }
 
-    /// Whether connecting takes TLS or a login.
-    pub fn is_secured(&self) -> bool {
-        self.tls.is_some() || self.login.is_some()
-    }
-
     /// The unquoted flags that take a suggested command to the same cluster. Secrets are redacted.
     pub fn connection_words(&self) -> Vec<String> {
         self.words.clone()

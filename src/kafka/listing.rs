@@ -1,229 +1,225 @@
-//! Which groups a cluster has.
+//! Lists the groups of a cluster, and knows when the list may lack some.
+//!
+//! While a partition of `__consumer_offsets` moves between brokers, both leave its groups out of
+//! ListGroups without an error. So each broker is asked three things in a row: for the offsets of a
+//! made-up group in each partition that it leads, which succeeds only once the partition is served;
+//! for its groups; and whether it still leads the same partitions.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use rdkafka::bindings as rd;
+use anyhow::Result;
 
+use super::api::Target;
+use super::api::list_groups::ListGroups;
+use super::api::metadata::{ClusterMetadata, Metadata, MetadataQuery};
+use super::api::offset_fetch::OffsetFetch;
 use super::client::Client;
-use super::codes::Needs;
-use super::deadline::{Backoff, Deadline};
-use super::ffi::{self, c_string, milliseconds, text};
-use super::group_reads::outline;
-use super::request::{Envelope, Request, Target};
-use super::topology::Topology;
-use super::topology_reads::OffsetsLeaders;
+use super::dispatch::{Backoff, Batch, Deadline};
 use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::logs::Leaders;
 use crate::model::cluster::names::{BrokerId, GroupId};
-use crate::model::group::Group;
 use crate::model::group::error::ListingGap;
+use crate::model::group::{Group, State};
+
+/// Brokers learn of a new leader within a few milliseconds of each other. A user who may not probe
+/// lists twice, this far apart, so that no handover can hide a group from both listings.
+const LONGEST_HANDOVER: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Listing {
-    /// Sorted, and without members or commits.
+    /// These are sorted, and have no members or commits. A group whose listed state cannot be
+    /// trusted is `State::Unknown`, so that it gets described.
     pub groups: Vec<Group>,
     pub gaps: Vec<ListingGap>,
 }
 
+/// What the brokers said when each was asked once.
+#[derive(Default)]
+struct Round {
+    /// The groups with the brokers that listed them.
+    listed: Vec<(Group, BrokerId)>,
+    failed: BTreeMap<BrokerId, KafkaError>,
+    /// Whether every partition of `__consumer_offsets` could be probed.
+    was_probed: bool,
+    coordinators_moved: bool,
+}
+
 impl Client {
-    /// Asks broker by broker, which tells whose answer is missing and where each group lives.
-    ///
-    /// While a partition of the offsets topic changes hands, both brokers leave its groups out
-    /// without an error. So each leader must have served its partitions before it lists, and still
-    /// claim them afterwards.
-    pub fn list_groups(&mut self, deadline: Deadline) -> Listing {
-        let (for_retries, mut backoff) = (deadline.leaving_room(), Backoff::new());
-        loop {
-            self.topology.set_listed_by(HashMap::new());
-            let before = self.topology.clone();
-            let mut faults = self.await_coordinators(&before, deadline);
-            let is_silent = |broker: &BrokerId| {
-                matches!(
-                    faults.get(broker),
-                    Some(KafkaError::NoAnswer(_) | KafkaError::Disconnected)
-                )
-            };
-            let asked: Vec<_> = before
-                .possible_coordinators()
-                .into_iter()
-                .filter(|broker| !is_silent(broker))
-                .collect();
-            let replies = self.run(
-                "Listing groups",
-                asked.iter().copied().map(ListGroups),
-                deadline,
-            );
-
-            let (mut listing, mut listed_by, mut answered) =
-                (Listing::default(), HashMap::new(), Vec::new());
-            for (broker, reply) in asked.into_iter().zip(replies) {
-                match reply {
-                    Ok(groups) => {
-                        answered.push(broker);
-                        let is_new =
-                            |group: &Group| listed_by.insert(group.id.clone(), broker).is_none();
-                        listing.groups.extend(groups.into_iter().filter(is_new));
-                    }
-                    Err(error) => _ = faults.insert(broker, error),
-                }
-            }
-            let unchanged = self.still_lead(&before, &answered, deadline);
-            if !unchanged || !faults.is_empty() || !before.knows_offsets_leaders() {
-                self.refresh_topology(deadline.leaving_room());
-            }
-            let moved = !unchanged || self.topology != before;
-            if moved && self.reachable().is_ok() && backoff.wait(for_retries) {
-                continue;
-            }
-
-            listing.groups.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-            listing.gaps.extend(
-                faults
-                    .into_iter()
-                    .map(|(broker, error)| ListingGap::Broker(broker, error)),
-            );
-            let leaderless = before.leaderless_offsets_partitions();
-            listing
-                .gaps
-                .extend((leaderless > 0).then_some(ListingGap::NoCoordinator(leaderless)));
-            listing
-                .gaps
-                .extend(moved.then_some(ListingGap::CoordinatorsMoving));
-            self.topology.set_listed_by(listed_by);
-            return listing;
+    /// An error means that not even the brokers are known.
+    pub fn list_groups(&mut self, deadline: Deadline) -> Result<Listing> {
+        let for_retries = deadline.leaving_room();
+        let mut backoff = Backoff::new();
+        let handover_ends = Deadline::after(LONGEST_HANDOVER);
+        let topics = self.dispatcher.routes.offsets_topic_unless_forbidden();
+        self.required_metadata(MetadataQuery::of(topics), deadline)?;
+        let mut round = self.list_once(deadline);
+        while round.coordinators_moved && self.reachable().is_ok() && backoff.wait(for_retries) {
+            round = self.list_once(deadline);
         }
+
+        let mut rounds = vec![round];
+        if !rounds[0].was_probed && rounds[0].failed.is_empty() {
+            std::thread::sleep(handover_ends.remaining().min(for_retries.remaining()));
+            rounds.push(self.list_once(deadline));
+        }
+        Ok(self.combine(rounds))
     }
 
-    /// Reads the commits of a made-up group in each partition of the offsets topic, which succeeds
-    /// only once that partition is served. Returns the leaders for which it did not.
-    fn await_coordinators(
-        &mut self,
-        topology: &Topology,
-        deadline: Deadline,
-    ) -> BTreeMap<BrokerId, KafkaError> {
-        let probes = topology.probe_groups();
-        let replies = self
-            .read_groups(&[], &probes.keys().collect::<Vec<_>>(), deadline)
-            .commits;
-        let unserved = |(leader, reply): (BrokerId, Result<_, KafkaError>)| {
-            Some((leader, reply.err().filter(|error| !error.is_refusal())?))
+    fn list_once(&mut self, deadline: Deadline) -> Round {
+        let routes = &mut self.dispatcher.routes;
+        let leaders = routes.offsets_leaders.clone();
+        let brokers: BTreeSet<_> = routes.brokers.keys().copied().collect();
+        let mut probes = probe_groups(&leaders);
+        if probes.keys().any(|group| routes.is_forbidden(group)) {
+            probes.clear();
+        }
+        for (group, &leader) in &probes {
+            // On a cluster that spreads groups by another hash, FindCoordinator corrects this.
+            if routes.route(Target::Coordinator(group)) == Ok(None) {
+                routes.set_coordinator(group.clone(), Ok(leader));
+            }
+        }
+        let own_view = |&broker| MetadataQuery {
+            broker: Some(broker),
+            topics: Some(routes.offsets_topic_unless_forbidden()),
         };
-        probes
-            .into_values()
-            .zip(replies)
-            .filter_map(unserved)
-            .collect()
-    }
-
-    /// Whether each broker, by its own account, leads the partitions that `topology` gives it.
-    fn still_lead(
-        &mut self,
-        topology: &Topology,
-        brokers: &[BrokerId],
-        deadline: Deadline,
-    ) -> bool {
-        let views = self.run(
+        let mut offsets = Batch::new(OffsetFetch, probes.keys().cloned());
+        let mut lists = Batch::new(ListGroups, brokers.iter().copied());
+        let mut views = Batch::new(Metadata, brokers.iter().map(own_view));
+        self.dispatcher.run(
             "Listing groups",
-            brokers.iter().map(|&broker| OffsetsLeaders(Some(broker))),
+            &mut [&mut offsets, &mut lists, &mut views],
             deadline,
         );
-        brokers.iter().zip(views).all(|(&broker, view)| {
-            view.is_ok_and(|leaders| topology.agrees_about(broker, &leaders))
-        })
-    }
 
-    /// Those of the names that belong to a group of any kind. Only the oldest form of listing
-    /// shows share and streams groups, and it needs an answer from every broker.
-    pub fn existing_groups(
-        &mut self,
-        names: &[&GroupId],
-        deadline: Deadline,
-    ) -> Result<HashSet<GroupId>, KafkaError> {
-        let only = match names {
-            [] => return Ok(HashSet::new()),
-            [name] => Some(c_string(name.as_str())?),
-            _ => None,
+        let mut round = Round {
+            was_probed: !probes.is_empty(),
+            // A retry has broken the order of the three requests, on which the proof rests.
+            coordinators_moved: offsets.succeeded_on_a_retry() || lists.succeeded_on_a_retry(),
+            ..Round::default()
         };
-        let (mut slice, mut backoff) = (Duration::from_secs(2), Backoff::new());
-        loop {
-            let listed = self.list_every_kind(only.as_deref(), deadline.at_most(slice));
-            if listed.is_ok() || self.reachable().is_err() || !backoff.wait(deadline) {
-                return listed;
+        for ((group, leader), served) in probes.into_iter().zip(offsets.into_results()) {
+            match served {
+                Ok(_) => {}
+                Err(error @ KafkaError::GroupDenied(_)) => {
+                    self.dispatcher.routes.set_coordinator(group, Err(error));
+                    round.was_probed = false;
+                }
+                Err(error) => _ = round.failed.insert(leader, error),
             }
-            // Once the silent broker is fenced, the library stops asking it.
-            self.refresh_topology(deadline);
-            slice += slice / 2;
         }
+        let answers = lists.into_results().into_iter().zip(views.into_results());
+        for (&broker, (groups, view)) in brokers.iter().zip(answers) {
+            match groups {
+                Ok(groups) => round
+                    .listed
+                    .extend(groups.into_iter().map(|group| (group, broker))),
+                Err(error) => _ = round.failed.insert(broker, error),
+            }
+            match view {
+                Ok(view) if agrees(&view, broker, &brokers, &leaders) => {}
+                Ok(view) => {
+                    round.coordinators_moved = true;
+                    self.dispatcher.learn(&view);
+                }
+                Err(error) => _ = round.failed.entry(broker).or_insert(error),
+            }
+        }
+        round
     }
 
-    fn list_every_kind(
-        &self,
-        only: Option<&std::ffi::CStr>,
-        deadline: Deadline,
-    ) -> Result<HashSet<GroupId>, KafkaError> {
-        let only = only.map_or(std::ptr::null(), |name| name.as_ptr());
-        let mut list = std::ptr::null();
-        // SAFETY: the handle and the name are live. The list, which a partial failure also returns,
-        // is ours to free, and has `group_cnt` groups whose names are copied first.
-        unsafe {
-            let code = rd::rd_kafka_list_groups(
-                self.handle.as_ptr(),
-                only,
-                &mut list,
-                milliseconds(deadline.remaining()),
-            );
-            let groups = list
-                .as_ref()
-                .map_or(&[][..], |list| ffi::slice(list.groups, list.group_cnt));
-            let names = groups
-                .iter()
-                .map(|group| GroupId::from(&*text(group.group)))
-                .collect();
-            if !list.is_null() {
-                rd::rd_kafka_group_list_destroy(list);
-            }
-            Needs::DESCRIBE.check(code).map(|()| names)
+    fn combine(&mut self, mut rounds: Vec<Round>) -> Listing {
+        let mut listing = Listing::default();
+        let last = rounds.last().expect("there is at least one round");
+        for (&broker, &error) in &last.failed {
+            listing.gaps.push(ListingGap::Broker(broker, error));
         }
+        let leaderless = self.dispatcher.routes.leaderless_offsets_partitions();
+        if leaderless > 0 {
+            listing.gaps.push(ListingGap::NoCoordinator(leaderless));
+        }
+        if last.coordinators_moved {
+            listing.gaps.push(ListingGap::CoordinatorsMoving);
+        }
+
+        // The latest round goes first, and a stable sort keeps it there.
+        let mut listed: Vec<_> = rounds
+            .iter_mut()
+            .rev()
+            .flat_map(|round| std::mem::take(&mut round.listed))
+            .collect();
+        listed.sort_by(|a, b| a.0.id.cmp(&b.0.id));
+        for sightings in listed.chunk_by(|a, b| a.0.id == b.0.id) {
+            let (mut group, broker) = sightings[0].clone();
+            if sightings.len() == rounds.len()
+                && sightings.iter().all(|&(_, other)| other == broker)
+            {
+                self.dispatcher
+                    .routes
+                    .set_coordinator(group.id.clone(), Ok(broker));
+            } else {
+                // It is new, gone or moving, or a former coordinator still lists it.
+                self.dispatcher.routes.forget_coordinator(&group.id);
+                group.state = State::Unknown;
+            }
+            listing.groups.push(group);
+        }
+        listing
     }
 }
 
-pub(super) struct ListGroups(pub BrokerId);
+/// Whether a broker knows of no broker that was not asked, and leads what it was thought to lead.
+fn agrees(
+    view: &ClusterMetadata,
+    broker: BrokerId,
+    asked: &BTreeSet<BrokerId>,
+    leaders: &Leaders,
+) -> bool {
+    let leads = |leader: &Option<BrokerId>| *leader == Some(broker);
+    let own_leaders = view.offsets_leaders().into_iter().flatten();
+    view.brokers.iter().all(|known| asked.contains(&known.id))
+        && own_leaders.map(leads).eq(leaders.iter().map(leads))
+}
 
-impl Request for ListGroups {
-    type Reply = Vec<Group>;
-
-    fn target(&self) -> Target<'_> {
-        Target::Broker(self.0)
+/// Makes up a group for each partition of `__consumer_offsets` that has a leader, and gives that leader.
+fn probe_groups(leaders: &Leaders) -> BTreeMap<GroupId, BrokerId> {
+    let mut uncovered = leaders.clone();
+    let wanted = leaders.iter().flatten().count();
+    let mut probes = BTreeMap::new();
+    let mut number = 0_u32;
+    while probes.len() < wanted {
+        // The numbers are scattered, since Java's hash keeps consecutive ones in a few partitions.
+        let group =
+            GroupId::from(format!("kcg-probe-{}", number.wrapping_mul(2_654_435_761)).as_str());
+        if let Some(leader) = uncovered[group.offsets_partition(leaders.len())].take() {
+            probes.insert(group, leader);
+        }
+        number += 1;
     }
+    probes
+}
 
-    fn send(&self, envelope: &Envelope) -> Result<(), KafkaError> {
-        // SAFETY: the envelope's pointers are live.
-        unsafe {
-            rd::rd_kafka_ListConsumerGroups(envelope.client(), envelope.options(), envelope.queue())
-        };
-        Ok(())
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    unsafe fn read(&self, result: *mut rd::rd_kafka_event_t) -> Result<Self::Reply, KafkaError> {
-        // SAFETY: the errors and listings belong to the live result, and are copied.
-        unsafe {
-            for &error in ffi::items(rd::rd_kafka_ListConsumerGroups_result_errors, result) {
-                Self::NEEDS.check_error(error)?;
-            }
-            let group = |&listed| {
-                outline(
-                    GroupId::from(&*text(rd::rd_kafka_ConsumerGroupListing_group_id(listed))),
-                    rd::rd_kafka_ConsumerGroupListing_state(listed),
-                    rd::rd_kafka_ConsumerGroupListing_type(listed),
-                    rd::rd_kafka_ConsumerGroupListing_is_simple_consumer_group(listed) != 0,
+    #[test]
+    fn probe_groups_cover_each_led_partition_once() {
+        for count in [0, 1, 31, 50, 62, 256, 961] {
+            let leaders: Leaders = (0..count)
+                .map(|partition| BrokerId::new(partition).filter(|leader| leader.0 != 5))
+                .collect();
+            let probes = probe_groups(&leaders);
+            assert!(
+                probes.iter().all(
+                    |(name, leader)| name.offsets_partition(leaders.len()) == leader.0 as usize
                 )
-            };
-            Ok(
-                ffi::items(rd::rd_kafka_ListConsumerGroups_result_valid, result)
-                    .iter()
-                    .map(group)
-                    .collect(),
-            )
+            );
+            assert_eq!(
+                probes.into_values().collect::<BTreeSet<_>>(),
+                leaders.into_iter().flatten().collect()
+            );
         }
     }
 }

@@ -1,30 +1,21 @@
-//! librdkafka behind safe, owned types. No other module imports rdkafka or holds `unsafe`.
+//! Everything that talks to Kafka. No other module imports rdkafka or knows Kafka's protocol.
+//!
+//! A [`Client`] method chooses requests from `api`, and `dispatch` gets their answers over the
+//! connections that `connection` provides.
 
-mod cause;
+mod api;
 mod client;
-mod codes;
 mod connection;
-mod deadline;
 mod dispatch;
-mod ffi;
 mod group_reads;
 mod group_writes;
-mod handle;
 mod listing;
 mod log_reads;
-mod pace;
-pub mod process;
 mod records;
-mod request;
-mod security;
-mod spares;
-mod survey;
-mod topology;
-mod topology_reads;
 
+pub use api::fetch::Isolation;
 pub use client::Client;
 pub use connection::ConnectError;
-pub use deadline::Deadline;
+pub use dispatch::Deadline;
 pub use group_writes::{Receipt, Write};
-pub use records::{Purpose, ReadTimeout, Reader, Unfinished};
-pub use survey::Survey;
+pub use records::{ReadTimeout, Unfinished};

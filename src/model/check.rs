@@ -130,6 +130,9 @@ impl Condition {
         if let Some(error) = group.undescribed {
             return Err(WhyUnknown::Undescribed(error));
         }
+        if group.has_unknown_owners() {
+            return Err(WhyUnknown::Undescribed(KafkaError::UnreadableAssignment));
+        }
         let lag_verdict = |lag: i64, limit: i64, partition| {
             let met = lag <= limit;
             let caveat = if met { None } else { evidence.caveat() };

@@ -99,7 +99,10 @@ impl Report for ListReport<'_> {
     }
 }
 
-pub struct StateReport<'a>(pub &'a Snapshot);
+pub struct StateReport<'a> {
+    pub snapshot: &'a Snapshot,
+    pub verbose: bool,
+}
 
 impl Report for StateReport<'_> {
     fn table(&self) -> Table {
@@ -111,11 +114,15 @@ impl Report for StateReport<'_> {
             "ASSIGNOR",
             "STATE",
             "#MEMBERS",
-        ]);
-        for group in &self.0.groups {
+        ])
+        .and_if(self.verbose, &["GROUP-EPOCH", "TARGET-ASSIGNMENT-EPOCH"]);
+        for group in &self.snapshot.groups {
             let coordinator = group.coordinator.as_ref();
             push!(table; &group.id, coordinator.map(Broker::address), coordinator.map(|broker| broker.id.0));
             push!(table; group.group_type.map(GroupType::name), group.assignor.as_ref(), group.state, group.member_count());
+            if self.verbose {
+                push!(table; group.epochs.map(|epochs| epochs.group), group.epochs.map(|epochs| epochs.target_assignment));
+            }
         }
         table
     }
@@ -126,26 +133,23 @@ impl Report for StateReport<'_> {
             coordinator: &'a Option<Broker>,
             assignor: &'a Option<String>,
             member_count: Option<usize>,
+            group_epoch: Option<i32>,
+            target_assignment_epoch: Option<i32>,
         }
-        let groups = self.0.groups.iter().map(|group| {
-            let Group {
-                coordinator,
-                assignor,
-                ..
-            } = group;
-            OutlineJson::of(
-                group,
-                StateJson {
-                    coordinator,
-                    assignor,
-                    member_count: group.member_count(),
-                },
-            )
+        let groups = self.snapshot.groups.iter().map(|group| {
+            let state = StateJson {
+                coordinator: &group.coordinator,
+                assignor: &group.assignor,
+                member_count: group.member_count(),
+                group_epoch: group.epochs.map(|epochs| epochs.group),
+                target_assignment_epoch: group.epochs.map(|epochs| epochs.target_assignment),
+            };
+            OutlineJson::of(group, state)
         });
-        json::groups(groups, &self.0.failures, &self.0.gaps)
+        json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
     }
 
     fn notes(&self) -> Vec<Note> {
-        notes::of_snapshot(self.0, &[])
+        notes::of_snapshot(self.snapshot, &[])
     }
 }

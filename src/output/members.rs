@@ -1,7 +1,5 @@
 //! `members`: one row for each member, idle ones included.
 
-use std::collections::HashMap;
-
 use serde::Serialize;
 
 use super::json;
@@ -15,7 +13,7 @@ use crate::model::lag::totals_by_owner;
 
 pub struct MembersReport<'a> {
     pub snapshot: &'a Snapshot,
-    /// One for each group with `--verbose`, and else none.
+    /// With `--verbose` there is one for each group, and otherwise none.
     pub lag: &'a [GroupLag<'a>],
     pub verbose: bool,
 }
@@ -26,50 +24,54 @@ struct MemberRow<'a> {
     host: &'a str,
     client_id: &'a str,
     group_instance_id: Option<&'a str>,
-    partition_count: usize,
-    assignment: Vec<TopicPartition>,
+    partition_count: Option<usize>,
+    assignment: Option<Vec<TopicPartition>>,
     target_assignment: Option<Vec<TopicPartition>>,
-    /// Absent unless lag was asked for, and then perhaps unknown.
+    member_epoch: Option<i32>,
+    target_epoch: Option<i32>,
+    /// This is absent unless lag was asked for, and even then it may be unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     lag: Option<Option<i64>>,
 }
 
 impl MembersReport<'_> {
     fn groups(&self) -> impl Iterator<Item = (&Group, Vec<MemberRow<'_>>)> {
-        let narrowed = |all: &Vec<TopicPartition>| -> Vec<_> {
-            all.iter()
+        let groups = self.snapshot.groups.iter().enumerate();
+        groups.map(|(index, group)| (group, self.rows(group, self.lag.get(index))))
+    }
+
+    fn rows<'a>(&self, group: &'a Group, lag: Option<&GroupLag>) -> Vec<MemberRow<'a>> {
+        let selected = |partitions: &Vec<TopicPartition>| -> Vec<_> {
+            partitions
+                .iter()
                 .filter(|tp| self.snapshot.filter.admits(tp))
                 .cloned()
                 .collect()
         };
-        self.snapshot
-            .groups
-            .iter()
-            .enumerate()
-            .map(move |(index, group)| {
-                let totals = self
-                    .lag
-                    .get(index)
-                    .map_or_else(HashMap::new, |lag| totals_by_owner(&lag.rows));
-                let rows = group.members.iter().map(|member| {
-                    let assignment = narrowed(&member.assignment);
-                    MemberRow {
-                        consumer_id: &member.id,
-                        host: &member.host,
-                        client_id: &member.client_id,
-                        group_instance_id: member.instance_id.as_deref(),
-                        partition_count: assignment.len(),
-                        assignment,
-                        target_assignment: member.target_assignment.as_ref().map(narrowed),
-                        lag: self.verbose.then(|| {
-                            totals
-                                .get(&Some(member.id.as_str()))
-                                .and_then(|total| total.lag)
-                        }),
-                    }
-                });
-                (group, rows.collect())
-            })
+        let totals = lag.map(|lag| totals_by_owner(&lag.rows));
+        let mut rows = Vec::new();
+        for member in &group.members {
+            let assignment = if member.has_unreadable_assignment {
+                None
+            } else {
+                Some(selected(&member.assignment))
+            };
+            rows.push(MemberRow {
+                consumer_id: &member.id,
+                host: &member.host,
+                client_id: &member.client_id,
+                group_instance_id: member.instance_id.as_deref(),
+                partition_count: assignment.as_ref().map(Vec::len),
+                assignment,
+                target_assignment: member.target_assignment.as_ref().map(selected),
+                member_epoch: member.epoch,
+                target_epoch: group.epochs.map(|epochs| epochs.target_assignment),
+                lag: totals
+                    .as_ref()
+                    .map(|totals| totals.get(&Some(member.id.as_str()))?.lag),
+            });
+        }
+        rows
     }
 }
 
@@ -90,15 +92,18 @@ impl Report for MembersReport<'_> {
                     "ASSIGNMENT",
                     "TARGET-ASSIGNMENT",
                     "LAG",
+                    "CURRENT-EPOCH",
+                    "TARGET-EPOCH",
                 ],
             );
         for (group, rows) in self.groups() {
             for row in rows {
                 push!(table; &group.id, row.consumer_id, row.host, row.client_id, row.partition_count);
                 if let Some(lag) = row.lag {
-                    let [current, target] = [Some(&row.assignment), row.target_assignment.as_ref()]
-                        .map(assignment_cell);
-                    push!(table; row.group_instance_id, current, target, Cell::lag(lag));
+                    let [current, target] =
+                        [row.assignment.as_ref(), row.target_assignment.as_ref()]
+                            .map(assignment_cell);
+                    push!(table; row.group_instance_id, current, target, Cell::lag(lag), row.member_epoch, row.target_epoch);
                 }
             }
         }

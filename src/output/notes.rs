@@ -66,15 +66,32 @@ pub fn of_snapshot(snapshot: &Snapshot, shown: &[GroupLag]) -> Vec<Note> {
 }
 
 pub fn of_undescribed(snapshot: &Snapshot) -> Vec<Note> {
-    let undescribed = snapshot.groups.iter().filter_map(|group| {
-        Some(GroupError {
-            group: group.id.clone(),
-            kind: GroupErrorKind::Unreadable(group.undescribed?),
-        })
-    });
-    undescribed
-        .map(|failure| Note::Warning(format!("{failure}; its members are not shown")))
-        .collect()
+    let mut warnings = Vec::new();
+    for group in &snapshot.groups {
+        if let Some(error) = group.undescribed {
+            let failure = GroupError {
+                group: group.id.clone(),
+                kind: GroupErrorKind::Unreadable(error),
+            };
+            warnings.push(Note::Warning(format!(
+                "{failure}; its members are not shown"
+            )));
+        }
+        let odd_members = first_few(
+            group
+                .members
+                .iter()
+                .filter(|member| member.has_unreadable_assignment),
+        );
+        if !odd_members.is_empty() {
+            warnings.push(Note::Warning(format!(
+                "group '{}' has partitions whose owners are not shown, because the assignment of \
+                 {odd_members} is not in the consumer protocol's format",
+                group.id
+            )));
+        }
+    }
+    warnings
 }
 
 /// Explains why partitions have no owner.

@@ -1,4 +1,4 @@
-//! Changes to so many groups that a listing stands in for their descriptions.
+//! Changes to hundreds of groups at once.
 
 use lab::wait_until;
 
@@ -61,7 +61,7 @@ fn the_guard_still_sees_each_odd_group_among_many() {
 }
 
 #[test]
-fn many_groups_are_deleted_and_restored_without_describing_any() {
+fn many_groups_are_deleted_and_restored_in_a_few_requests_on_one_connection() {
     let case = Case::shared().with_orders();
     let names = stage(&case);
     let flags = "--execute --timeout 10m -X debug=protocol -o json";
@@ -69,10 +69,15 @@ fn many_groups_are_deleted_and_restored_without_describing_any() {
         let run = case
             .run(&format!("delete {selection} {flags} --settle 0s"))
             .exits(0);
-        assert!(
-            run.stderr.contains("Sent ListGroupsRequest") && !run.stderr.contains("Describe"),
-            "{run:?}"
-        );
+        let sent = |request: &str| {
+            run.stderr
+                .matches(&format!("Sent {request}Request"))
+                .count()
+        };
+        // One description is the guard's, and the other verifies the deletion.
+        assert_eq!([sent("DescribeGroups"), sent("DeleteGroups")], [2, 1]);
+        // The other connection is to the bootstrap address.
+        assert_eq!(sent("ApiVersion"), 2);
         let report = run.says(&format!("{GROUPS} groups deleted")).json();
         assert!(
             names

@@ -190,7 +190,7 @@ fn a_closed_pipe_ends_a_read_quietly_keeps_a_verdict_and_fails_an_export() {
 }
 
 #[test]
-fn a_full_or_missing_stdout_is_never_a_success() {
+fn a_full_stdout_is_never_a_success() {
     let case = Case::shared().with_orders();
     let into_full_disk =
         |line: &str| case.shell(&format!("trap '' XFSZ; ulimit -f 0; kcg {line} > out"));
@@ -201,8 +201,6 @@ fn a_full_or_missing_stdout_is_never_a_success() {
     into_full_disk(export)
         .exits(1)
         .says("the export is incomplete");
-    case.shell(&format!("kcg {export} >&-"))
-        .fails_with(1, "standard output is closed");
     into_full_disk("delete-offsets @worker --topic @orders:0 --no-backup")
         .exits(6)
         .says("Written and verified");

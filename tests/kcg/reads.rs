@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use lab::{Denied, Protocol, wait_for};
 use serde_json::json;
 
-use crate::support::{Case, DISTANT};
+use crate::support::Case;
 
 #[test]
 fn describe_prints_lag_as_table_json_and_csv() {
@@ -131,20 +131,24 @@ fn live_groups_of_both_protocols_show_their_members() {
         assert!(
             members
                 .remove(0)
-                .ends_with("#PARTITIONS GROUP-INSTANCE-ID ASSIGNMENT TARGET-ASSIGNMENT LAG")
+                .ends_with("#PARTITIONS GROUP-INSTANCE-ID ASSIGNMENT TARGET-ASSIGNMENT LAG CURRENT-EPOCH TARGET-EPOCH")
         );
         members.sort_by_key(|row| row.contains(" two "));
-        let target = if protocol == Protocol::Consumer {
-            "@t:0"
-        } else {
-            "-"
+        // A KIP-848 group starts at epoch 1, and each member that joins raises it.
+        let (target, epochs) = match protocol {
+            Protocol::Consumer => ("@t:0", "3 3"),
+            Protocol::Classic => ("-", "- -"),
         };
         assert!(
-            members[0].ends_with(&format!("/127.0.0.1 one 1 pod-0 @t:0 {target} 7")),
+            case.run("state @g --verbose").exits(0).rows()[1]
+                .ends_with(&format!("Stable 2 {epochs}"))
+        );
+        assert!(
+            members[0].ends_with(&format!("/127.0.0.1 one 1 pod-0 @t:0 {target} 7 {epochs}")),
             "{members:?}"
         );
         assert!(
-            members[1].ends_with("/127.0.0.1 two 0 pod-1 - - -"),
+            members[1].ends_with(&format!("/127.0.0.1 two 0 pod-1 - - - {epochs}")),
             "{members:?}"
         );
 
@@ -425,22 +429,4 @@ fn describing_needs_no_read_permission() {
     case.run("--describe --group @worker --state")
         .exits(0)
         .prints("Stable");
-}
-
-#[test]
-fn describing_looks_up_no_coordinator_and_opens_no_connection_for_the_placeholder_group() {
-    let case = Case::shared().with_orders();
-    let describe = format!(
-        "-b {} describe @worker -X debug=protocol",
-        case.kafka.address(DISTANT)
-    );
-    let log = case
-        .run(&describe)
-        .exits(0)
-        .says("Sent OffsetFetchRequest")
-        .stderr;
-    assert!(
-        !log.contains("FindCoordinator") && !log.contains("GroupCoordinator"),
-        "{log}"
-    );
 }

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::model::cluster::names::BrokerId;
+use kafka_protocol::ResponseError;
+
+use super::names::BrokerId;
 
 /// An operation as ACLs name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,7 +14,7 @@ pub enum Operation {
     Delete,
 }
 
-/// It is kept beside the group, topic or partition that it concerns, which its text leaves out.
+/// An error is kept beside the group, topic or partition that it concerns, so its text names none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum KafkaError {
     GroupDenied(Operation),
@@ -24,18 +26,29 @@ pub enum KafkaError {
     GroupActive,
     UnreadableAssignment,
     InvalidName,
+    GroupIdTooLong,
     NoLeader,
     LeaderMoved,
+    StorageFailed,
+    RecordsDeleted,
+    CorruptBatch,
+    BatchTooLarge,
     NoCoordinator,
     CoordinatorMoved,
     CoordinatorLoading,
     Disconnected,
     BrokerGone(BrokerId),
     NoAnswer(Option<BrokerId>),
-    /// A write that never left this process.
+    /// The broker offers no version of the request that kcg can use.
+    Unsupported,
+    /// The response cannot be decoded, or leaves the item out.
+    BadResponse,
+    /// A write never left this process.
     NotSent,
-    /// Kafka's or librdkafka's code, and its description.
-    Other(i32, &'static str),
+    /// A write was refused when it was sent again, but its first attempt may have been applied.
+    ReplyLost,
+    /// Any other of Kafka's error codes.
+    Other(i16),
 }
 
 impl KafkaError {
@@ -50,6 +63,8 @@ impl KafkaError {
                 | Self::NoSuchPartition
                 | Self::GroupActive
                 | Self::InvalidName
+                | Self::GroupIdTooLong
+                | Self::Unsupported
                 | Self::NotSent
         )
     }
@@ -60,11 +75,27 @@ impl KafkaError {
             Self::NoSuchGroup | Self::NoSuchTopic | Self::NoSuchPartition
         )
     }
+
+    /// Whether the same request may well succeed in a moment, or at another coordinator.
+    pub fn is_retriable(self) -> bool {
+        matches!(
+            self,
+            Self::CoordinatorMoved
+                | Self::CoordinatorLoading
+                | Self::Disconnected
+                | Self::NoAnswer(_)
+        )
+    }
+
+    /// Whether the cause may lie with another item of the same request.
+    pub fn is_unexplained(self) -> bool {
+        matches!(self, Self::BadResponse | Self::Other(_))
+    }
 }
 
 impl fmt::Display for KafkaError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = match self {
+        let text = match *self {
             Self::GroupDenied(operation) => {
                 return write!(f, "missing ACL: {operation:?} on the group");
             }
@@ -80,8 +111,13 @@ impl fmt::Display for KafkaError {
                 "a member's assignment is not in the consumer protocol's format"
             }
             Self::InvalidName => "the name is not valid on this cluster",
+            Self::GroupIdTooLong => "the name is longer than Kafka's limit of 32,767 bytes",
             Self::NoLeader => "the partition has no leader",
             Self::LeaderMoved => "the partition's leader is moving",
+            Self::StorageFailed => "the partition's leader cannot read its log directory",
+            Self::RecordsDeleted => "the records were deleted before kcg could read them",
+            Self::CorruptBatch => "a record batch is corrupt",
+            Self::BatchTooLarge => "a record batch unpacks to more than 256 MB",
             Self::NoCoordinator => "its coordinator is offline",
             Self::CoordinatorMoved => "its coordinator is moving",
             Self::CoordinatorLoading => "the coordinator is still loading",
@@ -91,8 +127,18 @@ impl fmt::Display for KafkaError {
                 return write!(f, "broker {broker} did not answer in time");
             }
             Self::NoAnswer(None) => "the cluster did not answer in time",
+            Self::Unsupported => "the broker does not support the request",
+            Self::BadResponse => "the broker's response is incomplete or malformed",
             Self::NotSent => "kcg stopped before sending it",
-            Self::Other(code, description) => return write!(f, "{description} (error {code})"),
+            Self::ReplyLost => "the first attempt got no clear answer, and the second was refused",
+            Self::Other(code) => {
+                return match ResponseError::try_from_code(code) {
+                    Some(ResponseError::Unknown(_)) | None => {
+                        write!(f, "the broker answered with error {code}")
+                    }
+                    Some(error) => write!(f, "the broker answered {error:?} (error {code})"),
+                };
+            }
         };
         f.write_str(text)
     }

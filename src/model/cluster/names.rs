@@ -92,6 +92,13 @@ impl Offset {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct BrokerId(pub i32);
 
+impl BrokerId {
+    /// Kafka writes -1 where there is no broker.
+    pub fn new(id: i32) -> Option<Self> {
+        if id < 0 { None } else { Some(Self(id)) }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Broker {
     pub id: BrokerId,

@@ -234,7 +234,7 @@ fn unowned(subject: &ObservedGroup) -> Option<Finding> {
     let is_orphan =
         |row: &&LagRow| row.owner.is_none() && has_waited(subject, row) && !subject.moved(&row.tp);
     let places = first_few(subject.current_rows().filter(is_orphan).map(|row| &row.tp));
-    (!places.is_empty() && subject.group.undescribed.is_none()).then(|| {
+    (!places.is_empty() && !subject.group.has_unknown_owners()).then(|| {
         let evidence =
             format!("Records waited on {places}, which no member owned at the end of the window.");
         let advice =

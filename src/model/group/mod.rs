@@ -53,9 +53,28 @@ impl Group {
         }
     }
 
+    /// Takes all that the coordinator stores, and keeps the offsets of -1 apart.
+    pub fn set_stored_offsets(&mut self, mut stored: CommittedOffsets) {
+        let unset = stored.iter().filter(|(_, commit)| commit.offset.0 < 0);
+        self.unset_offsets = unset
+            .map(|(tp, commit)| (tp.clone(), commit.clone()))
+            .collect();
+        stored.retain(|_, commit| commit.offset.0 >= 0);
+        self.commits = stored;
+    }
+
+    /// Whether a partition that shows no owner may have one after all.
+    pub fn has_unknown_owners(&self) -> bool {
+        self.undescribed.is_some()
+            || self
+                .members
+                .iter()
+                .any(|member| member.has_unreadable_assignment)
+    }
+
     /// Brokers describe a group that they do not have as Dead.
     pub fn exists(&self) -> bool {
-        self.state != State::Dead || !self.commits.is_empty()
+        self.state != State::Dead || !self.commits.is_empty() || !self.unset_offsets.is_empty()
     }
 
     /// Every partition with a commit or an owner, perhaps more than once.
@@ -99,6 +118,8 @@ pub struct Member {
     pub host: String,
     /// Sorted.
     pub assignment: Vec<TopicPartition>,
+    /// Whether the assignment is not in the consumer protocol's format, and so is shown as empty.
+    pub has_unreadable_assignment: bool,
     /// Where a KIP-848 member is heading. Sorted.
     pub target_assignment: Option<Vec<TopicPartition>>,
     /// The epoch that a member of a KIP-848 group has reached.

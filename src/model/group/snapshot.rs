@@ -35,7 +35,7 @@ impl GroupLag<'_> {
 
     /// Whether the total leaves out nothing that could be lag.
     pub fn is_complete(&self) -> bool {
-        self.total().uncounted == 0 && self.group.undescribed.is_none()
+        self.total().uncounted == 0 && !self.group.has_unknown_owners()
     }
 }
 
@@ -86,7 +86,7 @@ impl Snapshot {
         Completeness::of(groups)
             .and(self.failures.iter().map(GroupError::exit))
             .with_holes_if(!self.gaps.is_empty())
-            .with_holes_if(self.groups.iter().any(|group| group.undescribed.is_some()))
+            .with_holes_if(self.groups.iter().any(Group::has_unknown_owners))
             .with_holes_if(rows.any(|row| row.log.is_err()))
     }
 

@@ -3,7 +3,6 @@
 pub mod certificates;
 #[cfg(feature = "kerberos")]
 pub mod kerberos;
-pub mod randomness;
 pub mod tokens;
 
 #[cfg(not(feature = "kerberos"))]

@@ -9,7 +9,7 @@ use openssl::x509::{X509, X509NameRef, X509VerifyResult};
 use rdkafka::bindings::{rd_kafka_conf_set_ssl_cert_verify_cb, rd_kafka_t};
 use rdkafka::config::NativeClientConfig;
 
-use crate::kafka::cause::Cause;
+use crate::kafka::connection::cause::Cause;
 
 // These are OpenSSL's X509_V_OK and X509_V_ERR_* codes, from x509_vfy.h.
 const OK: c_int = 0;

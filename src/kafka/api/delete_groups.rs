@@ -1,0 +1,41 @@
+//! DeleteGroups: removes groups that have no members, with all their offsets.
+
+use kafka_protocol::messages::{DeleteGroupsRequest, DeleteGroupsResponse};
+use kafka_protocol::protocol::VersionRange;
+
+use super::error_codes::Acls;
+use super::{Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, versions};
+use crate::model::cluster::names::GroupId;
+
+pub struct DeleteGroups;
+
+impl Api for DeleteGroups {
+    type Item = GroupId;
+    type Output = ();
+    type Request = DeleteGroupsRequest;
+    const VERSIONS: VersionRange = versions(0, 2);
+    const WRITES: bool = true;
+
+    fn target(group: &GroupId) -> Target<'_> {
+        Target::Coordinator(group)
+    }
+
+    fn batch_limit(_: i16) -> usize {
+        GROUPS_PER_REQUEST
+    }
+
+    fn request(&self, groups: &[&GroupId], _: i16) -> DeleteGroupsRequest {
+        DeleteGroupsRequest::default()
+            .with_groups_names(groups.iter().map(|group| text(group.as_str())).collect())
+    }
+
+    fn results(&self, groups: &[&GroupId], response: DeleteGroupsResponse, _: i16) -> Results<()> {
+        let answers = response.results.iter().map(|result| {
+            (
+                result.group_id.as_str(),
+                Acls::DELETE.check(result.error_code),
+            )
+        });
+        in_order(groups.iter().map(|group| group.as_str()), answers)
+    }
+}

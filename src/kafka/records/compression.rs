@@ -1,0 +1,69 @@
+//! Unpacks one record batch.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use bytes::Buf;
+
+use crate::model::cluster::error::KafkaError;
+
+/// A producer can pack gigabytes into a batch of one megabyte, so there must be some limit.
+pub const LARGEST_BATCH: usize = 256 << 20;
+/// Java's producer wraps snappy blocks in the stream format of snappy-java, which begins so.
+const SNAPPY_STREAM_MAGIC: &[u8] = b"\x82SNAPPY\0";
+const SNAPPY_STREAM_HEADER_LENGTH: usize = 16;
+
+/// The lowest three bits of a batch's attributes name its codec.
+pub fn decompress(attributes: i16, bytes: &[u8]) -> Result<Cow<'_, [u8]>, KafkaError> {
+    let unpacked = match attributes & 0b111 {
+        0 => return Ok(bytes.into()),
+        1 => read_all(flate2::read::MultiGzDecoder::new(bytes))?,
+        2 => snappy(bytes)?,
+        3 => read_all(lz4_flex::frame::FrameDecoder::new(bytes))?,
+        4 => read_all(zstd::Decoder::with_buffer(bytes).map_err(|_| KafkaError::CorruptBatch)?)?,
+        _ => return Err(KafkaError::CorruptBatch),
+    };
+    Ok(unpacked.into())
+}
+
+fn read_all(decoder: impl Read) -> Result<Vec<u8>, KafkaError> {
+    let mut unpacked = Vec::new();
+    let mut bounded = decoder.take(LARGEST_BATCH as u64 + 1);
+    bounded
+        .read_to_end(&mut unpacked)
+        .map_err(|_| KafkaError::CorruptBatch)?;
+    if unpacked.len() > LARGEST_BATCH {
+        return Err(KafkaError::BatchTooLarge);
+    }
+    Ok(unpacked)
+}
+
+fn snappy(bytes: &[u8]) -> Result<Vec<u8>, KafkaError> {
+    let mut unpacked = Vec::new();
+    if !bytes.starts_with(SNAPPY_STREAM_MAGIC) {
+        append_snappy_block(bytes, &mut unpacked)?;
+        return Ok(unpacked);
+    }
+    let mut blocks = bytes
+        .get(SNAPPY_STREAM_HEADER_LENGTH..)
+        .ok_or(KafkaError::CorruptBatch)?;
+    while !blocks.is_empty() {
+        let length = blocks.try_get_u32().map_err(|_| KafkaError::CorruptBatch)?;
+        let block = blocks
+            .split_off(..length as usize)
+            .ok_or(KafkaError::CorruptBatch)?;
+        append_snappy_block(block, &mut unpacked)?;
+    }
+    Ok(unpacked)
+}
+
+fn append_snappy_block(block: &[u8], unpacked: &mut Vec<u8>) -> Result<(), KafkaError> {
+    let start = unpacked.len();
+    let end = start + snap::raw::decompress_len(block).map_err(|_| KafkaError::CorruptBatch)?;
+    if end > LARGEST_BATCH {
+        return Err(KafkaError::BatchTooLarge);
+    }
+    unpacked.resize(end, 0);
+    let written = snap::raw::Decoder::new().decompress(block, &mut unpacked[start..]);
+    written.map(drop).map_err(|_| KafkaError::CorruptBatch)
+}
