@@ -66,6 +66,30 @@ fn every_kind_of_change_is_restored_exactly() {
 }
 
 #[test]
+fn an_offset_of_minus_one_is_restored_with_its_metadata() {
+    let case = Case::shared().with_orders();
+    let group = case.name("@worker");
+    let topic = case.name("@orders");
+    case.kafka.commit_annotated(&group, &topic, 0, -1, b"note");
+    let before = case.kafka.commits(&group);
+    assert_eq!(before[&topic][&0].metadata, "note");
+
+    let shift = case.run("reset-offsets @worker --all-topics --shift-by 0 --execute");
+    assert_eq!(shift.exits(0).column("CURRENT-OFFSET"), ["-", "200", "100"]);
+    assert_eq!(case.kafka.commits(&group), before);
+    for change in [
+        "reset-offsets @worker --all-topics --to-latest --execute",
+        "delete-offsets @worker --topic @orders:0",
+        "delete @worker",
+    ] {
+        let id = case.journalled(change);
+        assert_ne!(case.kafka.commits(&group), before, "{change}");
+        case.run(&format!("undo {id} --execute")).exits(0);
+        assert_eq!(case.kafka.commits(&group), before, "{change}");
+    }
+}
+
+#[test]
 fn the_printed_command_undoes_and_can_itself_be_undone() {
     let case = Case::shared().with_orders();
     let mut run = case
@@ -236,6 +260,8 @@ fn format_2_opens_whole() {
         .says("does not know whether the change was applied on 2 partitions");
     assert_eq!(case.offsets("@worker", "@orders"), [7, 200]);
     assert_eq!(case.offsets("@worker", "@recreated"), [5]);
+    let marker = &case.kafka.commits(&case.name("@marker"))[&case.name("@orders")][&0];
+    assert_eq!((marker.offset, marker.metadata.as_str()), (-1, "note"));
 }
 
 #[test]

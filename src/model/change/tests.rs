@@ -251,7 +251,8 @@ fn undo_goes_by_the_outcome_of_each_write() {
 
 #[test]
 fn each_target_lands_where_it_says() {
-    let (group, logs) = (group(&[("t", 0, 100)]), logs(&[("t", &[20..200, 5..9])]));
+    let group = group(&[("t", 0, 100)]);
+    let logs = logs(&[("t", &[20..200, 5..9])]);
     let at_time = OffsetsAtTime::from([(tp("t", 0), Ok(Some(Offset(70)))), (tp("t", 1), Ok(None))]);
     let to_start = |asked| Some(Remark::ClampedToStart { asked });
     let to_end = |asked| Some(Remark::ClampedToEnd { asked });

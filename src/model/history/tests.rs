@@ -70,9 +70,8 @@ fn generations_are_compared_with_the_one_before_even_outside_the_period() {
 
 #[test]
 fn a_kip_848_member_is_seen_to_leave_and_return_under_one_id() {
-    let (leaves, epoch) = (CoordinatorRecord::Member("a".into(), None), |number| {
-        CoordinatorRecord::Epoch(Some(number))
-    });
+    let leaves = CoordinatorRecord::Member("a".into(), None);
+    let epoch = |number| CoordinatorRecord::Epoch(Some(number));
     let batches = [
         vec![joins("a"), epoch(1)],
         vec![joins("a")],

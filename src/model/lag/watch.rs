@@ -251,7 +251,9 @@ mod tests {
         };
         let mut watch = WatchState::new(churning(0, "gone"));
         watch.focus_on(Some(&"g".into()));
-        (1..500).for_each(|second| watch.update(churning(second, "g")));
+        for second in 1..500 {
+            watch.update(churning(second, "g"));
+        }
         assert_eq!(
             (
                 watch.groups.len(),

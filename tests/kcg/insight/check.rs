@@ -16,7 +16,8 @@ fn waiting(case: &Case, line: &str, meanwhile: impl FnOnce()) -> (String, Run) {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let (started, mut said) = (Instant::now(), String::new());
+    let started = Instant::now();
+    let mut said = String::new();
     BufReader::new(child.stderr.as_mut().unwrap())
         .read_line(&mut said)
         .unwrap();

@@ -40,7 +40,8 @@ fn peek_shows_the_next_records_and_moves_nothing() {
 fn peek_makes_any_bytes_safe_and_keeps_them_exact_in_json() {
     let case = Case::shared();
     case.topic("@t", &[0]);
-    let (topic, large) = (case.name("@t"), vec![b'x'; 500_000]);
+    let topic = case.name("@t");
+    let large = vec![b'x'; 500_000];
     let headers = OwnedHeaders::new().insert(Header {
         key: "trace",
         value: Some("a\nb"),
