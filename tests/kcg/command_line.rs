@@ -1,25 +1,22 @@
 //! Mistakes on the command line, clusters that cannot be reached, and streams that break.
 
+use std::io::PipeWriter;
 use std::net::TcpListener;
-use std::process::Stdio;
 
 use crate::support::Case;
+
+fn closed_pipe() -> PipeWriter {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    writer
+}
 
 #[test]
 fn a_mistake_gets_one_line_before_anything_connects() {
     let case = Case::shared();
     let mistakes = [
-        ("descibe g", "a similar subcommand exists: 'describe'"),
-        (
-            "describe",
-            "<GROUP|--group <GROUP>|--match <GLOB>|--all-groups>; see `kcg describe --help`",
-        ),
         ("describe g --nope", "unexpected argument '--nope'"),
         ("describe g --all-groups", "cannot be used with"),
-        (
-            "describe g --topic t:0-2",
-            "'0-2' is not a partition number",
-        ),
         ("describe --match '['", "unclosed character class"),
         ("describe g --timeout 0", "more than zero"),
         ("list --state busy", "the states are Stable, Empty"),
@@ -27,10 +24,6 @@ fn a_mistake_gets_one_line_before_anything_connects() {
         ("delete g --topic t", "unexpected argument '--topic'"),
         ("delete-offsets g", "--topic"),
         ("reset-offsets g --all-topics", "--to-earliest"),
-        (
-            "reset-offsets g --to-latest",
-            "add --topic TOPIC or --all-topics",
-        ),
         (
             "reset-offsets g --all-topics --to-latest --to-earliest",
             "cannot be used with",
@@ -44,15 +37,6 @@ fn a_mistake_gets_one_line_before_anything_connects() {
             "cannot be used with",
         ),
         ("undo --execute", "<ID>"),
-        (
-            "--reset-offset --group g --topic t --to-earliest",
-            "a similar argument exists: '--reset-offsets'",
-        ),
-        (
-            "-descibe -group g",
-            "a similar argument exists: '--describe'",
-        ),
-        ("--group g", "--describe"),
         (
             "describe --group g --delete",
             "unexpected argument '--delete'",
@@ -98,14 +82,14 @@ fn a_mistake_gets_one_line_before_anything_connects() {
         "--delete-offsets",
         "--reset-offsets",
     ];
-    let unknown_flags = actions.map(|action| format!("{action} --nope"));
-    let unknown_flags = unknown_flags
-        .iter()
-        .map(|line| (line.as_str(), "unexpected argument '--nope'"));
     let closed = format!("127.0.0.1:{}", lab::free_port());
-    for (line, reason) in mistakes.into_iter().chain(unknown_flags) {
+    for (line, reason) in mistakes {
         case.run(&format!("-b {closed} {line}"))
             .fails_with(2, reason);
+    }
+    for action in actions {
+        case.run(&format!("-b {closed} {action} --nope"))
+            .fails_with(2, "unexpected argument '--nope'");
     }
     case.finish(case.command("list").env_remove("KCG_BOOTSTRAP_SERVER"))
         .fails_with(2, "-b HOST:PORT");
@@ -116,14 +100,34 @@ fn a_mistake_gets_one_line_before_anything_connects() {
 #[test]
 fn a_mistake_beside_a_secret_does_not_repeat_it() {
     let case = Case::shared();
-    let lines = [
-        "list sasl.password=hunter2",
-        "-X sasl.password hunter2 list",
-        "--list -Xsasl.password hunter2",
-        "list --sasl.password=hunter2",
+    let cases = [
+        (
+            "list sasl.password=hunter2",
+            "unexpected argument 'sasl.password=…'",
+        ),
+        (
+            "-X sasl.password hunter2 list",
+            "-X takes KEY=VALUE as one word",
+        ),
+        (
+            "--list -Xsasl.password hunter2",
+            "-X takes KEY=VALUE as one word",
+        ),
+        (
+            "list --sasl.password=hunter2",
+            "unexpected argument '--sasl.password'",
+        ),
+        (
+            "--list -sasl.password=hunter2",
+            "unexpected argument '--sasl.password'",
+        ),
+        (
+            "--delete --group g hunter2",
+            "a word after --group belongs to no flag",
+        ),
     ];
-    for line in lines {
-        let run = case.run(line).fails_with(2, "");
+    for (line, reason) in cases {
+        let run = case.run(line).fails_with(2, reason);
         assert!(!run.stderr.contains("hunter2"), "{run:?}");
     }
 }
@@ -165,12 +169,7 @@ fn a_silent_port_costs_the_timeout_and_no_more() {
 #[test]
 fn a_closed_pipe_ends_a_read_quietly_keeps_a_verdict_and_fails_an_export() {
     let case = Case::shared().with_orders();
-    let into_closed_pipe = |line: &str| {
-        let (_, unread) = std::io::pipe()
-            .map(|(reader, writer)| (drop(reader), writer))
-            .unwrap();
-        case.finish(case.command(line).stdout(unread))
-    };
+    let into_closed_pipe = |line: &str| case.finish(case.command(line).stdout(closed_pipe()));
     for format in ["table", "json", "csv"] {
         assert_eq!(
             into_closed_pipe(&format!("state @worker -o {format}"))
@@ -205,10 +204,7 @@ fn a_full_stdout_is_never_a_success() {
         .exits(6)
         .says("Written and verified");
 
-    let (_, unread) = std::io::pipe()
-        .map(|(reader, writer)| (drop(reader), writer))
-        .unwrap();
-    case.finish(case.command("describe @worker").stderr(Stdio::from(unread)))
+    case.finish(case.command("describe @worker").stderr(closed_pipe()))
         .exits(0)
         .prints("800");
 }

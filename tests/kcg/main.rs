@@ -14,6 +14,7 @@ mod offset_files;
 mod reads;
 mod resets;
 mod security;
+mod snapshots;
 mod support;
 mod terminal;
 mod undo;

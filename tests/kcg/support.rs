@@ -10,10 +10,10 @@ use lab::{Kafka, Listener, Release, Spec};
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// The shared cluster's listener behind a slow network.
+/// The name of the shared cluster's listener that is behind a slow network.
 pub const DISTANT: &str = "DISTANT";
 pub const ROUND_TRIP: Duration = Duration::from_millis(100);
-/// Its listener behind a network so slow that a test can act between two of kcg's steps.
+/// The name of its listener behind a network so slow that a test can act between two of kcg's steps.
 pub const GLACIAL: &str = "GLACIAL";
 
 static SHARED: LazyLock<Kafka> = LazyLock::new(|| {
@@ -42,7 +42,7 @@ impl<'a> Case<'a> {
         Case::on(&SHARED)
     }
 
-    /// For what only Kafka 4 has. When the suite runs on Kafka 3, these tests get a cluster of their own.
+    /// For features that only Kafka 4 has. When the suite runs on Kafka 3, these tests get a cluster of their own.
     pub fn with_kip_848() -> Case<'static> {
         static NEWEST: LazyLock<Kafka> = LazyLock::new(|| {
             Kafka::start(Spec {
@@ -92,7 +92,7 @@ impl<'a> Case<'a> {
             .commit(&self.name(group), &self.name(topic), offsets);
     }
 
-    /// As a client other than kcg reads them.
+    /// The committed offsets, read by the lab's own client and not by kcg.
     pub fn offsets(&self, group: &str, topic: &str) -> Vec<i64> {
         self.kafka.offsets(&self.name(group), &self.name(topic))
     }
@@ -101,7 +101,7 @@ impl<'a> Case<'a> {
         self.kafka.has_group(&self.name(group))
     }
 
-    /// Also the working directory of each run.
+    /// It is also the working directory of each run.
     pub fn home(&self) -> &Path {
         self.home.path()
     }
@@ -230,7 +230,7 @@ impl Run {
         self.expect(holds, &format!("{text:?} on stderr"))
     }
 
-    /// Nothing on stdout, and one `Error:` line that holds `text`.
+    /// Expects nothing on stdout, and one `Error:` line that holds `text`.
     #[track_caller]
     pub fn fails_with(self, code: i32, text: &str) -> Self {
         let holds = self.stdout.is_empty()
@@ -241,7 +241,8 @@ impl Run {
             .says(text)
     }
 
-    /// For promises about not waiting, with limits far above the usual time. Speed is for the benchmark.
+    /// Checks a promise that kcg does not wait. Give a limit far above the usual time: speed is measured
+    /// by the benchmark.
     #[track_caller]
     pub fn within(self, seconds: u64) -> Self {
         let holds = self.took < Duration::from_secs(seconds);

@@ -30,15 +30,16 @@ impl Terminal {
         builder.args(command.get_args());
         builder.cwd(command.get_current_dir().unwrap());
         builder.env_clear();
-        command
-            .get_envs()
-            .for_each(|(name, value)| builder.env(name, value.unwrap()));
+        for (name, value) in command.get_envs() {
+            builder.env(name, value.unwrap());
+        }
         builder.env("TERM", "xterm");
 
         let pty = native_pty_system().openpty(SIZE).unwrap();
         let [rows, columns] = [SIZE.rows, SIZE.cols].map(|cells| cells.try_into().unwrap());
         let emulator = Arc::new(Mutex::new(vt100::Parser::new(rows, columns, 0)));
-        let (mut output, screen) = (pty.master.try_clone_reader().unwrap(), emulator.clone());
+        let mut output = pty.master.try_clone_reader().unwrap();
+        let screen = emulator.clone();
         let painter = std::thread::spawn(move || {
             let mut bytes = [0; 4096];
             while let Ok(length @ 1..) = output.read(&mut bytes) {
@@ -131,11 +132,13 @@ fn zsh_completes_a_name_and_quotes_it() {
     let mut zsh = Terminal::running(&case.prepare(Command::new("zsh"), "-f"));
     zsh.press("autoload compinit; compinit -u; source <(kcg completions zsh); echo LOAD''ED\n");
     zsh.await_text("LOADED");
-    zsh.press(&case.name("kcg describe @x"));
-    // A busy machine may need more than the half second, and then nothing is offered.
+    // A busy machine may need more than the half second, and then nothing is offered. zsh reads the
+    // marker only after the completion has ended, so the marker shows when to look.
+    let mut attempt = 0;
     wait_until("the name", || {
-        zsh.press("\t");
-        std::thread::sleep(std::time::Duration::from_secs(1));
+        attempt += 1;
+        zsh.press(&case.name(&format!("\x15kcg describe @x\t#attempt{attempt}")));
+        zsh.await_text(&format!("#attempt{attempt}"));
         zsh.shows(&case.name(r"kcg describe @x:\$\(id\)"))
     });
     zsh.press("\x15exit 0\n");
