@@ -52,7 +52,7 @@ impl Completions {
     }
 }
 
-/// A line for each way to finish the last word: the whole word, and perhaps a tab and a description.
+/// Returns a line for each way to finish the last word: the whole word, a tab and any description.
 pub fn candidates(line: &str) -> String {
     let words = split(line);
     let last = words.len() - 1;
@@ -80,44 +80,49 @@ pub fn candidates(line: &str) -> String {
         candidate.get_value().as_encoded_bytes().starts_with(b"-")
     };
     let only_flags = found.iter().all(is_flag);
-    let line = |candidate: &CompletionCandidate| {
-        let word = candidate
-            .get_value()
-            .to_str()
-            .filter(|&word| printable(word) == word)?;
+    let mut lines = String::new();
+    for candidate in &found {
+        if is_flag(candidate) && !wants_flag && !only_flags {
+            continue;
+        }
+        // A name with control characters cannot be offered safely, even quoted.
+        let Some(word) = candidate.get_value().to_str() else {
+            continue;
+        };
+        if printable(word) != word {
+            continue;
+        }
         let help = candidate
             .get_help()
             .map(ToString::to_string)
             .unwrap_or_default();
-        Some(format!(
-            "{word}\t{}\n",
-            help.lines().next().unwrap_or_default()
-        ))
-    };
-    found
-        .iter()
-        .filter(|candidate| wants_flag || only_flags || !is_flag(candidate))
-        .filter_map(line)
-        .collect()
+        lines += &format!("{word}\t{}\n", help.lines().next().unwrap_or_default());
+    }
+    lines
 }
 
 /// The result is never empty: its last word is the unfinished one, whose quote may still be open.
 fn split(line: &str) -> Vec<OsString> {
+    // The mark keeps an empty last word from being dropped.
     const CURSOR: char = '\u{1}';
-    let closed = ["", "'", "\""]
+    let closing_quotes = ["", "'", "\""];
+    let words = closing_quotes
         .iter()
-        .find_map(|quote| shlex::split(&format!("{line}{CURSOR}{quote}")));
-    let expand = |word: String| match (word.trim_end_matches(CURSOR), std::env::home_dir()) {
-        (whole, Some(home)) if whole == word && word.starts_with("~/") => {
-            home.join(&word[2..]).into()
-        }
-        (word, _) => word.into(),
+        .find_map(|quote| shlex::split(&format!("{line}{CURSOR}{quote}")))
+        .unwrap_or_default();
+    let Some((unfinished, finished)) = words.split_last() else {
+        return vec![OsString::new()];
     };
-    closed
-        .filter(|words| !words.is_empty())
-        .map_or(vec![OsString::new()], |words| {
-            words.into_iter().map(expand).collect()
-        })
+    let mut words: Vec<_> = finished.iter().map(|word| expand_home(word)).collect();
+    words.push(unfinished.trim_end_matches(CURSOR).into());
+    words
+}
+
+fn expand_home(word: &str) -> OsString {
+    match (word.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest).into(),
+        _ => word.into(),
+    }
 }
 
 fn with_live_names(command: clap::Command, connection: &ConnectionFlags) -> clap::Command {

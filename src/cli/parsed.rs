@@ -16,7 +16,7 @@ pub enum Parsed {
 }
 
 impl Parsed {
-    /// `command` is the one whose `--help` is the next step.
+    /// Turns clap's error into one line, which ends by pointing to the `--help` of `command`.
     pub fn of(error: clap::Error, arguments: &[OsString], command: &str) -> Self {
         use ErrorKind::{DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand, DisplayVersion};
         if matches!(

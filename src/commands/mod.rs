@@ -157,6 +157,7 @@ fn clock() -> Clock {
     }
 }
 
+/// Reads the value of a flag that is a time.
 fn instant(clock: &Clock, flag: &str, text: &str) -> Result<Timestamp> {
     Ok(clock
         .parse_instant(text)

@@ -13,7 +13,8 @@ const DURATION_FORMS: &str =
 const INSTANT_FORMS: &str =
     "write 2027-01-31T09:30:00Z, '2027-01-31 09:30+05:30', 2027-01-31, or a time ago such as 2h";
 
-/// `30s`, `1h30m`, `PT5M`. A day is 24 hours; months and years have no fixed length and are refused.
+/// Reads `30s`, `1h30m` or `PT5M`. A day is 24 hours. Months and years have no fixed length, and are
+/// refused.
 pub fn parse_signed_duration(text: &str) -> Result<SignedDuration, String> {
     let text = text.trim();
     // jiff would read the word as a minus sign, but each of kcg's durations looks back already.
@@ -72,7 +73,7 @@ fn split_sign(text: &str) -> (i32, &str) {
     }
 }
 
-/// A duration as kcg's flags take it.
+/// Writes a duration as kcg's flags take it.
 pub fn show_duration(duration: Duration) -> String {
     format!(
         "{:#}",
@@ -81,7 +82,7 @@ pub fn show_duration(duration: Duration) -> String {
     .replace(' ', "")
 }
 
-/// A measured duration, to its two largest units.
+/// Writes a measured duration in its two largest units.
 pub fn show_age(age: Duration) -> String {
     const UNITS: [(u64, &str); 4] = [(86_400, "d"), (3600, "h"), (60, "m"), (1, "s")];
     let seconds = age.as_secs();
@@ -99,12 +100,12 @@ pub fn show_age(age: Duration) -> String {
     text
 }
 
-/// An instant to the second, in UTC.
+/// Writes an instant to the second, in UTC.
 pub fn show_instant(time: Timestamp) -> String {
     format!("{time:.0}")
 }
 
-/// Zero if `later` is in fact earlier, as it can be by another machine's clock.
+/// The result is zero if `later` is in fact earlier, as it can be by another machine's clock.
 pub fn elapsed(earlier: Timestamp, later: Timestamp) -> Duration {
     later.duration_since(earlier).try_into().unwrap_or_default()
 }
@@ -122,7 +123,7 @@ impl Clock {
             .map_err(|_| format!("{duration:#} is too long"))
     }
 
-    /// A date with an optional time and zone, `now`, or a duration that means so long ago.
+    /// Reads a date with an optional time and zone, `now`, or a duration that means so long ago.
     pub fn parse_instant(&self, text: &str) -> Result<Timestamp, String> {
         let text = text.trim();
         if text.eq_ignore_ascii_case("now") {

@@ -96,7 +96,7 @@ impl Report for LagReport<'_> {
                 only.group.id
             )));
         }
-        notes.extend(ageless(self.backlog, self.groups));
+        notes.extend(time_lag_warnings(self.backlog, self.groups));
         notes.extend(notes::of_snapshot(self.snapshot, self.groups));
         notes
     }
@@ -106,7 +106,8 @@ impl Report for LagReport<'_> {
     }
 }
 
-pub(super) const POSITION_HEADERS: &[&str] = &[
+/// The columns that `push_position` fills.
+const POSITION_HEADERS: &[&str] = &[
     "CURRENT-OFFSET",
     "LOG-END-OFFSET",
     "LAG",
@@ -122,7 +123,7 @@ pub(super) fn push_position(table: &mut Table, row: &LagRow) {
 }
 
 /// Says why a time lag is unknown, unless the row's status already does.
-pub(super) fn ageless(backlog: Option<&Backlog>, groups: &[GroupLag]) -> Vec<Note> {
+pub(super) fn time_lag_warnings(backlog: Option<&Backlog>, groups: &[GroupLag]) -> Vec<Note> {
     let Some(backlog) = backlog else {
         return Vec::new();
     };

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::json::{self, Seconds};
-use super::lag::{SummaryJson, ageless, total_line};
+use super::lag::{SummaryJson, time_lag_warnings, total_line};
 use super::notes::{self, Note};
 use super::table::{Table, Tone, push};
 use super::total;
@@ -198,7 +198,7 @@ impl Report for RollupReport<'_> {
     fn notes(&self) -> Vec<Note> {
         [
             notes::of_states(self.snapshot),
-            ageless(self.backlog, self.groups),
+            time_lag_warnings(self.backlog, self.groups),
             notes::of_snapshot(self.snapshot, self.groups),
         ]
         .concat()

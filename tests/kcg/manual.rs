@@ -16,7 +16,7 @@ fn in_project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// kcg itself, and then each subcommand.
+/// The definition of kcg itself, and then that of each subcommand.
 fn commands() -> Vec<clap::Command> {
     let mut root = kcg::cli::definition().disable_help_subcommand(true);
     root.build();
@@ -84,9 +84,9 @@ fn man_pages_match_the_definitions() {
     if std::env::var_os("UPDATE_MAN").is_some() {
         let _ = fs::remove_dir_all(&directory);
         fs::create_dir(&directory).unwrap();
-        generated
-            .iter()
-            .for_each(|(file, page)| fs::write(directory.join(file), page).unwrap());
+        for (file, page) in &generated {
+            fs::write(directory.join(file), page).unwrap();
+        }
     }
     let read = |file: fs::DirEntry| {
         (
@@ -194,7 +194,7 @@ fn every_example_runs_on_the_demo_cluster() {
                     .json();
                 line = line.replace(EXAMPLE_JOURNAL_ID, change["undo_id"].as_str().unwrap());
             }
-            // Left to itself, it never ends.
+            // Without --count, `watch` never ends.
             if line.starts_with("kcg watch") && !line.contains("--count") {
                 line = line.replacen("kcg watch", "kcg watch --count 1", 1);
             }

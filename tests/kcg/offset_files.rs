@@ -161,6 +161,13 @@ fn rows_of_other_groups_are_counted_and_named() {
 fn a_huge_wrong_file_is_refused_quickly() {
     let case = Case::shared().with_orders();
     let import = "reset-offsets @worker --from-file huge.csv --execute";
+    let unknown: String = (0..100_000).map(|n| format!("@t{n},0,1\n")).collect();
+    case.write("huge.csv", &unknown);
+    // The time is mostly the broker's. A client that is slower than linear runs into the timeout.
+    case.run(import)
+        .exits(4)
+        .says("on topic '@t0': the topic does not exist");
+
     // The limit on data is in KiB. Reading the commas as fields would take fifty times their size.
     case.write("huge.csv", &",".repeat(60_000_000));
     case.shell(&format!("ulimit -d 250000; kcg {import}"))

@@ -3,16 +3,18 @@
 mod columns;
 mod lines;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 
 use crate::model::change::reset::{GivenOffsets, Offsets};
-use crate::model::cluster::names::{GroupId, Offset, TopicPartition};
+use crate::model::cluster::names::{GroupId, Offset, Topic, TopicPartition};
 use columns::{Columns, Row, SHAPES};
 use lines::{Line, Lines, Separator};
 
 /// How many lines are looked at to tell what kind of file it is.
 const SAMPLE_LINES: usize = 1000;
+/// A file with more is some other data, and a broker should not be asked about each of its names.
+const MAX_TOPICS: usize = 100_000;
 
 /// Reads the file as it was exported, or as a spreadsheet, an editor or another tool saved it.
 /// An error names the line.
@@ -33,6 +35,7 @@ struct Entry {
 
 fn read_rows(text: &str) -> Result<GivenOffsets, String> {
     let mut columns = None;
+    let mut topics = HashSet::<Topic>::new();
     let mut groups = BTreeMap::<Option<GroupId>, BTreeMap<TopicPartition, Entry>>::new();
     for line in Lines::new(text, find_separator(text)) {
         let line = line?;
@@ -51,7 +54,21 @@ fn read_rows(text: &str) -> Result<GivenOffsets, String> {
             Some(columns) => columns,
             None => *columns.insert(Columns::counted_in(&line).map_err(at_line)?),
         };
-        let Row { group, tp, offset } = columns.read(&line).map_err(at_line)?;
+        let Row {
+            group,
+            mut tp,
+            offset,
+        } = columns.read(&line).map_err(at_line)?;
+        // The rows of a topic share one copy of its name.
+        match topics.get(&tp.topic) {
+            Some(known) => tp.topic = known.clone(),
+            None if topics.len() < MAX_TOPICS => _ = topics.insert(tp.topic.clone()),
+            None => {
+                return Err(at_line(
+                    "the file is over the limit of 100,000 topics".into(),
+                ));
+            }
+        }
         let entry = Entry {
             offset,
             line_number: line.number,

@@ -24,14 +24,14 @@ pub fn change(view: &ChangeView) -> Page {
         Change::DeleteOffsets => delete_offsets(&mut page, view.report),
         Change::Reset(_) | Change::Undo { .. } => reset(&mut page, view.report),
     }
-    view.report
-        .gaps
-        .iter()
-        .for_each(|gap| page.fail(&gap.to_string()));
+    for gap in &view.report.gaps {
+        page.fail(&gap.to_string());
+    }
     page.notes.extend(view.summary());
     page
 }
 
+/// A partition as Java's `TopicPartition` prints itself.
 fn dashed(tp: &TopicPartition) -> String {
     format!("{}-{}", tp.topic, tp.partition)
 }
@@ -40,6 +40,7 @@ fn reset(page: &mut Page, report: &ChangeReport) {
     for failure @ GroupError { group, kind } in &report.failures {
         match kind {
             GroupErrorKind::Active(activity) => {
+                // A simple group that is committing has no state of its own to show.
                 let state = if let Activity::Joined { state, .. } = activity {
                     *state
                 } else {
@@ -94,10 +95,8 @@ fn remark(page: &mut Page, step: &Step) {
     let Some(remark) = step.remark else { return };
     let TopicPartition { topic, partition } = &step.tp;
     let clamped = |asked, beyond| {
-        let (tp, new) = (
-            dashed(&step.tp),
-            step.new_offset().map_or(asked, |offset| offset.0),
-        );
+        let tp = dashed(&step.tp);
+        let new = step.new_offset().map_or(asked, |offset| offset.0);
         format!(
             "New offset ({asked}) is {beyond} offset for topic partition {tp}. Value will be set to {new}"
         )
@@ -153,17 +152,18 @@ fn delete(page: &mut Page, report: &ChangeReport) {
             "* Group '{group}' could not be deleted due to: {reason}"
         ));
     }
-    match (report.attempted_writes(), failed.is_empty()) {
-        (true, true) => page.line(format!(
+    if report.attempted_writes() && failed.is_empty() {
+        page.line(format!(
             "Deletion of requested consumer groups ({deleted}) was successful."
-        )),
-        _ if deleted.is_empty() => {}
-        (true, false) => page.paragraph(format!(
+        ));
+    } else if report.attempted_writes() && !deleted.is_empty() {
+        page.paragraph(format!(
             "These consumer groups were deleted successfully: {deleted}"
-        )),
-        (false, _) => page.line(format!(
+        ));
+    } else if !deleted.is_empty() {
+        page.line(format!(
             "Dry run: these consumer groups would be deleted: {deleted}"
-        )),
+        ));
     }
 }
 
@@ -189,15 +189,11 @@ fn delete_offsets(page: &mut Page, report: &ChangeReport) {
         }
         let mut table = JavaTable::new(vec![TOPIC, PARTITION, Column::fixed("STATUS", 15)]);
         for step in &plan.steps {
-            let fine = if report.attempted_writes() {
-                "Successful"
-            } else {
-                "Planned"
+            let status = match step.outcome.error() {
+                Some(error) => format!("Error: {error}"),
+                None if report.attempted_writes() => "Successful".into(),
+                None => "Planned".into(),
             };
-            let status = step
-                .outcome
-                .error()
-                .map_or(fine.into(), |error| format!("Error: {error}"));
             push!(table; &step.tp.topic, step.tp.partition, status);
         }
         page.table(table);

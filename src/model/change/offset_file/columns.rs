@@ -78,7 +78,7 @@ impl Columns {
             [group, topic, partition, offset] => Ok(columns(Some(group), topic, partition, offset)),
             [_, second] if is_number(second) => Err(format!("the offset is missing; {SHAPES}")),
             _ => Err(format!(
-                "it has {}; {SHAPES}",
+                "it has {}; {SHAPES}, and a line that starts with '# ' is a comment",
                 counted(filled.len(), "value")
             )),
         }

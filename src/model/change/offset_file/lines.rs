@@ -66,7 +66,7 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// Moves past so many bytes, and returns them.
+    /// Moves past that many bytes, counting their line ends, and returns them.
     fn advance(&mut self, length: usize) -> &'a str {
         let (passed, rest) = self.rest.split_at(length);
         for (index, line_end) in passed.match_indices(['\r', '\n']) {

@@ -207,6 +207,15 @@ fn an_endless_line_is_refused() {
     }
 }
 
+#[test]
+fn endless_topics_are_refused() {
+    let file: String = (0..=MAX_TOPICS).map(|n| format!("t{n},0,0\n")).collect();
+    assert_eq!(
+        parse(&file),
+        Err("line 100001: the file is over the limit of 100,000 topics".into())
+    );
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

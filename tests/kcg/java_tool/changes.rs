@@ -1,148 +1,12 @@
-//! The real kafka-consumer-groups.sh and kcg, given the same command lines on the same cluster.
+//! Resets, deletions, offset files, and commands on every group of a cluster.
 
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use lab::{Kafka, Protocol, Release, Spec, wait_until};
+use lab::{Kafka, Spec};
 
-use crate::support::{Case, Run};
-
-impl Case<'_> {
-    fn java_line(&self, line: &str) -> String {
-        format!("--bootstrap-server {} {line}", self.kafka.bootstrap())
-    }
-
-    fn java(&self, line: &str) -> Run {
-        let tool = Release::newest().consumer_groups_tool(&["-XX:TieredStopAtLevel=1"]);
-        self.finish(&mut self.prepare(tool, &self.java_line(line)))
-    }
-
-    /// Runs each tool from the state that `arrange` makes. Both must print the same bytes,
-    /// and leave the same `state` behind.
-    #[track_caller]
-    fn compare<S: PartialEq + std::fmt::Debug>(
-        &self,
-        line: &str,
-        code: i32,
-        arrange: impl Fn(),
-        state: impl Fn() -> S,
-    ) -> S {
-        arrange();
-        let (java, left_by_java) = (self.java(line), state());
-        arrange();
-        let (kcg, left_by_kcg) = (self.run(&self.java_line(line)).exits(code), state());
-        assert_eq!(
-            comparable(&kcg),
-            comparable(&java),
-            "{line}\n{java:#?}\n{kcg:#?}"
-        );
-        assert_eq!(left_by_kcg, left_by_java, "{line}");
-        let is_notice = |line: &&str| {
-            line.starts_with("Consumer group") || line.starts_with("Warning: Consumer group")
-        };
-        for notice in java.stderr.lines().filter(is_notice) {
-            assert!(
-                kcg.stderr.contains(&format!("\n{notice}\n")),
-                "{line}: {notice:?} in {kcg:#?}"
-            );
-        }
-        left_by_kcg
-    }
-
-    #[track_caller]
-    fn compare_read(&self, line: &str, code: i32) {
-        self.compare(line, code, || {}, || {});
-    }
-}
-
-/// Each paragraph of stdout, byte for byte, but with what the Java tool prints in hash order sorted:
-/// the rows, and the quoted names in a sentence.
-fn comparable(run: &Run) -> Vec<Vec<String>> {
-    let sort_names = |line: &str| {
-        let (Some(start), Some(end)) = (line.find('\''), line.rfind('\'')) else {
-            return line.to_owned();
-        };
-        let mut names: Vec<_> = line[start..=end].split(", ").collect();
-        names.sort();
-        [&line[..start], &names.join(", "), &line[end + 1..]].concat()
-    };
-    let paragraph = |text: &str| {
-        let mut lines: Vec<_> = text.split('\n').map(sort_names).collect();
-        lines.sort();
-        lines
-    };
-    run.stdout.split("\n\n").map(paragraph).collect()
-}
-
-#[test]
-fn describe_agrees_on_live_groups() {
-    let case = Case::shared().with_orders();
-    // The Java tool lists this topic before `@orders` in an assignment.
-    case.topic("@orders-audit", &[5]);
-    case.topic("@retired", &[5]);
-    let orders = case.name("@orders");
-    let audit = case.name("@orders-audit");
-    let mut consumers = Vec::new();
-    let mut groups = String::new();
-    for &protocol in case.kafka.protocols() {
-        let group = case.name(&format!("@{}", protocol.name()));
-        groups += &format!(" --group={group}");
-        case.kafka.commit(&group, &orders, &[90, 200]);
-        case.kafka
-            .commit_annotated(&group, &case.name("@retired"), 0, 50, b"");
-        let assignor = match protocol {
-            Protocol::Classic => ("partition.assignment.strategy", "roundrobin"),
-            Protocol::Consumer => ("group.remote.assignor", "range"),
-        };
-        for pod in ["a", "b", "c", "d", "e"] {
-            let identity = if protocol == Protocol::Classic {
-                "group.instance.id"
-            } else {
-                "client.id"
-            };
-            consumers.push(case.kafka.consumer(
-                protocol,
-                &group,
-                &[&orders, &audit],
-                &[assignor, (identity, pod)],
-            ));
-        }
-        wait_until("five members", || {
-            case.run(&format!("state {group}")).exits(0).rows()[1].ends_with("Stable 5")
-        });
-    }
-    for view in ["", "--offsets --verbose", "--members", "--state"] {
-        case.compare_read(&format!("--describe {groups} {view}"), 0);
-    }
-}
-
-#[test]
-fn describe_agrees_on_idle_and_missing_groups() {
-    let case = Case::shared().with_orders();
-    case.commit("@simple", "@orders", &[1]);
-    case.kafka
-        .join(&case.name("@bare"), &case.name("@orders"), &[])
-        .leave();
-    for view in ["", "--members", "--state"] {
-        case.compare_read(
-            &format!(
-                "--describe --group @worker --group @simple --group @bare {view} --timeout 20000"
-            ),
-            0,
-        );
-        case.run(&format!("--describe --group @missing {view}"))
-            .exits(4)
-            .prints("Group @missing not found.");
-    }
-    // An older broker makes the Java tool choose an older phrase.
-    if !case.kafka.release().is_3x() {
-        case.compare_read("--describe --group @missing", 4);
-    }
-    case.run("--describe --group @missing --group @worker")
-        .exits(6)
-        .prints("800")
-        .prints("Group @missing not found.");
-}
+use super::comparable;
+use crate::support::Case;
 
 #[test]
 fn resets_agree() {
@@ -269,7 +133,8 @@ fn resets_agree_on_active_and_missing_groups() {
 #[test]
 fn what_either_tool_exports_the_other_imports() {
     let case = Case::shared().with_orders();
-    let (long, odd) = ("@a-topic-name-longer-than-24-chars", "@my group,\"x\"");
+    let long = "@a-topic-name-longer-than-24-chars";
+    let odd = "@my group,\"x\"";
     case.topic(long, &[9]);
     case.idle_group(odd, long, &[2]);
     let state = || (case.offsets("@worker", "@orders"), case.offsets(odd, long));
@@ -277,16 +142,15 @@ fn what_either_tool_exports_the_other_imports() {
         case.commit("@worker", "@orders", &[5, 5, 5]);
         case.commit(odd, long, &[5]);
     };
-    let (one, both) = (
-        "--group @worker",
-        &*format!("--group @worker --group '{odd}'"),
-    );
+    let one = "--group @worker";
+    let both = &*format!("--group @worker --group '{odd}'");
     for (exported, imported, expected) in [(one, one, 5), (both, both, 2), (both, one, 5)] {
         case.commit("@worker", "@orders", &[90, 200, 100]);
         case.commit(odd, long, &[2]);
         let export =
             format!("--reset-offsets {exported} --all-topics --to-current --dry-run --export");
-        let (by_java, by_kcg) = (case.java(&export), case.run(&export).exits(0));
+        let by_java = case.java(&export);
+        let by_kcg = case.run(&export).exits(0);
         assert_eq!(comparable(&by_kcg), comparable(&by_java));
         case.write("java.csv", &by_java.stdout);
         case.write("kcg.csv", &by_kcg.stdout);
@@ -317,9 +181,9 @@ fn deletions_agree() {
         .kafka
         .join(&case.name("@live"), &case.name("@orders"), &[0]);
     let arrange = || {
-        ["@worker", "@other"]
-            .into_iter()
-            .for_each(|group| case.idle_group(group, "@orders", &[90, 200, 100]))
+        for group in ["@worker", "@other"] {
+            case.idle_group(group, "@orders", &[90, 200, 100]);
+        }
     };
     let state = || {
         BTreeMap::from(["@worker", "@other", "@live"].map(|group| {
@@ -415,88 +279,6 @@ fn commands_on_a_whole_cluster_agree() {
     );
     let deleted = case.compare("--delete --all-groups", 6, arrange, state);
     assert_eq!(deleted.map(|(exists, _)| exists), [false, false, true]);
-}
-
-#[test]
-fn offline_actions_agree() {
-    let case = Case::shared();
-    case.compare_read("--validate-regex 'orders-.*'", 0);
-    let invalid = "The regular expression `[a` is invalid: ";
-    case.java("--validate-regex '[a'").prints(invalid);
-    case.run("--validate-regex '[a'").exits(1).prints(invalid);
-}
-
-#[test]
-fn a_link_with_the_java_tools_name_runs_a_runbook() {
-    let case = Case::shared().with_orders();
-    let runbook = format!(
-        "set -e; ln -s \"$(command -v kcg)\" kafka-consumer-groups.sh; tool='./kafka-consumer-groups.sh --bootstrap-server {}'
-        $tool --version
-        $tool --describe --group @worker | awk '$1 == \"@worker\" {{ sum += $6 }} END {{ print \"lag\", sum }}'
-        $tool --describe --group @worker --members --verbose
-        $tool --group @worker --topic @orders --reset-offsets --to-earliest --dry-run
-        $tool --group @worker --topic @orders --reset-offsets --to-earliest --execute
-        $tool --delete --group @worker",
-        case.kafka.bootstrap()
-    );
-    case.shell(&runbook)
-        .exits(0)
-        .prints(env!("CARGO_PKG_VERSION"))
-        .prints("lag 810\n")
-        .prints("('@worker') was successful.");
-    assert!(!case.has_group("@worker"));
-}
-
-#[test]
-fn a_group_between_protocols_shows_all_its_members() {
-    let case = Case::with_kip_848().with_orders();
-    let join = |protocol: Protocol| {
-        case.kafka.consumer(
-            protocol,
-            &case.name("@worker"),
-            &[&case.name("@orders")],
-            &[("client.id", protocol.name())],
-        )
-    };
-    let _modern = join(Protocol::Consumer).owning(3);
-    let _classic = join(Protocol::Classic);
-    wait_until("two members", || {
-        case.run("state @worker").rows()[1].ends_with("Stable 2")
-    });
-    case.compare_read("--describe --group @worker --members", 0);
-}
-
-/// Each line packs several oddities, since starting Java takes seconds. The unit tests of the parser
-/// have them one by one.
-#[test]
-fn loose_command_lines_agree() {
-    let case = Case::shared().with_orders();
-    case.idle_group("-@dashed", "@orders", &[1]);
-    case.compare_read(
-        "stray -describe -describe=yes -group -@dashed -group=@worker '' --all-topics \
-         --to-latest --to-offset 1 --dry-run --execute -- --members",
-        0,
-    );
-
-    let arrange = || case.commit("@worker", "@orders", &[90, 200, 100]);
-    let state = || case.offsets("@worker", "@orders");
-    let reset = "-reset-offsets -group @worker -topic @orders:0,1, -execute -execute=true '' \
-                 -to-datetime '2020-1-2T 3:4:5.000' -timeout +20000";
-    assert_eq!(case.compare(reset, 0, arrange, state), [0, 0, 100]);
-
-    let (_, port) = case.kafka.bootstrap().rsplit_once(':').unwrap();
-    let without_host = format!("-bootstrap-server :{port} -describe -group @worker");
-    let tool = Release::newest().consumer_groups_tool(&["-XX:TieredStopAtLevel=1"]);
-    let java = case.finish(&mut case.prepare(tool, &without_host));
-    let kcg = case.run(&without_host).exits(0);
-    assert_eq!(comparable(&kcg), comparable(&java));
-
-    case.run("--describe --group @worker @other")
-        .exits(0)
-        .says("Warning: a word after --group belongs to no flag, and is ignored");
-    case.run("--reset-offsets --group @worker --all-topics --to-latest --execute=false")
-        .fails_with(2, "the value of --execute has no meaning");
-    assert_eq!(state(), [0, 0, 100]);
 }
 
 #[test]
