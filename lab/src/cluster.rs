@@ -1,10 +1,10 @@
-//! Starts, breaks and restarts a KRaft cluster.
+//! Starts, breaks and restarts a cluster.
 
 use std::collections::{BTreeMap, HashSet};
 use std::io::{BufRead, BufReader};
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
-use std::process::Child;
+use std::process::{Child, Command};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
@@ -12,6 +12,11 @@ use crate::java::{Release, send_signal, supervised, watchdog};
 use crate::{proxy, wait_until};
 
 const PLAIN: &str = "PLAIN";
+const JVM_FLAGS: [&str; 3] = [
+    "-Xmx2g",
+    "-XX:+UseSerialGC",
+    "-Dorg.slf4j.simpleLogger.log.kafka.authorizer.logger=info",
+];
 
 pub struct Spec {
     pub release: Release,
@@ -72,6 +77,7 @@ pub struct Kafka {
     directory: PathBuf,
     jvm_flags: Vec<String>,
     brokers: Vec<Broker>,
+    zookeeper: Option<Process>,
     directory_remover: Child,
 }
 
@@ -84,6 +90,20 @@ struct Broker {
 struct Process {
     id: u32,
     watchdog: Child,
+}
+
+impl Process {
+    fn start(program: &Command, log: &Path) -> Self {
+        let mut watchdog = supervised(program, log);
+        let mut id = String::new();
+        BufReader::new(watchdog.stdout.take().unwrap())
+            .read_line(&mut id)
+            .unwrap();
+        Self {
+            id: id.trim().parse().unwrap(),
+            watchdog,
+        }
+    }
 }
 
 impl Drop for Process {
@@ -117,14 +137,15 @@ impl Kafka {
             release: spec.release.clone(),
             directory_remover: watchdog(remove).arg(&directory).spawn().unwrap(),
             directory,
-            jvm_flags: [
-                &["-Xmx2g".into(), "-XX:+UseSerialGC".into()],
-                &*spec.jvm_flags,
-            ]
-            .concat(),
+            jvm_flags: [&JVM_FLAGS.map(String::from), &*spec.jvm_flags].concat(),
             brokers: Vec::new(),
+            zookeeper: None,
         };
-        let controller = format!("127.0.0.1:{}", free_port());
+        let controller_port = free_port();
+        let controller = format!("127.0.0.1:{controller_port}");
+        if spec.release.needs_zookeeper() {
+            kafka.zookeeper = Some(kafka.start_zookeeper(controller_port));
+        }
         kafka.brokers = (0..spec.brokers)
             .map(|id| kafka.configure(id, &controller, &spec))
             .collect();
@@ -132,7 +153,9 @@ impl Kafka {
             for id in 0..spec.brokers {
                 let (kafka, spec) = (&kafka, &spec);
                 threads.spawn(move || {
-                    kafka.format(id, spec);
+                    if kafka.zookeeper.is_none() {
+                        kafka.format(id, spec);
+                    }
                     kafka.restart(id);
                 });
             }
@@ -163,17 +186,26 @@ impl Kafka {
             let unreachable = matches!(listener.advertised, Advertised::ClosedPort);
             addresses.insert(name, if unreachable { own } else { public });
         }
-        if id == 0 {
-            bound.push(format!("CONTROLLER://{controller}"));
-        }
+        let metadata_store = if self.zookeeper.is_some() {
+            format!(
+                "broker.id={id}\nzookeeper.connect={controller}\n\
+                 authorizer.class.name=kafka.security.authorizer.AclAuthorizer"
+            )
+        } else {
+            let mut roles = "broker";
+            if id == 0 {
+                roles = "broker,controller";
+                bound.push(format!("CONTROLLER://{controller}"));
+            }
+            format!(
+                "node.id={id}\nprocess.roles={roles}\ncontroller.quorum.voters=0@{controller}\n\
+                 controller.listener.names=CONTROLLER\n\
+                 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer"
+            )
+        };
         let settings = [
             include_str!("../broker.properties").to_owned(),
-            format!("node.id={id}"),
-            format!(
-                "process.roles=broker{}",
-                if id == 0 { ",controller" } else { "" }
-            ),
-            format!("controller.quorum.voters=0@{controller}"),
+            metadata_store,
             format!("listeners={}", bound.join(",")),
             format!("advertised.listeners={}", advertised.join(",")),
             format!("listener.security.protocol.map={}", protocols.join(",")),
@@ -186,6 +218,24 @@ impl Kafka {
             addresses,
             process: Mutex::default(),
         }
+    }
+
+    fn start_zookeeper(&self, port: u16) -> Process {
+        let settings = format!(
+            "clientPortAddress=127.0.0.1\nclientPort={port}\nadmin.enableServer=false\nforceSync=no\ndataDir={}",
+            self.directory.join("zookeeper").display()
+        );
+        let file = self.directory.join("zookeeper.properties");
+        std::fs::write(&file, settings).unwrap();
+        let mut java = self.release.command(
+            &self.jvm_flags,
+            "org.apache.zookeeper.server.ZooKeeperServerMain",
+        );
+        let zookeeper = Process::start(java.arg(file), &self.directory.join("zookeeper.log"));
+        wait_until("ZooKeeper to listen", || {
+            TcpStream::connect(("127.0.0.1", port)).is_ok()
+        });
+        zookeeper
     }
 
     fn format(&self, id: usize, spec: &Spec) {
@@ -242,14 +292,8 @@ impl Kafka {
     pub fn restart(&self, broker: usize) {
         let mut java = self.release.command(&self.jvm_flags, "kafka.Kafka");
         let log = self.file(broker, "log");
-        let mut watchdog = supervised(java.arg(self.file(broker, "properties")), &log);
-        let id = BufReader::new(watchdog.stdout.take().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap();
-        let id = id.parse().unwrap();
-        *self.brokers[broker].process.lock().unwrap() = Some(Process { id, watchdog });
+        let process = Process::start(java.arg(self.file(broker, "properties")), &log);
+        *self.brokers[broker].process.lock().unwrap() = Some(process);
         wait_until("a broker to listen", || {
             let log = || std::fs::read_to_string(&log).unwrap();
             assert!(
@@ -260,6 +304,12 @@ impl Kafka {
             TcpStream::connect(self.broker_address(broker)).is_ok()
         });
         wait_until("a broker to join", || self.live_brokers().contains(&broker));
+    }
+
+    /// All that the brokers have logged, one after the other.
+    pub(crate) fn logs(&self) -> String {
+        let log = |broker| std::fs::read_to_string(self.file(broker, "log")).unwrap();
+        (0..self.brokers.len()).map(log).collect()
     }
 
     pub fn is_running(&self, broker: usize) -> bool {
@@ -293,6 +343,7 @@ impl Kafka {
 impl Drop for Kafka {
     fn drop(&mut self) {
         self.brokers.clear();
+        self.zookeeper = None;
         drop(self.directory_remover.stdin.take());
     }
 }

@@ -188,6 +188,22 @@ impl Kafka {
         topic: &str,
         partitions: &[i32],
     ) -> PassiveMember<'_> {
+        let owned = TopicPartition::default()
+            .with_topic(text(topic))
+            .with_partitions(partitions.to_vec());
+        let assignment =
+            ConsumerProtocolAssignment::default().with_assigned_partitions(vec![owned]);
+        self.join_with_assignment(protocol_type, group, topic, embed(&assignment))
+    }
+
+    /// The broker stores the assignment's bytes without looking at them.
+    pub fn join_with_assignment(
+        &self,
+        protocol_type: &str,
+        group: &str,
+        topic: &str,
+        assignment: Bytes,
+    ) -> PassiveMember<'_> {
         let subscription = ConsumerProtocolSubscription::default().with_topics(vec![text(topic)]);
         let range = JoinGroupRequestProtocol::default()
             .with_name(text("range"))
@@ -200,14 +216,9 @@ impl Kafka {
             .with_protocols(vec![range]);
         let joined = self.ask_coordinator(group, &join, 3, |reply| reply.error_code);
 
-        let owned = TopicPartition::default()
-            .with_topic(text(topic))
-            .with_partitions(partitions.to_vec());
         let assignment = SyncGroupRequestAssignment::default()
             .with_member_id(joined.member_id.clone())
-            .with_assignment(embed(
-                &ConsumerProtocolAssignment::default().with_assigned_partitions(vec![owned]),
-            ));
+            .with_assignment(assignment);
         let sync = SyncGroupRequest::default()
             .with_group_id(text(group))
             .with_generation_id(joined.generation_id)

@@ -26,6 +26,15 @@ impl Release {
         Self::of(DEFAULT_VERSION)
     }
 
+    /// The oldest release that kcg is tested on.
+    pub fn oldest() -> Self {
+        Self::of("2.8.2")
+    }
+
+    pub(crate) fn needs_zookeeper(&self) -> bool {
+        self.version.starts_with("2.")
+    }
+
     fn of(version: &str) -> Self {
         static DOWNLOADING: Mutex<()> = Mutex::new(());
         let _one_at_a_time = DOWNLOADING.lock().unwrap();

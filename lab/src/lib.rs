@@ -3,6 +3,8 @@
 //! The tests, the demo and the benchmark all start their clusters here. Everything panics on
 //! failure, since none of them can go on without its cluster.
 
+mod acls;
+mod batches;
 mod cluster;
 mod consumer;
 mod demo;
@@ -15,11 +17,12 @@ mod wire;
 
 use std::time::{Duration, Instant};
 
+pub use acls::Denied;
 pub use cluster::{Advertised, Kafka, Listener, Spec, free_port};
 pub use consumer::{LiveConsumer, Protocol};
 pub use groups::{PassiveMember, StoredCommit};
 pub use java::{Release, send_signal, supervised};
-pub use topics::{Denied, TopicSpec, send};
+pub use topics::{TopicSpec, send};
 pub use traffic::{BaseRecord, Header, OwnedHeaders, Traffic, Transactor};
 
 /// Polls until `probe` yields a value, and panics after a minute.

@@ -1,18 +1,21 @@
-//! Topics, their records and who may use them.
+//! Topics, their leaders and their records.
 
 use std::time::Duration;
 
-use kafka_protocol::messages::create_acls_request::AclCreation;
+use kafka_protocol::messages::alter_partition_reassignments_request::{
+    ReassignablePartition, ReassignableTopic,
+};
 use kafka_protocol::messages::create_topics_request::{
     CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig,
 };
 use kafka_protocol::messages::delete_records_request::{
     DeleteRecordsPartition, DeleteRecordsTopic,
 };
+use kafka_protocol::messages::elect_leaders_request::TopicPartitions;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use kafka_protocol::messages::{
-    BrokerId, CreateAclsRequest, CreateTopicsRequest, DeleteRecordsRequest, DeleteTopicsRequest,
-    DescribeAclsRequest, ListOffsetsRequest,
+    AlterPartitionReassignmentsRequest, BrokerId, CreateTopicsRequest, DeleteRecordsRequest,
+    DeleteTopicsRequest, ElectLeadersRequest, ListOffsetsRequest,
 };
 use rdkafka::ClientConfig;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
@@ -25,15 +28,6 @@ pub struct TopicSpec<'a> {
     /// The brokers that hold each partition, the preferred leader first.
     pub replicas: Vec<Vec<usize>>,
     pub settings: &'a [(&'a str, &'a str)],
-}
-
-/// What an ACL takes away from every user.
-#[derive(Clone, Copy)]
-pub enum Denied {
-    TopicRead,
-    TopicAll,
-    GroupRead,
-    GroupAll,
 }
 
 impl Kafka {
@@ -76,7 +70,14 @@ impl Kafka {
         let request = CreateTopicsRequest::default()
             .with_topics(vec![topic])
             .with_timeout_ms(50_000);
-        let created = &self.ask(0, &request, 4).topics[0];
+        // Under ZooKeeper, brokers do not forward this request to the controller.
+        let mut broker = 0;
+        if self.release().needs_zookeeper() {
+            broker = wait_for("a controller", || {
+                self.metadata(None)?.controller_id.0.try_into().ok()
+            });
+        }
+        let created = &self.ask(broker, &request, 4).topics[0];
         assert_eq!(
             created.error_code, 0,
             "creating {name}: {:?}",
@@ -206,49 +207,35 @@ impl Kafka {
         });
     }
 
-    pub fn deny(&self, denied: Denied, name: &str) {
-        const ANY: i8 = 1;
-        const TOPIC: i8 = 2;
-        const GROUP: i8 = 3;
-        const LITERAL: i8 = 3;
-        const ALL: i8 = 2;
-        const READ: i8 = 3;
-        const DENY: i8 = 2;
-        const ALLOW: i8 = 3;
-        let (resource, operation) = match denied {
-            Denied::TopicRead => (TOPIC, READ),
-            Denied::TopicAll => (TOPIC, ALL),
-            Denied::GroupRead => (GROUP, READ),
-            Denied::GroupAll => (GROUP, ALL),
-        };
-        let acl = |operation, permission| {
-            AclCreation::default()
-                .with_resource_type(resource)
-                .with_resource_name(text(name))
-                .with_resource_pattern_type(LITERAL)
-                .with_principal(text("User:*"))
-                .with_host(text("*"))
-                .with_operation(operation)
-                .with_permission_type(permission)
-        };
-        // The first ACL on a resource ends the default of allowing everything.
-        let request = CreateAclsRequest::default()
-            .with_creations(vec![acl(ALL, ALLOW), acl(operation, DENY)]);
-        assert!(
-            self.ask(0, &request, 1)
-                .results
-                .iter()
-                .all(|result| result.error_code == 0)
-        );
-        let denials = DescribeAclsRequest::default()
-            .with_resource_type_filter(resource)
-            .with_resource_name_filter(Some(text(name)))
-            .with_principal_filter(None)
-            .with_host_filter(None)
-            .with_operation(ANY)
-            .with_permission_type(DENY);
-        wait_until("an ACL to apply", || {
-            !self.ask(0, &denials, 1).resources.is_empty()
+    /// Makes the partition's second replica its preferred leader, and waits until that leads.
+    pub fn elect_next_replica(&self, topic: &str, partition: i32) {
+        let partitions = self
+            .metadata(Some(topic))
+            .unwrap()
+            .topics
+            .remove(0)
+            .partitions;
+        let found = partitions
+            .into_iter()
+            .find(|found| found.partition_index == partition);
+        let mut replicas = found.unwrap().replica_nodes;
+        replicas.rotate_left(1);
+        let next = replicas[0].0 as usize;
+        let reordered = ReassignablePartition::default()
+            .with_partition_index(partition)
+            .with_replicas(Some(replicas));
+        let reordered = ReassignableTopic::default()
+            .with_name(text(topic))
+            .with_partitions(vec![reordered]);
+        let reassign = AlterPartitionReassignmentsRequest::default().with_topics(vec![reordered]);
+        assert_eq!(self.ask(0, &reassign, 0).error_code, 0);
+        let elected = TopicPartitions::default()
+            .with_topic(text(topic))
+            .with_partitions(vec![partition]);
+        let elect = ElectLeadersRequest::default().with_topic_partitions(Some(vec![elected]));
+        wait_until("an election", || {
+            self.ask(0, &elect, 1);
+            self.leader(topic, partition) == Some(next)
         });
     }
 }

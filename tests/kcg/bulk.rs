@@ -74,8 +74,9 @@ fn many_groups_are_deleted_and_restored_in_a_few_requests_on_one_connection() {
                 .matches(&format!("Sent {request}Request"))
                 .count()
         };
-        // One description is the guard's, and the other verifies the deletion.
-        assert_eq!([sent("DescribeGroups"), sent("DeleteGroups")], [2, 1]);
+        // The guard describes the groups, twice if it watches them, and so does the read-back.
+        assert!((2..=3).contains(&sent("DescribeGroups")), "{run:?}");
+        assert_eq!(sent("DeleteGroups"), 1);
         // The other connection is to the bootstrap address.
         assert_eq!(sent("ApiVersion"), 2);
         let report = run.says(&format!("{GROUPS} groups deleted")).json();
@@ -129,21 +130,30 @@ fn a_group_that_a_consumer_joins_meanwhile_is_not_reported_deleted() {
 }
 
 #[test]
-fn spare_connections_stay_within_the_limit_on_open_files() {
+fn a_bulk_reset_finishes_on_the_connections_that_its_limits_allow() {
     let case = Case::shared().with_orders();
     let names = stage(&case);
     let close_inherited = r#"for file in {3..20}; do eval "exec $file>&-"; done"#;
-    // Each is enough for one client and the journal, but a second client could take the journal's share.
-    for limit in 16..20 {
+    // Thread stacks count as data, so with stacks of 1 GB each limit on data allows so many threads.
+    let threads = |count: usize| format!("-s 1000000 -d {count}500000");
+    let limits = [
+        "-n 16".into(),
+        "-n 19".into(),
+        "-v 400000".into(),
+        threads(4),
+        threads(6),
+    ];
+    for (offset, limit) in (10..).zip(limits) {
         let reset = format!(
-            "kcg reset-offsets --match '@bulk-*' -t @orders:0 --to-offset {limit} --execute"
+            "kcg reset-offsets --match '@bulk-*' -t @orders:0 --to-offset {offset} --execute"
         );
-        case.shell(&format!("{close_inherited}; ulimit -n {limit}; {reset}"))
+        case.shell(&format!("{close_inherited}; ulimit {limit}; {reset}"))
             .exits(0);
+        assert!(
+            names
+                .iter()
+                .all(|name| case.offsets(name, "@orders") == [offset]),
+            "{limit}"
+        );
     }
-    assert!(
-        names
-            .iter()
-            .all(|name| case.offsets(name, "@orders") == [19])
-    );
 }

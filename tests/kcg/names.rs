@@ -76,3 +76,39 @@ fn awkward_names_stay_whole_and_harmless() {
             .all(|name| case.offsets(name, "@orders") == [1])
     );
 }
+
+#[test]
+fn a_name_is_not_cut_at_a_nul() {
+    let case = Case::shared().with_orders();
+    case.idle_group("@worker\0x", "@orders", &[5]);
+    let _member = case
+        .kafka
+        .join(&case.name("@worker"), &case.name("@orders"), &[]);
+    assert_eq!(
+        case.run("list --match '@*' --no-header").exits(0).rows(),
+        ["@worker classic Stable", r"@worker\u{0}x classic Empty"]
+    );
+    case.run("delete-offsets --match @worker --topic @orders --execute")
+        .exits(3);
+    case.run("delete --match '@worker?x' --execute").exits(0);
+    assert!(!case.has_group("@worker\0x"));
+    assert_eq!(case.offsets("@worker", "@orders"), [90, 200, 100]);
+}
+
+#[test]
+fn the_empty_name_is_a_group_and_an_endless_one_is_refused_at_once() {
+    let case = Case::shared().with_orders();
+    case.commit("", "@orders", &[5]);
+    assert_eq!(
+        case.run("describe '' -o json").exits(0).json()["groups"][0]["lag"],
+        95
+    );
+    case.run("delete '' --settle 0s").exits(0);
+    assert!(!case.has_group(""));
+
+    for command in ["describe", "delete"] {
+        case.run(&format!("{command} {} --timeout 10m", "x".repeat(32_768)))
+            .fails_with(1, "longer than Kafka's limit of 32,767 bytes")
+            .within(20);
+    }
+}

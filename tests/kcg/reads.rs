@@ -430,3 +430,24 @@ fn describing_needs_no_read_permission() {
         .exits(0)
         .prints("Stable");
 }
+
+#[test]
+fn a_member_with_a_garbled_assignment_costs_only_its_ownership() {
+    let case = Case::shared().with_orders();
+    case.commit("@other", "@orders", &[1, 1000, 100]);
+    let (group, topic) = (case.name("@worker"), case.name("@orders"));
+    let member = case
+        .kafka
+        .join_with_assignment("consumer", &group, &topic, vec![1].into());
+    let run = case
+        .run("describe --match '@*'")
+        .exits(6)
+        .says("Warning: group '@worker'")
+        .says(&member.member_id);
+    assert_eq!(run.column("LAG"), ["99", "0", "0", "10", "800", "0"]);
+    assert_eq!(
+        case.run("members @worker").exits(6).column("#PARTITIONS"),
+        ["-"]
+    );
+    case.run("delete @worker").exits(3).says("1 member");
+}

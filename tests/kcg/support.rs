@@ -20,11 +20,14 @@ static SHARED: LazyLock<Kafka> = LazyLock::new(|| {
     let listeners = vec![
         Listener::delayed(DISTANT, ROUND_TRIP),
         Listener::delayed(GLACIAL, Duration::from_millis(1200)),
+        Listener::PRODUCTION,
     ];
-    Kafka::start(Spec {
+    let kafka = Kafka::start(Spec {
         listeners,
         ..Spec::default()
-    })
+    });
+    kafka.add_production_user(&["case"]);
+    kafka
 });
 
 /// One test's names and home directory.
@@ -132,6 +135,15 @@ impl<'a> Case<'a> {
 
     pub fn run(&self, line: &str) -> Run {
         self.finish(&mut self.command(line))
+    }
+
+    /// That user has Describe and Read on the names that begin with `@`, and nothing else.
+    pub fn run_as_production_user(&self, line: &str) -> Run {
+        let properties = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&properties, self.kafka.production_properties()).unwrap();
+        let mut kcg = self.command(line);
+        kcg.env_remove("KCG_BOOTSTRAP_SERVER");
+        self.finish(kcg.arg("--command-config").arg(properties.path()))
     }
 
     /// Runs a bash script that has kcg on its path.

@@ -1,6 +1,8 @@
 //! Brokers that die, freeze and restart.
 
+mod elections;
 mod lost_data;
+mod pause;
 mod reading;
 mod writing;
 
@@ -30,13 +32,17 @@ fn quick_to_notice() -> Vec<String> {
 /// `g0` to `g999` are at [`committed`].
 fn replicated() -> MutexGuard<'static, Kafka> {
     static CLUSTER: LazyLock<Mutex<Kafka>> = LazyLock::new(|| {
-        let listeners = vec![Listener::delayed(DISTANT, Duration::from_millis(300))];
+        let listeners = vec![
+            Listener::delayed(DISTANT, Duration::from_millis(300)),
+            Listener::PRODUCTION,
+        ];
         let kafka = Kafka::start(Spec {
             brokers: BROKERS,
             listeners,
             settings: quick_to_notice(),
             ..Spec::default()
         });
+        kafka.add_production_user(&["g", "t"]);
         let replicas = vec![vec![0, 1, 2], vec![1, 2, 0], vec![2, 0, 1]];
         kafka.create_topic(
             "t",

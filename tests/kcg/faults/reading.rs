@@ -55,7 +55,8 @@ fn a_read_follows_coordinators_and_leaders_to_their_new_brokers() {
     let group = group_on(&case, 1);
     kafka.kill(1);
     let (one, all) = std::thread::scope(|threads| {
-        let all = threads.spawn(|| case.run("describe --all-groups -o json --timeout 60s"));
+        let all = threads
+            .spawn(|| case.run_as_production_user("describe --all-groups -o json --timeout 60s"));
         (
             case.run(&format!("describe g{group} -o json --timeout 60s")),
             all.join().unwrap(),
