@@ -8,21 +8,19 @@ use kafka_protocol::messages::join_group_request::JoinGroupRequestProtocol;
 use kafka_protocol::messages::offset_commit_request::{
     OffsetCommitRequestPartition, OffsetCommitRequestTopic,
 };
-use kafka_protocol::messages::streams_group_heartbeat_request::{Subtopology, Topology};
 use kafka_protocol::messages::sync_group_request::SyncGroupRequestAssignment;
 use kafka_protocol::messages::{
     ConsumerProtocolAssignment, ConsumerProtocolSubscription, FindCoordinatorRequest,
     JoinGroupRequest, LeaveGroupRequest, ListGroupsRequest, OffsetCommitRequest,
-    OffsetFetchRequest, ShareGroupHeartbeatRequest, StreamsGroupHeartbeatRequest, SyncGroupRequest,
+    OffsetFetchRequest, SyncGroupRequest,
 };
-use kafka_protocol::protocol::{Encodable, Request, StrBytes};
+use kafka_protocol::protocol::{Encodable, Request};
 
 use crate::wire::{encode, exchange, text};
 use crate::{Kafka, wait_for};
 
 /// COORDINATOR_LOAD_IN_PROGRESS, COORDINATOR_NOT_AVAILABLE and NOT_COORDINATOR.
 const COORDINATOR_NOT_READY: std::ops::RangeInclusive<i16> = 14..=16;
-const LEAVING_EPOCH: i32 = -1;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StoredCommit {
@@ -58,7 +56,7 @@ impl Kafka {
         })
     }
 
-    fn ask_coordinator<R: Request>(
+    pub(crate) fn ask_coordinator<R: Request>(
         &self,
         group: &str,
         request: &R,
@@ -231,43 +229,6 @@ impl Kafka {
             member_id: joined.member_id.to_string(),
         }
     }
-
-    /// A share group (KIP-932) whose only member has left. Needs Kafka 4.2 or later.
-    pub fn idle_share_group(&self, group: &str, topic: &str) {
-        let heartbeat = ShareGroupHeartbeatRequest::default()
-            .with_group_id(text(group))
-            .with_member_id(member_uuid());
-        let join = heartbeat
-            .clone()
-            .with_subscribed_topic_names(Some(vec![text(topic)]));
-        for request in [join, heartbeat.with_member_epoch(LEAVING_EPOCH)] {
-            self.ask_coordinator(group, &request, 1, |reply| reply.error_code);
-        }
-    }
-
-    /// A streams group (KIP-1071) whose only member has left. Needs Kafka 4.2 or later.
-    pub fn idle_streams_group(&self, group: &str, topic: &str) {
-        let heartbeat = StreamsGroupHeartbeatRequest::default()
-            .with_group_id(text(group))
-            .with_member_id(member_uuid());
-        let source = Subtopology::default()
-            .with_subtopology_id(text("0"))
-            .with_source_topics(vec![text(topic)]);
-        let join = (heartbeat.clone())
-            .with_rebalance_timeout_ms(30_000)
-            .with_process_id(Some(member_uuid()))
-            .with_topology(Some(Topology::default().with_subtopologies(vec![source])))
-            .with_active_tasks(Some(Vec::new()))
-            .with_standby_tasks(Some(Vec::new()))
-            .with_warmup_tasks(Some(Vec::new()));
-        for request in [join, heartbeat.with_member_epoch(LEAVING_EPOCH)] {
-            self.ask_coordinator(group, &request, 0, |reply| reply.error_code);
-        }
-    }
-}
-
-fn member_uuid() -> StrBytes {
-    text("bGFiLW1lbWJlci1pZC0wMA")
 }
 
 fn commit_of(partition: i32, offset: i64) -> OffsetCommitRequestPartition {

@@ -7,6 +7,11 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 
 const DEFAULT_VERSION: &str = "4.4.0";
+/// A copy is kept beside the jars, so that a cache from before a change to it is noticed.
+const POM: &str = include_str!("../pom.xml");
+/// JVM flags for a process that lives for seconds.
+pub(crate) const QUICK_START: &[&str] =
+    &["-Xmx256M", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"];
 
 /// One release of Apache Kafka, downloaded with Maven on first use.
 #[derive(Clone)]
@@ -39,7 +44,7 @@ impl Release {
         static DOWNLOADING: Mutex<()> = Mutex::new(());
         let _one_at_a_time = DOWNLOADING.lock().unwrap();
         let jars = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../target/kafka/{version}"));
-        if !jars.exists() {
+        if !fs::read_to_string(jars.join("pom.xml")).is_ok_and(|cached| cached == POM) {
             download(version, &jars);
         }
         Self {
@@ -74,6 +79,27 @@ impl Release {
             class,
         )
     }
+
+    /// `kafka-groups.sh`.
+    pub fn groups_tool(&self) -> Command {
+        self.command(QUICK_START, "org.apache.kafka.tools.GroupsCommand")
+    }
+
+    /// `kafka-streams-groups.sh`.
+    pub fn streams_groups_tool(&self) -> Command {
+        self.command(
+            QUICK_START,
+            "org.apache.kafka.tools.streams.StreamsGroupCommand",
+        )
+    }
+
+    /// `kafka-share-groups.sh`.
+    pub fn share_groups_tool(&self) -> Command {
+        self.command(
+            QUICK_START,
+            "org.apache.kafka.tools.consumer.group.ShareGroupCommand",
+        )
+    }
 }
 
 fn download(version: &str, jars: &Path) {
@@ -81,8 +107,7 @@ fn download(version: &str, jars: &Path) {
     let cache = jars.parent().unwrap();
     fs::create_dir_all(cache).unwrap();
     let staging = tempfile::tempdir_in(cache).unwrap();
-    let pom = include_str!("../pom.xml");
-    fs::write(staging.path().join("pom.xml"), pom).unwrap();
+    fs::write(staging.path().join("pom.xml"), POM).unwrap();
     let output = Command::new("mvn")
         .args([
             "-q",
@@ -103,9 +128,14 @@ fn download(version: &str, jars: &Path) {
         "Maven failed: {}",
         String::from_utf8_lossy(&output.stdout)
     );
-    // Another process may have finished the same download first.
-    let moved = fs::rename(staging.path().join("jars"), jars);
-    assert!(jars.exists(), "cannot store the jars: {moved:?}");
+    // The jars move in one by one, since another process may be running from the directory or
+    // filling it too. The POM comes last, as it marks the download as whole.
+    fs::create_dir_all(jars).unwrap();
+    for jar in fs::read_dir(staging.path().join("jars")).unwrap() {
+        let jar = jar.unwrap();
+        fs::rename(jar.path(), jars.join(jar.file_name())).unwrap();
+    }
+    fs::rename(staging.path().join("pom.xml"), jars.join("pom.xml")).unwrap();
 }
 
 /// Runs a shell clean-up once this process ends or drops the child's stdin, however that happens.

@@ -9,7 +9,9 @@ mod cluster;
 mod consumer;
 mod demo;
 mod groups;
+mod heartbeats;
 mod java;
+mod java_clients;
 mod proxy;
 mod topics;
 mod traffic;
@@ -22,6 +24,7 @@ pub use cluster::{Advertised, Kafka, Listener, Spec, free_port};
 pub use consumer::{LiveConsumer, Protocol};
 pub use groups::{PassiveMember, StoredCommit};
 pub use java::{Release, send_signal, supervised};
+pub use java_clients::{JavaClient, StreamsProtocol};
 pub use topics::{TopicSpec, send};
 pub use traffic::{BaseRecord, Header, OwnedHeaders, Traffic, Transactor};
 

@@ -9,7 +9,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::Admin;
 use super::guard::Cleared;
-use crate::kafka::{Client, Deadline, Receipt, Write};
+use crate::kafka::{Client, Deadline, OffsetsOf, Receipt, Write};
 use crate::model::change::outcome::Outcome;
 use crate::model::change::plan::Plan;
 use crate::model::change::report::Ending;
@@ -75,7 +75,13 @@ impl Found {
 
 /// Returns one result for each write, in order.
 fn read_back(client: &mut Client, writes: &[Write], deadline: Deadline) -> Vec<Found> {
-    let groups: Vec<_> = writes.iter().map(|write| write.group).collect();
+    let groups: Vec<_> = writes
+        .iter()
+        .map(|write| OffsetsOf {
+            group: write.group,
+            group_type: write.group_type,
+        })
+        .collect();
     let deleted: Vec<_> = writes
         .iter()
         .filter(|write| write.delete_group)
@@ -92,6 +98,7 @@ fn read_back(client: &mut Client, writes: &[Write], deadline: Deadline) -> Vec<F
         } else {
             Ok(false)
         };
+        let commits = commits.map(|stored| stored.offsets);
         found.push(Found { dead, commits });
     }
     found
@@ -110,6 +117,7 @@ fn catch_first_signal() -> Result<Arc<AtomicBool>> {
 fn write_for(plan: &Plan) -> Write<'_> {
     let mut write = Write {
         group: &plan.group,
+        group_type: plan.group_type,
         commits: Vec::new(),
         removals: Vec::new(),
         delete_group: plan.deletion.is_some(),

@@ -16,8 +16,9 @@ use crate::model::change::report::{ChangeReport, Ending};
 use crate::model::change::reset::{OffsetsAtTime, Target};
 use crate::model::change::{Change, Planner};
 use crate::model::cluster::logs::{Logs, Topics};
-use crate::model::cluster::names::Cluster;
+use crate::model::cluster::names::{Cluster, GroupId};
 use crate::model::exit::Exit;
+use crate::model::group::GroupType;
 use crate::model::group::error::{Activity, GroupError, GroupErrorKind, ListingGap};
 use crate::model::group::selection::{Selection, TopicFilter};
 
@@ -30,10 +31,22 @@ pub struct ChangeRequest {
     pub create: bool,
     /// Whether an offset beyond the log end means the log end, instead of a typo.
     pub clamp: bool,
+    /// Whether a reset of all topics leaves out the repartition topics of a Streams app.
+    pub spares_repartition_topics: bool,
     pub skip_active: bool,
     /// How long to watch simple groups for commits.
     pub settle: Duration,
     pub backup: bool,
+}
+
+impl ChangeRequest {
+    /// Whether this group, if it is missing, is to be made as a share group and not a classic one.
+    fn creates_share_group(&self, group: &GroupId) -> bool {
+        match &self.change {
+            Change::Undo(undo) => undo.was_share_group(group),
+            _ => self.selection.types == [GroupType::Share],
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,6 +62,7 @@ struct Draft {
     candidates: Vec<Candidate>,
     failures: Vec<GroupError>,
     gaps: Vec<ListingGap>,
+    other_types_left: usize,
     topics: Topics,
     /// A change that will be executed holds the lock from before it reads until it has read back.
     lock: Option<ChangeLock>,
@@ -93,6 +107,7 @@ impl Admin {
             plans: Vec::new(),
             failures: [draft.failures, failures].concat(),
             gaps: draft.gaps,
+            other_types_left: draft.other_types_left,
             watched,
             undo_id: None,
             journal_error: None,
@@ -165,13 +180,18 @@ impl Admin {
         };
         let deadline = self.deadline();
         let client = self.client(deadline)?;
-        let mut resolved =
-            ResolvedGroups::read_for_change(client, selection, request.create, deadline)?;
+        let mut resolved = ResolvedGroups::read_for_change(client, request, deadline)?;
+        for group in &mut resolved.groups {
+            if !group.exists() && request.creates_share_group(&group.id) {
+                group.group_type = Some(GroupType::Share);
+            }
+        }
 
         let planner = Planner {
             change,
             filter,
             groups_were_named: selection.is_named(),
+            spares_repartition_topics: request.spares_repartition_topics,
         };
         let names = resolved
             .groups
@@ -217,6 +237,7 @@ impl Admin {
             candidates,
             failures: resolved.failures,
             gaps: resolved.gaps,
+            other_types_left: resolved.other_types_left,
             topics: logs.topics,
             lock,
         })

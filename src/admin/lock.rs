@@ -15,7 +15,7 @@ use super::{Admin, state_dir};
 use crate::kafka::Deadline;
 use crate::model::cluster::names::Cluster;
 use crate::model::exit::Exit;
-use crate::model::group::selection::Selection;
+use crate::model::group::selection::{Names, Selection};
 
 /// Groups share this many lock files, because a lock file can never be removed safely.
 const GROUP_LOCKS: u64 = 64;
@@ -41,8 +41,8 @@ impl Admin {
         let cluster_file = directory.join(&name);
         let deadline = self.deadline();
         let mut files = Vec::new();
-        match selection {
-            Selection::Named(groups) if groups.len() == 1 => {
+        match &selection.names {
+            Names::Exactly(groups) if groups.len() == 1 => {
                 let group_file = directory.join(format!("{name}-{}", hash(groups) % GROUP_LOCKS));
                 files.extend(self.lock_file(&cluster_file, File::try_lock_shared, deadline)?);
                 files.extend(self.lock_file(&group_file, File::try_lock, deadline)?);

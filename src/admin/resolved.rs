@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::change::{ChangeRequest, Mode};
 use super::snapshot::Depth;
-use crate::kafka::{Client, Deadline};
+use crate::kafka::{Client, Deadline, OffsetsOf};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::Topics;
-use crate::model::cluster::names::{TopicPartition, first_few};
+use crate::model::cluster::names::{GroupId, TopicPartition, first_few};
 use crate::model::exit::{Exit, ExitError};
 use crate::model::group::error::{GroupError, GroupErrorKind, ListingGap, nearest};
-use crate::model::group::selection::{KindFilter, Selection, TopicFilter};
-use crate::model::group::{Group, State};
+use crate::model::group::selection::{Names, Selection, TopicFilter};
+use crate::model::group::{Group, GroupType, State};
 
 /// Suggestions only improve the wording of an error, so they may not take long.
 const SUGGESTION_TIMEOUT: Duration = Duration::from_secs(1);
@@ -25,6 +26,8 @@ pub struct ResolvedGroups {
     pub groups: Vec<Group>,
     pub failures: Vec<GroupError>,
     pub gaps: Vec<ListingGap>,
+    /// How many streams and share groups a change left out.
+    pub other_types_left: usize,
 }
 
 /// What to ask a group's coordinator.
@@ -39,17 +42,25 @@ impl ResolvedGroups {
     pub fn read(
         client: &mut Client,
         selection: &Selection,
-        kinds: &KindFilter,
+        states: &[State],
         depth: Depth,
         deadline: Deadline,
     ) -> Result<Self> {
-        let mut resolved = Self::select(client, selection, kinds, deadline)?;
+        let is_in_a_state = |group: &Group| states.is_empty() || states.contains(&group.state);
+        let mut resolved = Self::select(client, selection, deadline)?;
+        resolved
+            .groups
+            .retain(|group| group.state == State::Unknown || is_in_a_state(group));
         let commits = matches!(depth, Depth::Commits | Depth::Lag);
         resolved.fetch(client, deadline, |group| {
             let description = match depth {
                 Depth::Outline => group.state == State::Unknown,
                 Depth::State => true,
-                Depth::Members | Depth::Commits | Depth::Lag => group.state != State::Empty,
+                Depth::Members => group.state != State::Empty,
+                // Only its description has a streams group's input topics.
+                Depth::Commits | Depth::Lag => {
+                    group.state != State::Empty || group.group_type == Some(GroupType::Streams)
+                }
             };
             Wanted {
                 description,
@@ -64,7 +75,8 @@ impl ResolvedGroups {
                 commits: group.state == State::Dead,
             });
         }
-        resolved.drop_unselected(selection, kinds);
+        resolved.groups.retain(is_in_a_state);
+        resolved.drop_unselected(selection);
         resolved.reject_missing(client, deadline);
         client.reachable()?;
         Ok(resolved)
@@ -74,38 +86,53 @@ impl ResolvedGroups {
     /// exist is kept, as Dead, instead of failing.
     pub fn read_for_change(
         client: &mut Client,
-        selection: &Selection,
-        create: bool,
+        request: &ChangeRequest,
         deadline: Deadline,
     ) -> Result<Self> {
-        let kinds = KindFilter::default();
-        let mut resolved = Self::select(client, selection, &kinds, deadline)?;
+        let selection = &request.selection;
+        // An export only reads, so it covers every type.
+        let only_consumer_groups = selection.is_bare_pattern() && request.mode != Mode::Copy;
+        let mut resolved = Self::select(client, selection, deadline)?;
+        if only_consumer_groups {
+            resolved.leave_out_other_types();
+        }
         resolved.fetch(client, deadline, |_| Wanted {
             description: true,
             commits: false,
         });
+        // A Streams app may have moved to its own protocol since the listing.
+        if only_consumer_groups {
+            resolved.leave_out_other_types();
+        }
         // Fetched any earlier, the commits could lack the last one of a consumer that was just leaving.
         resolved.fetch(client, deadline, |_| Wanted {
             description: false,
             commits: true,
         });
-        resolved.drop_unselected(selection, &kinds);
-        if !create {
+        resolved.drop_unselected(selection);
+        // The topics of a streams group stay in its description when it is Empty, so waiting would not help.
+        resolved.reject(|group| match (group.group_type, group.undescribed) {
+            (Some(GroupType::Streams), Some(error)) => Some(GroupErrorKind::Unreadable(error)),
+            _ => None,
+        });
+        if !request.create {
             resolved.reject_missing(client, deadline);
         }
         client.reachable()?;
         Ok(resolved)
     }
 
+    fn leave_out_other_types(&mut self) {
+        let before = self.groups.len();
+        self.groups
+            .retain(|group| group.type_or_classic().is_consumer_group());
+        self.other_types_left += before - self.groups.len();
+    }
+
     /// Starts with the named groups, or with the listed ones that may turn out to be selected.
-    fn select(
-        client: &mut Client,
-        selection: &Selection,
-        kinds: &KindFilter,
-        deadline: Deadline,
-    ) -> Result<Self> {
+    fn select(client: &mut Client, selection: &Selection, deadline: Deadline) -> Result<Self> {
         let mut resolved = Self::default();
-        if let Selection::Named(names) = selection {
+        if let Names::Exactly(names) = &selection.names {
             resolved.groups = names
                 .iter()
                 .map(|name| Group::new(name.clone(), State::Unknown))
@@ -116,7 +143,8 @@ impl ResolvedGroups {
         resolved.gaps = listing.gaps;
         resolved.groups = listing.groups;
         resolved.groups.retain(|group| {
-            selection.includes(&group.id) && (group.state == State::Unknown || kinds.admits(group))
+            selection.includes(&group.id)
+                && (group.state == State::Unknown || selection.admits_type_of(group))
         });
         Ok(resolved)
     }
@@ -127,6 +155,21 @@ impl ResolvedGroups {
         deadline: Deadline,
         wanted: impl Fn(&Group) -> Wanted,
     ) {
+        let misread = self.fetch_once(client, deadline, wanted);
+        self.fetch_once(client, deadline, |group| Wanted {
+            description: false,
+            commits: misread.contains(&group.id),
+        });
+    }
+
+    /// Returns the groups whose offsets were asked for in the wrong way, because it took their
+    /// description to tell whether they are share groups.
+    fn fetch_once(
+        &mut self,
+        client: &mut Client,
+        deadline: Deadline,
+        wanted: impl Fn(&Group) -> Wanted,
+    ) -> BTreeSet<GroupId> {
         let (mut to_describe, mut to_fetch) = (Vec::new(), Vec::new());
         for group in &self.groups {
             let wanted = wanted(group);
@@ -134,12 +177,16 @@ impl ResolvedGroups {
                 to_describe.push(&group.id);
             }
             if wanted.commits {
-                to_fetch.push(&group.id);
+                to_fetch.push(OffsetsOf {
+                    group: &group.id,
+                    group_type: group.group_type,
+                });
             }
         }
         let replies = client.read_groups(&to_describe, &to_fetch, deadline);
         let mut descriptions = replies.descriptions.into_iter();
         let mut commits = replies.commits.into_iter();
+        let mut misread = BTreeSet::new();
         self.reject(|group| {
             let wanted = wanted(group);
             let description = if wanted.description {
@@ -148,25 +195,45 @@ impl ResolvedGroups {
                 None
             };
             let commits = if wanted.commits { commits.next() } else { None };
+            let was_read_as_share = group.is_share();
             match description {
+                // One forbidden topic must not cost the group's listed state or its other rows.
+                Some(Ok(described)) if described.undescribed.is_some() => {
+                    group.group_type = described.group_type;
+                    group.undescribed = described.undescribed;
+                }
                 Some(Ok(described)) => *group = described,
-                // One forbidden topic in an assignment must not cost the group's other rows.
-                Some(Err(error @ KafkaError::TopicDenied(_))) => group.undescribed = Some(error),
                 Some(Err(error)) => return Some(GroupErrorKind::Unreadable(error)),
                 None => {}
             }
+            if let Some(protocol) = group.foreign_protocol.take() {
+                return Some(GroupErrorKind::ForeignProtocol(protocol));
+            }
             match commits? {
+                _ if group.is_share() != was_read_as_share => _ = misread.insert(group.id.clone()),
                 Ok(stored) => group.set_stored_offsets(stored),
                 Err(error) => return Some(GroupErrorKind::Unreadable(error)),
             }
             None
         });
+        misread
     }
 
-    /// A listed group may have changed its state, or been deleted, before it was described.
-    fn drop_unselected(&mut self, selection: &Selection, kinds: &KindFilter) {
-        self.groups
-            .retain(|group| kinds.admits(group) && (group.exists() || selection.is_named()));
+    /// A listed group may have changed its type, or been deleted, before it was described.
+    fn drop_unselected(&mut self, selection: &Selection) {
+        if !selection.is_named() {
+            self.groups
+                .retain(|group| group.exists() && selection.admits_type_of(group));
+        }
+        self.reject(|group| {
+            if !group.exists() || selection.admits_type_of(group) {
+                return None;
+            }
+            Some(GroupErrorKind::WrongType {
+                found: group.type_or_classic(),
+                wanted: selection.types.clone(),
+            })
+        });
     }
 
     fn reject_missing(&mut self, client: &mut Client, deadline: Deadline) {

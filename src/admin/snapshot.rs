@@ -7,15 +7,16 @@ use anyhow::Result;
 use super::Admin;
 use super::resolved::ResolvedGroups;
 use crate::model::cluster::logs::{Logs, Topics};
-use crate::model::group::Group;
 use crate::model::group::error::GroupErrorKind;
-use crate::model::group::selection::{KindFilter, Selection, TopicFilter};
+use crate::model::group::selection::{Selection, TopicFilter};
 use crate::model::group::snapshot::Snapshot;
+use crate::model::group::{Group, State};
 
 #[derive(Clone)]
 pub struct Query {
     pub selection: Selection,
-    pub kinds: KindFilter,
+    /// An empty list allows any state.
+    pub states: Vec<State>,
     pub filter: TopicFilter,
     pub depth: Depth,
 }
@@ -24,7 +25,7 @@ impl Query {
     pub fn new(selection: Selection, filter: TopicFilter, depth: Depth) -> Self {
         Self {
             selection,
-            kinds: KindFilter::default(),
+            states: Vec::new(),
             filter,
             depth,
         }
@@ -55,7 +56,7 @@ impl Admin {
     pub fn snapshot(&mut self, query: &Query) -> Result<Snapshot> {
         let Query {
             selection,
-            kinds,
+            states,
             filter,
             depth,
         } = query;
@@ -67,7 +68,7 @@ impl Admin {
         } else {
             Depth::Commits
         };
-        let mut resolved = ResolvedGroups::read(client, selection, kinds, group_depth, deadline)?;
+        let mut resolved = ResolvedGroups::read(client, selection, states, group_depth, deadline)?;
 
         let mut consumed = BTreeSet::new();
         if *depth == Depth::Lag {

@@ -165,7 +165,7 @@ fn admin(connection: &ConnectionFlags) -> Result<Admin> {
 
 fn groups(connection: &ConnectionFlags) -> Result<Vec<String>> {
     let snapshot = admin(connection)?.snapshot(&Query::new(
-        Selection::All,
+        Selection::all(),
         TopicFilter::default(),
         Depth::Outline,
     ))?;

@@ -265,6 +265,7 @@ impl Java {
         let groups = GroupFlags {
             groups: self.groups,
             all_groups: self.all_groups,
+            types: style.group_types(),
             ..GroupFlags::default()
         };
         let mut flags = self.flags;
@@ -330,7 +331,13 @@ impl Java {
             .states
             .as_ref()
             .is_some_and(|states| !states.is_empty());
-        if (self.verbose || self.members || self.offsets) && !self.describe {
+        let mut types = self.types.iter().flatten();
+        let mut states = self.states.iter().flatten();
+        if types.any(|group_type| !group_type.is_consumer_group())
+            || states.any(|&state| state == State::NotReady)
+        {
+            Some("--list shows only consumer groups; use `kcg list` for streams and share groups")
+        } else if (self.verbose || self.members || self.offsets) && !self.describe {
             Some("--verbose, --members and --offsets need --describe")
         } else if self.types.is_some() && !self.list {
             Some("--type needs --list")

@@ -10,7 +10,7 @@ use crate::model::change::Change;
 use crate::model::exit::Exit;
 use crate::model::group::selection::{Selection, TopicFilter};
 use crate::model::time::parse_duration;
-use crate::output::change::ChangeView;
+use crate::output::change::{self, ChangeView};
 use crate::output::{Note, command_line, errors, java};
 
 #[derive(clap::Args)]
@@ -56,6 +56,7 @@ impl ChangeFlags {
             },
             create: false,
             clamp: false,
+            spares_repartition_topics: true,
             skip_active: self.skip_active,
             settle: self.settle,
             backup: !self.no_backup,
@@ -109,6 +110,7 @@ pub fn carry_out(
     } = request;
     let report = admin.change(request)?;
     if report.found_nothing() && !matches!(change, Change::DeleteGroup | Change::Undo(_)) {
+        context.ui.notes(change::other_types_left(&report));
         bail!(errors::no_group_found(selection, filter));
     }
     let undo_command = report.undo_id.as_ref().map(|id| {

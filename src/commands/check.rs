@@ -205,11 +205,13 @@ impl Checker {
         if self.query.selection.is_named() {
             required_topics.extend(self.query.filter.topics());
         }
+        let needs_start_offsets = !self.query.selection.is_bare_pattern();
         let judge = |lag: &GroupLag, backlog: &Backlog| {
             let evidence = Evidence {
                 lag,
                 backlog,
                 topics: &required_topics,
+                needs_start_offsets,
                 activity: watch.activity(lag.group),
             };
             let verdicts = conditions

@@ -2,6 +2,8 @@
 
 use jiff::tz::TimeZone;
 
+use crate::model::group::GroupType;
+
 /// The Java spelling keeps the habits of kafka-consumer-groups.sh, which runbooks rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CliStyle {
@@ -28,6 +30,19 @@ impl CliStyle {
     /// Whether a reset makes a missing `--group`, as with `--create`, if it is given partitions.
     pub fn creates_named_groups(self) -> bool {
         self == Self::Java
+    }
+
+    /// Whether `--all-topics` leaves out the repartition topics of a Streams app.
+    pub fn spares_repartition_topics(self) -> bool {
+        self == Self::Native
+    }
+
+    /// The types that a command is limited to if it names none. An empty list allows any.
+    pub fn group_types(self) -> Vec<GroupType> {
+        match self {
+            Self::Native => Vec::new(),
+            Self::Java => GroupType::CONSUMER_GROUPS.into(),
+        }
     }
 
     /// Whether tables and errors are printed as the Java tool prints them.

@@ -4,13 +4,13 @@ use super::Context;
 use super::selection_args::TopicFlags;
 use crate::admin::{Depth, Query};
 use crate::model::exit::Exit;
-use crate::model::group::selection::{KindFilter, Pattern, Selection};
+use crate::model::group::selection::{Names, Pattern, Selection};
 use crate::model::group::snapshot::sort_by_lag;
 use crate::model::group::{GroupType, State};
 use crate::output::groups::ListReport;
 use crate::output::java;
 
-/// List consumer groups with their type and state
+/// List groups with their type and state
 #[derive(clap::Args, Default)]
 #[command(after_help = "Examples:
   kcg list
@@ -21,7 +21,7 @@ pub struct List {
     #[arg(long = "state", value_name = "STATE", value_delimiter = ',', num_args = 0..=1)]
     pub states: Option<Vec<State>>,
 
-    /// Only groups of these types: classic, or consumer (KIP-848)
+    /// Only groups of these types: classic, consumer (KIP-848), streams or share
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', num_args = 0..=1)]
     pub types: Option<Vec<GroupType>>,
 
@@ -41,16 +41,18 @@ impl List {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let with_type = self.types.is_some();
         let with_state = self.states.is_some();
+        let names = if self.patterns.is_empty() {
+            Names::All
+        } else {
+            Names::Matching(self.patterns)
+        };
+        let mut types = self.types.unwrap_or_default();
+        if types.is_empty() {
+            types = context.style.group_types();
+        }
         let snapshot = context.admin()?.snapshot(&Query {
-            selection: if self.patterns.is_empty() {
-                Selection::All
-            } else {
-                Selection::Matching(self.patterns)
-            },
-            kinds: KindFilter {
-                states: self.states.unwrap_or_default(),
-                types: self.types.unwrap_or_default(),
-            },
+            selection: Selection { names, types },
+            states: self.states.unwrap_or_default(),
             filter: self.topics.filter(),
             depth: if self.lag { Depth::Lag } else { Depth::Outline },
         })?;

@@ -1,10 +1,18 @@
 //! The flags that choose groups and partitions, the same in every command.
 
 use crate::model::cluster::names::GroupId;
-use crate::model::group::selection::{Pattern, Selection, TopicChoice, TopicFilter};
+use crate::model::group::GroupType;
+use crate::model::group::selection::{Names, Pattern, Selection, TopicChoice, TopicFilter};
 
 #[derive(clap::Args, Default)]
-#[group(required = true, multiple = true)]
+// --type only narrows a selection, so that a script's unset variable cannot turn it into all groups.
+#[group(skip)]
+#[command(group(
+    clap::ArgGroup::new("GroupFlags")
+        .args(["names", "groups", "patterns", "all_groups"])
+        .required(true)
+        .multiple(true)
+))]
 pub struct GroupFlags {
     /// Groups, by their exact names
     #[arg(value_name = "GROUP")]
@@ -18,19 +26,28 @@ pub struct GroupFlags {
     #[arg(long = "match", value_name = "GLOB", conflicts_with_all = ["names", "groups"])]
     pub patterns: Vec<Pattern>,
 
-    /// Every consumer group
+    /// Every group
     #[arg(long, conflicts_with_all = ["names", "groups", "patterns"])]
     pub all_groups: bool,
+
+    /// Only groups of these types: classic, consumer, streams or share. A change by pattern
+    /// leaves out the last two unless they are given here
+    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
+    pub types: Vec<GroupType>,
 }
 
 impl GroupFlags {
     pub fn selection(self) -> Selection {
-        if self.all_groups {
-            Selection::All
+        let names = if self.all_groups {
+            Names::All
         } else if self.patterns.is_empty() {
-            Selection::Named(self.names.into_iter().chain(self.groups).collect())
+            Names::Exactly(self.names.into_iter().chain(self.groups).collect())
         } else {
-            Selection::Matching(self.patterns)
+            Names::Matching(self.patterns)
+        };
+        Selection {
+            names,
+            types: self.types,
         }
     }
 }

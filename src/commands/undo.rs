@@ -47,7 +47,7 @@ impl Undo {
             bail!(Exit::Failed.because(cause).with_hint("connect to that one"));
         }
         let undo = undo::Undo::of(id, entry);
-        let selection = Selection::Named(undo.groups.keys().cloned().collect());
+        let selection = Selection::named(undo.groups.keys().cloned());
         let request = ChangeRequest {
             create: true,
             ..self

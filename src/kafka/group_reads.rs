@@ -2,6 +2,7 @@
 
 use super::api::consumer_group_describe::ConsumerGroupDescribe;
 use super::api::describe_groups::DescribeGroups;
+use super::api::describe_share_group_offsets::DescribeShareGroupOffsets;
 use super::api::offset_fetch::OffsetFetch;
 use super::api::share_group_describe::ShareGroupDescribe;
 use super::api::streams_group_describe::StreamsGroupDescribe;
@@ -9,7 +10,7 @@ use super::client::Client;
 use super::dispatch::{Batch, Deadline};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::GroupId;
-use crate::model::group::{CommittedOffsets, Group, State};
+use crate::model::group::{Group, GroupType, State, StoredOffsets};
 
 const TASK: &str = "Reading groups";
 
@@ -17,8 +18,21 @@ const TASK: &str = "Reading groups";
 pub struct GroupReplies {
     /// These have no commits. A group that does not exist is Dead.
     pub descriptions: Vec<Description>,
-    /// These include offsets of -1 that were stored with metadata.
-    pub commits: Vec<Result<CommittedOffsets, KafkaError>>,
+    pub commits: Vec<Result<StoredOffsets, KafkaError>>,
+}
+
+/// A group whose offsets are wanted. Those of a share group take another request, and each of the
+/// two requests finds no offsets in a group that it is not meant for.
+#[derive(Clone, Copy)]
+pub struct OffsetsOf<'a> {
+    pub group: &'a GroupId,
+    pub group_type: Option<GroupType>,
+}
+
+impl OffsetsOf<'_> {
+    fn is_share(&self) -> bool {
+        self.group_type == Some(GroupType::Share)
+    }
 }
 
 type Description = Result<Group, KafkaError>;
@@ -29,15 +43,27 @@ impl Client {
     pub fn read_groups(
         &mut self,
         describe: &[&GroupId],
-        commits: &[&GroupId],
+        commits: &[OffsetsOf],
         deadline: Deadline,
     ) -> GroupReplies {
         let mut consumer = Batch::new(ConsumerGroupDescribe, owned(describe));
         let mut classic = Batch::new(DescribeGroups, owned(describe));
-        let mut commits = Batch::new(OffsetFetch, owned(commits));
+        let (of_share_groups, of_others): (Vec<&OffsetsOf>, Vec<_>) =
+            commits.iter().partition(|wanted| wanted.is_share());
+        let id_of = |wanted: &OffsetsOf| wanted.group.clone();
+        let mut committed = Batch::new(OffsetFetch, of_others.into_iter().map(id_of));
+        let mut start_offsets = Batch::new(
+            DescribeShareGroupOffsets,
+            of_share_groups.into_iter().map(id_of),
+        );
         self.dispatcher.run(
             TASK,
-            &mut [&mut consumer, &mut classic, &mut commits],
+            &mut [
+                &mut consumer,
+                &mut classic,
+                &mut committed,
+                &mut start_offsets,
+            ],
             deadline,
         );
         let mut descriptions = classic.into_results();
@@ -65,9 +91,20 @@ impl Client {
                 group.coordinator = self.dispatcher.routes.coordinator(id).cloned();
             }
         }
+
+        let mut committed = committed.into_results().into_iter();
+        let mut start_offsets = start_offsets.into_results().into_iter();
+        let mut offsets = Vec::new();
+        for wanted in commits {
+            if wanted.is_share() {
+                offsets.extend(start_offsets.next());
+            } else {
+                offsets.extend(committed.next());
+            }
+        }
         GroupReplies {
             descriptions,
-            commits: commits.into_results(),
+            commits: offsets,
         }
     }
 

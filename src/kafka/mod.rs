@@ -17,5 +17,6 @@ pub use api::fetch::Isolation;
 pub use client::Client;
 pub use connection::ConnectError;
 pub use dispatch::Deadline;
+pub use group_reads::OffsetsOf;
 pub use group_writes::{Receipt, Write};
 pub use records::{ReadTimeout, Unfinished};

@@ -33,6 +33,8 @@ pub enum Seen {
         age: Duration,
         partition: Option<TopicPartition>,
     },
+    /// A share group has consumed nothing, and the check did not ask for it by name or type.
+    NoStartOffset,
     State(State),
     Members(usize),
     Inactive(State),
@@ -96,6 +98,8 @@ pub struct Evidence<'a> {
     pub backlog: &'a Backlog,
     /// The topics that the group must be on.
     pub topics: &'a [&'a Topic],
+    /// Whether a partition from which a share group has consumed nothing leaves its lag unknown.
+    pub needs_start_offsets: bool,
     /// What the guard found to be using the group.
     pub activity: Option<Activity>,
 }
@@ -132,6 +136,12 @@ impl Condition {
         }
         if group.has_unknown_owners() {
             return Err(WhyUnknown::Undescribed(KafkaError::UnreadableAssignment));
+        }
+        if self.is_about_lag() && group.is_share() && !evidence.needs_start_offsets {
+            let mut rows = evidence.lag.rows.iter();
+            if rows.all(LagRow::lacks_start_offset) {
+                return Ok(self.verdict(true, Seen::NoStartOffset));
+            }
         }
         let lag_verdict = |lag: i64, limit: i64, partition| {
             let met = lag <= limit;
@@ -209,6 +219,7 @@ impl Evidence<'_> {
         let unknown: Vec<_> = rows
             .iter()
             .filter(|row| row.status() != Status::Ok && !self.backlog.is_unused(row))
+            .filter(|row| self.needs_start_offsets || !row.lacks_start_offset())
             .map(|row| (row.tp.clone(), row.status()))
             .collect();
         if !unknown.is_empty() {
@@ -254,6 +265,7 @@ mod tests {
             lag: &lag,
             backlog: &backlog(&lag.rows, unread),
             topics: &[],
+            needs_start_offsets: true,
             activity: Activity::joined(group),
         })
     }

@@ -109,7 +109,7 @@ impl VerdictJson {
             Seen::Active(Activity::Committing(_)) | Seen::Inactive(_) => {
                 Some(ValueJson::Members(0))
             }
-            Seen::Unknown(_) => None,
+            Seen::NoStartOffset | Seen::Unknown(_) => None,
         };
         Self {
             condition: verdict.condition.to_string(),
@@ -158,6 +158,7 @@ impl fmt::Display for Seen {
             Self::TimeLag { age, partition } => {
                 write!(f, "{}{}", show_age(*age), on_partition(partition.as_ref()))
             }
+            Self::NoStartOffset => f.write_str("not judged: the share group has no start offset"),
             Self::State(state) => write!(f, "{state}"),
             Self::Members(count) => write!(f, "{count}"),
             Self::Inactive(state) => write!(f, "{state}, no members"),

@@ -5,9 +5,9 @@ use std::fmt;
 use crate::model::cluster::error::{KafkaError, Operation};
 use crate::model::cluster::names::{GroupId, Topic, counted, first_few};
 use crate::model::exit::{Exit, ExitError};
-use crate::model::group::State;
 use crate::model::group::error::{Activity, GroupError, GroupErrorKind, ListingGap};
-use crate::model::group::selection::{Pattern, Selection, TopicFilter};
+use crate::model::group::selection::{Names, Pattern, Selection, TopicFilter};
+use crate::model::group::{GroupType, State};
 use crate::model::lag::Status;
 use crate::model::lag::backlog::NoAge;
 
@@ -40,11 +40,23 @@ impl fmt::Display for GroupError {
 fn cause(kind: &GroupErrorKind) -> String {
     match kind {
         GroupErrorKind::NotFound { .. } => "not found".into(),
-        GroupErrorKind::Unreadable(KafkaError::NotConsumerGroup) => {
-            "is not a consumer group".into()
+        GroupErrorKind::ForeignProtocol(protocol) => {
+            format!(
+                "is not a consumer group: its protocol is '{protocol}', and it holds no offsets"
+            )
+        }
+        GroupErrorKind::WrongType { found, wanted } if *wanted == GroupType::CONSUMER_GROUPS => {
+            format!("is not a consumer group: its type is {found}")
+        }
+        GroupErrorKind::WrongType { found, wanted } => {
+            let names: Vec<_> = wanted.iter().map(|wanted| wanted.name()).collect();
+            format!("is of type {found}, not {}", names.join(" or "))
+        }
+        GroupErrorKind::PartOfShareTopic(_) => {
+            "is a share group, whose offsets can be deleted only by whole topics".into()
         }
         GroupErrorKind::Unreadable(KafkaError::TopicDenied(Operation::Describe)) => {
-            "cannot be described: missing ACL: Describe on a topic that is assigned in it".into()
+            "cannot be described: missing ACL: Describe on a topic that it uses".into()
         }
         GroupErrorKind::Unreadable(error) => format!("cannot be read: {error}"),
         GroupErrorKind::Active(Activity::Joined { state, members }) => {
@@ -77,10 +89,13 @@ fn hint(kind: &GroupErrorKind) -> Option<String> {
             let names: Vec<_> = nearest.iter().map(GroupId::as_str).collect();
             format!("did you mean '{}'?", names.join("' or '"))
         }
-        GroupErrorKind::Unreadable(KafkaError::NotConsumerGroup) => {
-            "use the tool for Connect, share or streams groups".into()
+        GroupErrorKind::WrongType { wanted, .. } if *wanted == GroupType::CONSUMER_GROUPS => {
+            "kcg's own commands, such as `kcg describe`, take every type".into()
         }
-        GroupErrorKind::Unreadable(_) => return None,
+        GroupErrorKind::Unreadable(_)
+        | GroupErrorKind::ForeignProtocol(_)
+        | GroupErrorKind::WrongType { .. } => return None,
+        GroupErrorKind::PartOfShareTopic(topic) => format!("use --topic {topic}"),
         GroupErrorKind::Active(activity) => activity_hint(activity).into(),
         GroupErrorKind::Partition(_, error) if concerns_whole_topic(*error) => return None,
         GroupErrorKind::Partition(tp, _) => {
@@ -144,7 +159,11 @@ impl fmt::Display for NoAge {
 /// Makes the error for a selection by pattern that found no group on these topics.
 pub fn no_group_found(selection: &Selection, filter: &TopicFilter) -> ExitError {
     let mut cause = String::from("found no consumer group");
-    if let Selection::Matching(patterns) = selection {
+    if !selection.types.is_empty() && selection.types != GroupType::CONSUMER_GROUPS {
+        let names: Vec<_> = selection.types.iter().map(|wanted| wanted.name()).collect();
+        cause = format!("found no group of type {}", names.join(" or "));
+    }
+    if let Names::Matching(patterns) = &selection.names {
         let globs: Vec<_> = patterns.iter().map(Pattern::as_str).collect();
         cause += &format!(" matching '{}'", globs.join("' or '"));
     }

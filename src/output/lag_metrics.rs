@@ -33,7 +33,7 @@ pub fn of(snapshot: &Snapshot, groups: &[GroupLag], backlog: Option<&Backlog>) -
     );
     sample_topics(gauge, groups, |rows| {
         // A sum that fell because a broker went down would look like good news.
-        if rows.iter().any(|row| row.log.is_err()) {
+        if rows.iter().any(|row| row.is_unavailable()) {
             return None;
         }
         Total::of(rows.iter().copied()).lag

@@ -169,39 +169,35 @@ fn one_active_group_refuses_all_unless_it_is_skipped() {
 }
 
 #[test]
-fn other_kinds_of_group_are_named_and_never_changed() {
+fn a_group_that_holds_no_offsets_is_named_and_never_changed() {
     let case = Case::shared().with_orders();
-    let topic = case.name("@orders");
-    let mut kinds = vec!["@connect"];
     case.kafka
-        .join_as("connect", &case.name("@connect"), &topic, &[])
+        .join_as(
+            "connect",
+            &case.name("@connect"),
+            &case.name("@orders"),
+            &[],
+        )
         .leave();
-    if !case.kafka.release().is_3x() {
-        case.kafka.idle_share_group(&case.name("@share"), &topic);
-        case.kafka
-            .idle_streams_group(&case.name("@streams"), &topic);
-        kinds.extend(["@share", "@streams"]);
+    let refusal = "group '@connect' is not a consumer group: its protocol is 'connect'";
+    let reset = "--topic @orders --to-earliest --execute";
+    for command in [
+        "describe",
+        "state",
+        "delete",
+        &format!("reset-offsets {reset} --create"),
+    ] {
+        case.run(&format!("{command} @connect"))
+            .fails_with(1, refusal);
     }
-    for group in &kinds {
-        let reset = "--topic @orders --to-earliest --execute";
-        for command in [
-            "describe",
-            "state",
-            "delete",
-            &format!("reset-offsets {reset} --create"),
-        ] {
-            case.run(&format!("{command} {group}"))
-                .fails_with(1, &format!("group '{group}' is not a consumer group"));
-        }
-        case.run(&format!("--reset-offsets {reset} --group {group}"))
-            .exits(1)
-            .prints("is not a consumer group");
-        assert!(case.has_group(group));
-        assert_eq!(case.offsets(group, "@orders"), [0; 0]);
-    }
-    case.run(&format!("delete @missing {}", kinds.join(" ")))
+    case.run(&format!("--reset-offsets {reset} --group @connect"))
+        .exits(1)
+        .prints(refusal);
+    case.run("delete @missing @connect")
         .exits(1)
         .says("group '@missing' not found");
+    assert!(case.has_group("@connect"));
+    assert_eq!(case.offsets("@connect", "@orders"), [0; 0]);
     assert_eq!(
         case.run("list --match '@*'").exits(0).column("GROUP"),
         ["@worker"]

@@ -11,7 +11,7 @@ use crate::admin::{ChangeRequest, Mode};
 use crate::model::change::Change;
 use crate::model::change::reset::{GivenOffsets, Source, Target};
 use crate::model::exit::Exit;
-use crate::model::group::selection::Selection;
+use crate::model::group::selection::{Names, Selection};
 use crate::output::{Format, export};
 
 /// Move an inactive group's offsets; a preview unless --execute is given
@@ -33,7 +33,7 @@ pub struct ResetOffsets {
     #[command(flatten)]
     pub topics: TopicFlags,
 
-    /// Every partition of the topics on which the group has a commit
+    /// Every topic on which the group has a commit, except a Streams app's repartition topics
     #[arg(long, conflicts_with = "topics")]
     pub all_topics: bool,
 
@@ -102,6 +102,7 @@ impl ResetOffsets {
         let mut request = ChangeRequest {
             create,
             clamp,
+            spares_repartition_topics: context.style.spares_repartition_topics(),
             ..self.flags.request(Change::Reset(target), selection, filter)
         };
         if is_backup {
@@ -128,5 +129,8 @@ fn match_file(context: &Context, selection: Selection, file: &GivenOffsets) -> R
         return Ok(selection);
     }
     let selected = groups.keys().filter(|group| selection.includes(group));
-    Ok(Selection::Named(selected.cloned().collect()))
+    Ok(Selection {
+        names: Names::Exactly(selected.cloned().collect()),
+        ..selection
+    })
 }

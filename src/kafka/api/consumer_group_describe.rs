@@ -7,7 +7,9 @@ use kafka_protocol::messages::{ConsumerGroupDescribeRequest, ConsumerGroupDescri
 use kafka_protocol::protocol::VersionRange;
 
 use super::error_codes::Acls;
-use super::{Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, unless_empty, versions};
+use super::{
+    Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, undescribed, unless_empty, versions,
+};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Topic, TopicPartition};
 use crate::model::group::{Group, GroupEpochs, GroupType, Member, State};
@@ -51,7 +53,10 @@ impl Api for ConsumerGroupDescribe {
 }
 
 fn group(described: &DescribedGroup) -> Result<Group, KafkaError> {
-    Acls::DESCRIBE.check(described.error_code)?;
+    let id = described.group_id.as_str().into();
+    if let Err(error) = Acls::DESCRIBE.check(described.error_code) {
+        return undescribed(id, GroupType::Consumer, error);
+    }
     let state = described.group_state.parse().unwrap_or(State::Unknown);
     Ok(Group {
         group_type: Some(GroupType::Consumer),
@@ -61,7 +66,7 @@ fn group(described: &DescribedGroup) -> Result<Group, KafkaError> {
             group: described.group_epoch,
             target_assignment: described.assignment_epoch,
         }),
-        ..Group::new(described.group_id.as_str().into(), state)
+        ..Group::new(id, state)
     })
 }
 

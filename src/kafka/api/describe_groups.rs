@@ -62,7 +62,10 @@ fn group(described: &DescribedGroup) -> Result<Group, KafkaError> {
         return Err(KafkaError::NoSuchGroup);
     }
     if !holds_consumer_offsets(&described.protocol_type) {
-        return Err(KafkaError::NotConsumerGroup);
+        return Ok(Group {
+            foreign_protocol: Some(described.protocol_type.as_str().into()),
+            ..Group::new(described.group_id.as_str().into(), state)
+        });
     }
     Ok(Group {
         group_type: Some(GroupType::Classic),

@@ -41,20 +41,20 @@ impl Api for ListGroups {
         Ok(vec![Ok(response
             .groups
             .iter()
-            .filter_map(consumer_group)
+            .filter_map(group_with_offsets)
             .collect())])
     }
 }
 
-fn consumer_group(listed: &ListedGroup) -> Option<Group> {
-    if !holds_consumer_offsets(&listed.protocol_type) {
-        return None;
-    }
+fn group_with_offsets(listed: &ListedGroup) -> Option<Group> {
     // A broker that is too old to give a type has only classic groups.
     let group_type = match listed.group_type.as_str() {
         "" => GroupType::Classic,
         name => name.parse().ok()?,
     };
+    if group_type == GroupType::Classic && !holds_consumer_offsets(&listed.protocol_type) {
+        return None;
+    }
     let state = listed.group_state.parse().unwrap_or(State::Unknown);
     Some(Group {
         group_type: Some(group_type),

@@ -1,11 +1,15 @@
 //! One file for each Kafka request that kcg sends: a message goes in, and model values come out.
 
+pub mod alter_share_group_offsets;
 pub mod consumer_group_describe;
 pub mod delete_groups;
+pub mod delete_share_group_offsets;
 pub mod describe_groups;
+pub mod describe_share_group_offsets;
 mod error_codes;
 pub mod fetch;
 pub mod find_coordinator;
+pub mod leave_group;
 pub mod list_groups;
 pub mod list_offsets;
 pub mod metadata;
@@ -25,6 +29,7 @@ use kafka_protocol::protocol::{Decodable, HeaderVersion, Request, StrBytes, Vers
 use super::dispatch::{RequestFrame, RequestId};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{BrokerId, GroupId, TopicPartition};
+use crate::model::group::{Group, GroupType, State};
 
 /// A larger request saves no more time, and its response would take more memory.
 const GROUPS_PER_REQUEST: usize = 500;
@@ -124,6 +129,19 @@ fn unless_empty(text: &str) -> Option<String> {
     } else {
         Some(text.to_owned())
     }
+}
+
+/// A broker hides the whole description of a group that uses a forbidden topic. Its answer still
+/// proves the group's type, which decides how the offsets on the other topics are read.
+fn undescribed(id: GroupId, group_type: GroupType, error: KafkaError) -> Result<Group, KafkaError> {
+    if !matches!(error, KafkaError::TopicDenied(_)) {
+        return Err(error);
+    }
+    Ok(Group {
+        group_type: Some(group_type),
+        undescribed: Some(error),
+        ..Group::new(id, State::Unknown)
+    })
 }
 
 /// Puts the answers in the order of the questions. A broker may reorder them or leave some out.

@@ -10,7 +10,7 @@ use super::error_codes::Acls;
 use super::{Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, versions};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Offset, Topic};
-use crate::model::group::{CommittedOffset, CommittedOffsets};
+use crate::model::group::{CommittedOffset, CommittedOffsets, StoredOffsets};
 
 /// Kafka 3.0 added this version, which takes many groups.
 const BATCHED: i16 = 8;
@@ -41,7 +41,10 @@ macro_rules! committed_offsets {
         commits.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         commits.dedup_by(|a, b| a.0 == b.0);
         match status {
-            Ok(()) | Err(KafkaError::NoSuchGroup) => Ok(CommittedOffsets::from_sorted_store_unchecked(commits)),
+            Ok(()) | Err(KafkaError::NoSuchGroup) => Ok(StoredOffsets {
+                offsets: CommittedOffsets::from_sorted_store_unchecked(commits),
+                ..StoredOffsets::default()
+            }),
             Err(error) => Err(error),
         }
     }};
@@ -49,8 +52,7 @@ macro_rules! committed_offsets {
 
 impl Api for OffsetFetch {
     type Item = GroupId;
-    /// This includes offsets of -1 that were stored with metadata.
-    type Output = CommittedOffsets;
+    type Output = StoredOffsets;
     type Request = OffsetFetchRequest;
     /// Version 2 is the first that can ask for all topics, and version 10 names them only by id.
     const VERSIONS: VersionRange = versions(2, 9);
@@ -87,7 +89,7 @@ impl Api for OffsetFetch {
         groups: &[&GroupId],
         response: OffsetFetchResponse,
         version: i16,
-    ) -> Results<CommittedOffsets> {
+    ) -> Results<StoredOffsets> {
         // Groups on the same topic share one copy of its name.
         let mut names = HashMap::new();
         if version < BATCHED {

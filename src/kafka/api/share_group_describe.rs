@@ -1,13 +1,16 @@
-//! ShareGroupDescribe: whether a group is a share group (KIP-932).
+//! ShareGroupDescribe: the state, members and epochs of share groups (KIP-932).
 
+use kafka_protocol::messages::share_group_describe_response::{self as response, DescribedGroup};
 use kafka_protocol::messages::{ShareGroupDescribeRequest, ShareGroupDescribeResponse};
 use kafka_protocol::protocol::VersionRange;
 
 use super::error_codes::Acls;
-use super::{Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, versions};
+use super::{
+    Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, undescribed, unless_empty, versions,
+};
 use crate::model::cluster::error::KafkaError;
-use crate::model::cluster::names::GroupId;
-use crate::model::group::Group;
+use crate::model::cluster::names::{GroupId, Topic};
+use crate::model::group::{Group, GroupEpochs, GroupType, Member, State};
 
 pub struct ShareGroupDescribe;
 
@@ -36,13 +39,47 @@ impl Api for ShareGroupDescribe {
         response: ShareGroupDescribeResponse,
         _: i16,
     ) -> Results<Group> {
-        let answers = response.groups.iter().map(|described| {
-            let found = Acls::DESCRIBE.check(described.error_code);
-            (
-                described.group_id.as_str(),
-                found.and(Err(KafkaError::NotConsumerGroup)),
-            )
-        });
+        let answers = response
+            .groups
+            .iter()
+            .map(|described| (described.group_id.as_str(), group(described)));
         in_order(groups.iter().map(|group| group.as_str()), answers)
+    }
+}
+
+fn group(described: &DescribedGroup) -> Result<Group, KafkaError> {
+    let id = described.group_id.as_str().into();
+    if let Err(error) = Acls::DESCRIBE.check(described.error_code) {
+        return undescribed(id, GroupType::Share, error);
+    }
+    let state = described.group_state.parse().unwrap_or(State::Unknown);
+    Ok(Group {
+        group_type: Some(GroupType::Share),
+        assignor: unless_empty(&described.assignor_name),
+        members: described.members.iter().map(member).collect(),
+        epochs: Some(GroupEpochs {
+            group: described.group_epoch,
+            target_assignment: described.assignment_epoch,
+        }),
+        ..Group::new(id, state)
+    })
+}
+
+fn member(described: &response::Member) -> Member {
+    let mut assignment = Vec::new();
+    for assigned in &described.assignment.topic_partitions {
+        let topic = Topic::from(assigned.topic_name.as_str());
+        for &partition in &assigned.partitions {
+            assignment.push(topic.partition(partition));
+        }
+    }
+    assignment.sort();
+    Member {
+        id: described.member_id.to_string(),
+        client_id: described.client_id.to_string(),
+        host: described.client_host.to_string(),
+        assignment,
+        epoch: Some(described.member_epoch),
+        ..Member::default()
     }
 }

@@ -8,7 +8,7 @@ use kafka_protocol::messages::ApiKey::{self, *};
 
 use super::Deadline;
 use super::scripted::{Action, Cluster, OFFSET, Scripted, Sent};
-use crate::kafka::{Client, Write};
+use crate::kafka::{Client, OffsetsOf, Write};
 use crate::model::cluster::error::{KafkaError, Operation};
 use crate::model::cluster::names::{BrokerId, GroupId};
 use crate::model::group::State;
@@ -43,19 +43,28 @@ fn offsets(
     groups: &[&str],
     deadline: Deadline,
 ) -> Vec<Result<i64, KafkaError>> {
+    let offsets_of = |group| OffsetsOf {
+        group,
+        group_type: None,
+    };
     let groups: Vec<_> = groups.iter().map(|&group| GroupId::from(group)).collect();
     let commits = client
-        .read_groups(&[], &Vec::from_iter(&groups), deadline)
+        .read_groups(
+            &[],
+            &Vec::from_iter(groups.iter().map(offsets_of)),
+            deadline,
+        )
         .commits;
     commits
         .into_iter()
-        .map(|commits| Ok(commits?[&tp("t", 0)].offset.0))
+        .map(|commits| Ok(commits?.offsets[&tp("t", 0)].offset.0))
         .collect()
 }
 
 fn delete(client: &mut Client, groups: &[&str], deadline: Deadline) -> Vec<Result<(), KafkaError>> {
     let groups: Vec<_> = groups.iter().map(|&group| GroupId::from(group)).collect();
     let deletion = |group| Write {
+        group_type: None,
         group,
         commits: Vec::new(),
         removals: Vec::new(),

@@ -36,6 +36,7 @@ pub struct Planner<'a> {
     /// A group that was named may be given a new topic. One that a pattern found may not, or
     /// `--all-groups --topic t` would plant offsets in groups that never read `t`.
     pub groups_were_named: bool,
+    pub spares_repartition_topics: bool,
 }
 
 /// What a change covers, before the topics' partitions are known.
@@ -66,7 +67,11 @@ impl<'a> Planner<'a> {
                         .collect(),
                 )
             }
-            _ if self.filter.is_unfiltered() => Extent::Topics(group.topics()),
+            _ if self.filter.is_unfiltered() => {
+                let mut topics = group.topics();
+                topics.retain(|topic| group.has_started_on(topic) && !self.spares(group, topic));
+                Extent::Topics(topics)
+            }
             _ => Extent::Topics(
                 self.filter
                     .topics()
@@ -76,12 +81,23 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// Streams purges what it has read from a repartition topic, and fills it again from the input.
+    /// Moving its offsets would lose the records that are on their way, or count some twice.
+    fn spares(&self, group: &Group, topic: &Topic) -> bool {
+        let moves_all_topics = match self.change {
+            Change::Reset(Target::Current | Target::Given { .. }) => false,
+            Change::Reset(_) => self.filter.is_unfiltered(),
+            _ => false,
+        };
+        self.spares_repartition_topics && moves_all_topics && group.is_repartition_topic(topic)
+    }
+
     fn may_change(&self, group: &Group, topic: &Topic) -> bool {
         if self.groups_were_named || group.has_commit_on(topic) {
             return true;
         }
-        // An offset of -1 does not show that the group reads the topic, but it can be deleted.
-        matches!(self.change, Change::DeleteOffsets)
+        // An offset of -1 can be deleted, but only in a share group does it show that the topic is read.
+        (group.is_share() || matches!(self.change, Change::DeleteOffsets))
             && group.unset_offsets.keys().any(|tp| tp.topic == *topic)
     }
 
@@ -152,11 +168,17 @@ impl<'a> Planner<'a> {
         let scope = self.scope(group, &logs.topics)?.into_iter();
         let removal = |tp| Step::new(group, tp, None, None);
         Ok(match self.change {
-            Change::DeleteOffsets => Plan::new(group, scope.map(removal).collect()),
+            Change::DeleteOffsets => {
+                self.refuse_part_of_share_topic(group, &logs.topics)?;
+                Plan::new(group, scope.map(removal).collect())
+            }
             Change::DeleteGroup => {
                 Plan::new(group, scope.map(removal).collect()).deleting_the_group()
             }
-            Change::Undo(undo) => undo.plan(group, logs),
+            Change::Undo(undo) => {
+                undo.check_type(group)?;
+                undo.plan(group, logs)
+            }
             Change::Reset(target) => {
                 let step = |tp: TopicPartition| {
                     let unavailable =
@@ -165,9 +187,35 @@ impl<'a> Planner<'a> {
                         .step(group, tp.clone(), logs, at_time)
                         .map_err(unavailable)
                 };
-                Plan::new(group, scope.map(step).collect::<Result<_, _>>()?)
+                let mut spared = group.topics();
+                spared.retain(|topic| group.has_started_on(topic) && self.spares(group, topic));
+                Plan {
+                    spared_topics: spared.into_iter().cloned().collect(),
+                    ..Plan::new(group, scope.map(step).collect::<Result<_, _>>()?)
+                }
             }
         })
+    }
+
+    fn refuse_part_of_share_topic(
+        &self,
+        group: &Group,
+        topics: &Topics,
+    ) -> Result<(), GroupErrorKind> {
+        if !group.is_share() {
+            return Ok(());
+        }
+        for topic in self
+            .filter
+            .topics()
+            .filter(|topic| self.may_change(group, topic))
+        {
+            let mut partitions = topics.partitions(topic).into_iter().flatten();
+            if !partitions.all(|tp| self.filter.admits(&tp)) {
+                return Err(GroupErrorKind::PartOfShareTopic(topic.clone()));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -1,7 +1,9 @@
 //! A change to one group, spelled out for every selected partition before anything is written.
 
+use std::collections::BTreeSet;
+
 use crate::model::change::outcome::Outcome;
-use crate::model::cluster::names::{GroupId, Offset, TopicPartition};
+use crate::model::cluster::names::{GroupId, Offset, Topic, TopicPartition};
 use crate::model::group::{CommittedOffset, Group, GroupType};
 
 #[derive(Clone, Debug)]
@@ -9,6 +11,9 @@ pub struct Plan {
     pub group: GroupId,
     pub group_type: Option<GroupType>,
     pub group_exists: bool,
+    pub is_streams_app: bool,
+    /// The repartition topics that a reset of all topics leaves alone.
+    pub spared_topics: Vec<Topic>,
     /// Sorted by partition.
     pub steps: Vec<Step>,
     /// Set when the group itself is deleted. The steps then only record the commits that go with it.
@@ -16,11 +21,16 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(group: &Group, steps: Vec<Step>) -> Self {
+    pub fn new(group: &Group, mut steps: Vec<Step>) -> Self {
+        if group.is_share() {
+            unset_instead_of_removing(group, &mut steps);
+        }
         Self {
             group: group.id.clone(),
             group_type: group.group_type,
             group_exists: group.exists(),
+            is_streams_app: group.is_streams_app(),
+            spared_topics: Vec::new(),
             steps,
             deletion: None,
         }
@@ -65,6 +75,31 @@ impl Plan {
         }
         for step in self.steps.iter_mut().filter(|step| step.is_pending()) {
             step.outcome = outcome;
+        }
+    }
+}
+
+/// Kafka deletes a share group's offsets only by whole topics. Where part of a topic is to stay,
+/// the other partitions get the start offset -1, which they had before they were first consumed.
+fn unset_instead_of_removing(group: &Group, steps: &mut [Step]) {
+    let is_removal = |step: &Step| step.new.is_none() && step.is_pending();
+    let mut staying: BTreeSet<_> = group
+        .commits
+        .keys()
+        .chain(group.unset_offsets.keys())
+        .collect();
+    for step in steps.iter() {
+        if is_removal(step) {
+            staying.remove(&step.tp);
+        } else if step.new.is_some() {
+            staying.insert(&step.tp);
+        }
+    }
+    let staying: BTreeSet<_> = staying.into_iter().map(|tp| tp.topic.clone()).collect();
+    for step in steps {
+        if is_removal(step) && staying.contains(&step.tp.topic) {
+            let unset = CommittedOffset::bare(Offset(-1));
+            *step = Step::new(group, step.tp.clone(), Some(unset), step.remark);
         }
     }
 }
@@ -116,7 +151,7 @@ impl Step {
     }
 
     pub fn is_change(&self) -> bool {
-        self.old != self.new
+        self.old != self.new || self.remark == Some(Remark::Redelivers)
     }
 
     pub fn is_pending(&self) -> bool {
@@ -163,4 +198,7 @@ pub enum Remark {
     /// know whether that change wrote here at all.
     MovedAfterUnknownWrite,
     OutsideLog,
+    /// A share group's start offset stays, but is written so that the acknowledged records above it
+    /// are delivered again.
+    Redelivers,
 }

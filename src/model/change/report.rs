@@ -32,6 +32,8 @@ pub struct ChangeReport {
     /// Sorted by group. The active groups are among them.
     pub failures: Vec<GroupError>,
     pub gaps: Vec<ListingGap>,
+    /// How many streams and share groups matched a pattern that was given without `--type`.
+    pub other_types_left: usize,
     /// How long simple groups were watched for commits, if the change touches any.
     pub watched: Option<Duration>,
     pub undo_id: Option<EntryId>,

@@ -30,6 +30,7 @@ impl World {
             change: &self.change,
             filter: &self.filter,
             groups_were_named: self.named,
+            spares_repartition_topics: true,
         };
         planner.plan(&self.group, &self.logs, &self.at_time)
     }
@@ -201,6 +202,7 @@ fn an_offset_of_minus_one_is_restored_with_its_metadata() {
             change: &change,
             filter: &filter(&[]),
             groups_were_named: true,
+            spares_repartition_topics: true,
         };
         let plan = planner.plan(&before, &logs, &OffsetsAtTime::new()).unwrap();
         assert_eq!(plan.steps[0].old_offset(), None, "{change}");
@@ -289,6 +291,7 @@ fn each_target_lands_where_it_says() {
             change: &change,
             filter: &filter(&[]),
             groups_were_named: true,
+            spares_repartition_topics: true,
         };
         let steps = planner.plan(&group, &logs, &at_time).unwrap().steps;
         let landed: Vec<_> = steps

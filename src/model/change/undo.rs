@@ -7,7 +7,8 @@ use crate::model::change::outcome::Outcome;
 use crate::model::change::plan::{Plan, Remark, Step};
 use crate::model::cluster::logs::{Logs, TopicId, Topics};
 use crate::model::cluster::names::{GroupId, Topic};
-use crate::model::group::Group;
+use crate::model::group::error::GroupErrorKind;
+use crate::model::group::{Group, GroupType};
 
 #[derive(Clone, Debug)]
 pub struct Undo {
@@ -50,6 +51,23 @@ impl Undo {
         self.groups
             .get(group)
             .map_or(&[], |record| &record.partitions)
+    }
+
+    pub fn was_share_group(&self, group: &GroupId) -> bool {
+        let record = self.groups.get(group);
+        record.is_some_and(|record| record.group_type == Some(GroupType::Share))
+    }
+
+    /// Refuses a group whose name has passed between a share group and another type since.
+    pub fn check_type(&self, group: &Group) -> Result<(), GroupErrorKind> {
+        if !group.exists() || group.is_share() == self.was_share_group(&group.id) {
+            return Ok(());
+        }
+        let saved = self.groups[&group.id].group_type;
+        Err(GroupErrorKind::WrongType {
+            found: group.type_or_classic(),
+            wanted: vec![saved.unwrap_or(GroupType::Classic)],
+        })
     }
 
     /// Returns the topics that could have been recreated without kcg being able to tell.

@@ -22,7 +22,8 @@ pub enum KafkaError {
     NoSuchGroup,
     NoSuchTopic,
     NoSuchPartition,
-    NotConsumerGroup,
+    /// The broker gives a share group's start offset without its lag, as Kafka 4.1 does.
+    NoShareLag,
     GroupActive,
     UnreadableAssignment,
     InvalidName,
@@ -105,7 +106,7 @@ impl fmt::Display for KafkaError {
             Self::NoSuchGroup => "the group does not exist",
             Self::NoSuchTopic => "the topic does not exist",
             Self::NoSuchPartition => "the partition does not exist",
-            Self::NotConsumerGroup => "it is not a consumer group",
+            Self::NoShareLag => "the broker gives no lag for the share group",
             Self::GroupActive => "a consumer has joined the group",
             Self::UnreadableAssignment => {
                 "a member's assignment is not in the consumer protocol's format"

@@ -3,7 +3,7 @@
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{BrokerId, GroupId, Topic, TopicPartition};
 use crate::model::exit::Exit;
-use crate::model::group::{CommittedOffsets, Group, Member, State};
+use crate::model::group::{CommittedOffsets, Group, GroupType, Member, State};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GroupError {
@@ -17,6 +17,14 @@ pub enum GroupErrorKind {
         nearest: Vec<GroupId>,
     },
     Unreadable(KafkaError),
+    /// The group belongs to something that keeps no offsets in it, such as Kafka Connect.
+    ForeignProtocol(Box<str>),
+    WrongType {
+        found: GroupType,
+        wanted: Vec<GroupType>,
+    },
+    /// Some partitions of a topic were selected in a share group, whose offsets go by whole topics.
+    PartOfShareTopic(Topic),
     Active(Activity),
     Partition(TopicPartition, KafkaError),
     /// The group has no commit or assignment within the command's scope.
@@ -67,7 +75,11 @@ impl GroupError {
             | GroupErrorKind::NothingInScope
             | GroupErrorKind::NotInFile => Exit::NotFound,
             GroupErrorKind::Partition(_, error) if error.is_absence() => Exit::NotFound,
-            GroupErrorKind::Partition(..) | GroupErrorKind::Unreadable(_) => Exit::Failed,
+            GroupErrorKind::Partition(..)
+            | GroupErrorKind::Unreadable(_)
+            | GroupErrorKind::ForeignProtocol(_)
+            | GroupErrorKind::WrongType { .. } => Exit::Failed,
+            GroupErrorKind::PartOfShareTopic(_) => Exit::Usage,
             GroupErrorKind::Active(_) => Exit::GroupActive,
         }
     }

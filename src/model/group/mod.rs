@@ -1,8 +1,9 @@
-//! A consumer group as its coordinator knows it.
+//! A group as its coordinator knows it.
 
 pub mod error;
 pub mod selection;
 pub mod snapshot;
+pub mod streams;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -14,6 +15,7 @@ use strum::{Display, IntoStaticStr, VariantArray};
 
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{Broker, GroupId, Offset, Topic, TopicPartition};
+use streams::{Tasks, Topology};
 
 #[derive(Clone, Debug)]
 pub struct Group {
@@ -28,12 +30,18 @@ pub struct Group {
     pub members: Vec<Member>,
     /// Why the state and members are unknown although the commits could be read.
     pub undescribed: Option<KafkaError>,
+    /// Those of a share group are its start offsets.
     pub commits: CommittedOffsets,
     /// Commits of offset -1 that carry metadata. Kafka stores them, but they are no position, so
-    /// they are kept apart from `commits` and only a change or its undo looks at them.
+    /// they are kept apart from `commits` and only a change or its undo looks at them. A share
+    /// group has one on each partition that it was assigned and has not consumed from.
     pub unset_offsets: CommittedOffsets,
-    /// Only groups on the KIP-848 protocol have epochs.
+    pub share_lags: ShareLags,
+    /// Every type of group but the classic one has epochs.
     pub epochs: Option<GroupEpochs>,
+    pub topology: Topology,
+    /// The protocol type of a group that holds no offsets, such as `connect`. No command takes one.
+    pub foreign_protocol: Option<Box<str>>,
 }
 
 impl Group {
@@ -49,18 +57,34 @@ impl Group {
             undescribed: None,
             commits: CommittedOffsets::new(),
             unset_offsets: CommittedOffsets::new(),
+            share_lags: ShareLags::new(),
             epochs: None,
+            topology: Topology::default(),
+            foreign_protocol: None,
         }
     }
 
     /// Takes all that the coordinator stores, and keeps the offsets of -1 apart.
-    pub fn set_stored_offsets(&mut self, mut stored: CommittedOffsets) {
-        let unset = stored.iter().filter(|(_, commit)| commit.offset.0 < 0);
+    pub fn set_stored_offsets(&mut self, stored: StoredOffsets) {
+        let unset = stored
+            .offsets
+            .iter()
+            .filter(|(_, commit)| commit.offset.0 < 0);
         self.unset_offsets = unset
             .map(|(tp, commit)| (tp.clone(), commit.clone()))
             .collect();
-        stored.retain(|_, commit| commit.offset.0 >= 0);
-        self.commits = stored;
+        self.commits = stored.offsets;
+        self.commits.retain(|_, commit| commit.offset.0 >= 0);
+        self.share_lags = stored.share_lags;
+    }
+
+    pub fn is_share(&self) -> bool {
+        self.group_type == Some(GroupType::Share)
+    }
+
+    /// A service that reports no type predates every protocol but the classic one.
+    pub fn type_or_classic(&self) -> GroupType {
+        self.group_type.unwrap_or(GroupType::Classic)
     }
 
     /// Whether a partition that shows no owner may have one after all.
@@ -84,12 +108,22 @@ impl Group {
             .chain(self.members.iter().flat_map(|member| &member.assignment))
     }
 
+    /// The topics that the group is known to read. The coordinator of a share or streams group
+    /// knows them before anything has been consumed.
     pub fn topics(&self) -> BTreeSet<&Topic> {
-        let mut previous = None;
-        let topics = self.known_partitions().map(|tp| &tp.topic);
-        topics
-            .filter(|&topic| previous.replace(topic) != Some(topic))
-            .collect()
+        let mut topics: Vec<_> = self.known_partitions().map(|tp| &tp.topic).collect();
+        if self.is_share() {
+            topics.extend(self.unset_offsets.keys().map(|tp| &tp.topic));
+        }
+        topics.extend(self.topology.topics());
+        topics.dedup();
+        topics.into_iter().collect()
+    }
+
+    /// Whether this one of its [`Group::topics`] is more than a name in a Streams topology.
+    pub fn has_started_on(&self, topic: &Topic) -> bool {
+        self.group_type != Some(GroupType::Streams)
+            || self.known_partitions().any(|tp| tp.topic == *topic)
     }
 
     pub fn has_commit_on(&self, topic: &Topic) -> bool {
@@ -120,12 +154,29 @@ pub struct Member {
     pub assignment: Vec<TopicPartition>,
     /// Whether the assignment is not in the consumer protocol's format, and so is shown as empty.
     pub has_unreadable_assignment: bool,
-    /// Where a KIP-848 member is heading. Sorted.
+    /// Where a member of a KIP-848 or streams group is heading. Sorted.
     pub target_assignment: Option<Vec<TopicPartition>>,
-    /// The epoch that a member of a KIP-848 group has reached.
+    /// The epoch that the member has reached, unless its group is a classic one.
     pub epoch: Option<i32>,
     /// Whether a member of a KIP-848 group uses that protocol itself, and not the classic one.
     pub upgraded: Option<bool>,
+    /// Only a member of a streams group has tasks. Its assignment is what the active ones read.
+    pub tasks: Option<Tasks>,
+}
+
+impl Member {
+    /// The epoch of a static member that has closed, and whose place is kept until its session ends.
+    const LEFT_EPOCH: i32 = -2;
+
+    /// A member of a classic group never says that it has left, so `false` proves nothing.
+    pub fn has_left(&self) -> bool {
+        self.epoch == Some(Self::LEFT_EPOCH)
+    }
+
+    /// LeaveGroup does not take the members of a streams group.
+    pub fn can_be_evicted(&self) -> bool {
+        self.instance_id.is_some() && self.tasks.is_none()
+    }
 }
 
 impl fmt::Display for Member {
@@ -140,6 +191,18 @@ impl fmt::Display for Member {
 
 /// A sorted vector: a tree takes twice the memory, or more, for the few commits that most groups have.
 pub type CommittedOffsets = LiteMap<TopicPartition, CommittedOffset>;
+
+/// The lag that the broker gives for a share group's partitions, from Kafka 4.2 on. It leaves out
+/// the records above the start offset that have been acknowledged.
+pub type ShareLags = LiteMap<TopicPartition, i64>;
+
+/// What Kafka holds of a group's progress.
+#[derive(Clone, Debug, Default)]
+pub struct StoredOffsets {
+    /// These include offsets of -1.
+    pub offsets: CommittedOffsets,
+    pub share_lags: ShareLags,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct CommittedOffset {
@@ -165,10 +228,12 @@ pub enum State {
     Dead,
     PreparingRebalance,
     CompletingRebalance,
-    /// The coordinator of a KIP-848 group has yet to compute its next assignment.
+    /// The coordinator of a KIP-848 or streams group has yet to compute its next assignment.
     Assigning,
-    /// The members of a KIP-848 group are moving to their next assignment.
+    /// The members of a KIP-848 or streams group are moving to their next assignment.
     Reconciling,
+    /// A streams group has members, but a topic of its topology is missing or wrongly partitioned.
+    NotReady,
     Unknown,
 }
 
@@ -211,9 +276,20 @@ pub enum GroupType {
     Classic,
     /// The protocol of KIP-848.
     Consumer,
+    /// The protocol of KIP-1071. A Streams app that does not ask for it has a classic group.
+    Streams,
+    /// The protocol of KIP-932, under which several members read one partition.
+    Share,
 }
 
 impl GroupType {
+    /// The types that kafka-consumer-groups.sh knows.
+    pub const CONSUMER_GROUPS: [Self; 2] = [Self::Classic, Self::Consumer];
+
+    pub fn is_consumer_group(self) -> bool {
+        Self::CONSUMER_GROUPS.contains(&self)
+    }
+
     pub fn name(self) -> &'static str {
         self.into()
     }

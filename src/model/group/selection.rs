@@ -6,51 +6,66 @@ use std::str::FromStr;
 use globset::{GlobBuilder, GlobMatcher};
 
 use crate::model::cluster::names::{GroupId, Topic, TopicPartition};
-use crate::model::group::{Group, GroupType, State};
+use crate::model::group::{Group, GroupType};
 
 #[derive(Clone, Debug)]
-pub enum Selection {
-    Named(BTreeSet<GroupId>),
+pub struct Selection {
+    pub names: Names,
+    /// An empty list allows any type. A named group of another type is an error.
+    pub types: Vec<GroupType>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Names {
+    Exactly(BTreeSet<GroupId>),
     /// The groups that match any of the patterns.
     Matching(Vec<Pattern>),
     All,
 }
 
 impl Selection {
+    pub fn all() -> Self {
+        Self {
+            names: Names::All,
+            types: Vec::new(),
+        }
+    }
+
+    pub fn named(groups: impl IntoIterator<Item = GroupId>) -> Self {
+        Self {
+            names: Names::Exactly(groups.into_iter().collect()),
+            types: Vec::new(),
+        }
+    }
+
     pub fn one(group: GroupId) -> Self {
-        Self::Named(BTreeSet::from([group]))
+        Self::named([group])
     }
 
     pub fn is_named(&self) -> bool {
-        matches!(self, Self::Named(_))
+        matches!(self.names, Names::Exactly(_))
     }
 
     pub fn names_one_group(&self) -> bool {
-        matches!(self, Self::Named(names) if names.len() == 1)
+        matches!(&self.names, Names::Exactly(names) if names.len() == 1)
+    }
+
+    /// Whether it gives neither names nor types. Scripts that were written for consumer groups
+    /// select like this, so other types of group must not make them fail or change more.
+    pub fn is_bare_pattern(&self) -> bool {
+        !self.is_named() && self.types.is_empty()
     }
 
     pub fn includes(&self, group: &GroupId) -> bool {
-        match self {
-            Self::Named(names) => names.contains(group),
-            Self::Matching(patterns) => patterns.iter().any(|pattern| pattern.matches(group)),
-            Self::All => true,
+        match &self.names {
+            Names::Exactly(names) => names.contains(group),
+            Names::Matching(patterns) => patterns.iter().any(|pattern| pattern.matches(group)),
+            Names::All => true,
         }
     }
-}
 
-/// The states and types that a listing is narrowed to. An empty list allows any.
-#[derive(Clone, Debug, Default)]
-pub struct KindFilter {
-    pub states: Vec<State>,
-    pub types: Vec<GroupType>,
-}
-
-impl KindFilter {
-    pub fn admits(&self, group: &Group) -> bool {
-        // A broker that reports no type predates every protocol but the classic one.
-        let group_type = group.group_type.unwrap_or(GroupType::Classic);
-        (self.states.is_empty() || self.states.contains(&group.state))
-            && (self.types.is_empty() || self.types.contains(&group_type))
+    pub fn admits_type_of(&self, group: &Group) -> bool {
+        self.types.is_empty() || self.types.contains(&group.type_or_classic())
     }
 }
 
@@ -208,16 +223,6 @@ mod tests {
         ] {
             assert!(text.parse::<TopicChoice>().is_err(), "{text}");
         }
-    }
-
-    #[test]
-    fn an_unknown_state_is_not_empty() {
-        let empty_only = KindFilter {
-            states: vec![State::Empty],
-            types: vec![GroupType::Classic],
-        };
-        assert!(empty_only.admits(&Group::new("g".into(), State::Empty)));
-        assert!(!empty_only.admits(&Group::new("g".into(), State::Unknown)));
     }
 
     #[test]

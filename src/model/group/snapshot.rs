@@ -87,7 +87,7 @@ impl Snapshot {
             .and(self.failures.iter().map(GroupError::exit))
             .with_holes_if(!self.gaps.is_empty())
             .with_holes_if(self.groups.iter().any(Group::has_unknown_owners))
-            .with_holes_if(rows.any(|row| row.log.is_err()))
+            .with_holes_if(rows.any(LagRow::is_unavailable))
     }
 
     /// Returns the exit code of a report that holds nothing but this snapshot.

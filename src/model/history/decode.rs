@@ -6,6 +6,7 @@ use bytes::{Buf, TryGetError};
 
 use super::MemberMetadata;
 use crate::model::cluster::names::{Offset, Topic, TopicPartition};
+use crate::model::group::GroupType;
 
 /// What one record says of its group. `None` inside is a tombstone.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,10 +14,10 @@ pub enum CoordinatorRecord {
     OffsetCommit(TopicPartition, Option<Committed>),
     /// Kafka's GroupMetadata record, which classic groups have.
     Generation(Option<Generation>),
-    /// Kafka's ConsumerGroupMetadata record, which KIP-848 groups have.
-    Epoch(Option<i32>),
-    /// Kafka's ConsumerGroupMemberMetadata record, with the member's id.
-    Member(String, Option<MemberMetadata>),
+    /// Kafka's ConsumerGroupMetadata record, or its like for a streams or share group.
+    Epoch(GroupType, Option<i32>),
+    /// Kafka's ConsumerGroupMemberMetadata record or its like, with the member's id.
+    Member(GroupType, String, Option<MemberMetadata>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,8 +46,8 @@ impl From<TryGetError> for Malformed {
 enum Kind {
     OffsetCommit,
     Generation,
-    Epoch,
-    Member,
+    Epoch(GroupType),
+    Member(GroupType),
 }
 
 /// A key that has been read as far as its group, which for most records is all that matters.
@@ -66,8 +67,12 @@ impl<'a> Key<'a> {
         let kind = match rest.bytes.try_get_i16().ok()? {
             0 | 1 => Kind::OffsetCommit,
             2 => Kind::Generation,
-            3 => Kind::Epoch,
-            5 => Kind::Member,
+            3 => Kind::Epoch(GroupType::Consumer),
+            5 => Kind::Member(GroupType::Consumer),
+            10 => Kind::Member(GroupType::Share),
+            11 => Kind::Epoch(GroupType::Share),
+            17 => Kind::Epoch(GroupType::Streams),
+            19 => Kind::Member(GroupType::Streams),
             _ => return None,
         };
         Some(Self {
@@ -84,13 +89,13 @@ impl<'a> Key<'a> {
                 CoordinatorRecord::OffsetCommit(tp, value.map(commit).transpose()?)
             }
             Kind::Generation => CoordinatorRecord::Generation(value.map(generation).transpose()?),
-            Kind::Epoch => CoordinatorRecord::Epoch(value.map(epoch).transpose()?),
-            Kind::Member => {
+            Kind::Epoch(group_type) => {
+                CoordinatorRecord::Epoch(group_type, value.map(epoch).transpose()?)
+            }
+            Kind::Member(group_type) => {
                 let id = self.rest.string()?;
-                CoordinatorRecord::Member(
-                    id.into(),
-                    value.map(|value| consumer_member(id, value)).transpose()?,
-                )
+                let member = value.map(|value| member(group_type, id, value));
+                CoordinatorRecord::Member(group_type, id.into(), member.transpose()?)
             }
         })
     }
@@ -153,17 +158,26 @@ fn epoch(value: &[u8]) -> Result<i32, Malformed> {
     Ok(fields.bytes.try_get_i32()?)
 }
 
-fn consumer_member(id: &str, value: &[u8]) -> Result<MemberMetadata, Malformed> {
+/// The records of the three types begin alike, except that a share member has no instance id.
+fn member(group_type: GroupType, id: &str, value: &[u8]) -> Result<MemberMetadata, Malformed> {
     let (_, mut fields) = Fields::of_value(value, 0)?;
-    let group_instance_id = fields.nullable_string()?.map(Into::into);
+    let mut group_instance_id = None;
+    if group_type != GroupType::Share {
+        group_instance_id = fields.nullable_string()?.map(Into::into);
+    }
     let _rack = fields.nullable_string()?;
     let client_id = fields.string()?.into();
     let host = fields.string()?.into();
-    for _topic in 0..fields.count()? {
-        fields.string()?;
+    if group_type == GroupType::Consumer {
+        for _topic in 0..fields.count()? {
+            fields.string()?;
+        }
+        let _pattern = fields.nullable_string()?;
     }
-    let _pattern = fields.nullable_string()?;
-    let max_poll_interval = fields.milliseconds()?;
+    let mut max_poll_interval = None;
+    if group_type != GroupType::Share {
+        max_poll_interval = fields.milliseconds()?;
+    }
     Ok(MemberMetadata {
         consumer_id: id.into(),
         group_instance_id,
@@ -305,11 +319,22 @@ mod tests {
                 b"\0\x04\x02p\0\0\0\x07\0\0\0\0\0\0\0\0\0\0\x02\x02m\x02i\x02c\x02h\0\0\x01\0\0\0\0\x09\x01\x01\x01\x05\x01x",
                 generation(member(Some("i"), Some(256))),
             ),
-            (b"\0\x03\0\x01g", b"\0\0\0\0\0\x07", CoordinatorRecord::Epoch(Some(7))),
+            (b"\0\x03\0\x01g", b"\0\0\0\0\0\x07", CoordinatorRecord::Epoch(GroupType::Consumer, Some(7))),
+            (b"\0\x11\0\x01g", b"\0\0\0\0\0\x07", CoordinatorRecord::Epoch(GroupType::Streams, Some(7))),
+            (
+                b"\0\x13\0\x01g\0\x01m",
+                b"\0\0\x02i\0\x02c\x02h\0\0\x01\0",
+                CoordinatorRecord::Member(GroupType::Streams, "m".into(), Some(member(Some("i"), Some(256)))),
+            ),
+            (
+                b"\0\x0a\0\x01g\0\x01m",
+                b"\0\0\0\x02c\x02h",
+                CoordinatorRecord::Member(GroupType::Share, "m".into(), Some(member(None, None))),
+            ),
             (
                 b"\0\x05\0\x01g\0\x01m",
                 b"\0\0\0\0\x02c\x02h\x02\x02t\0\0\0\x01\0",
-                CoordinatorRecord::Member("m".into(), Some(member(None, Some(256)))),
+                CoordinatorRecord::Member(GroupType::Consumer, "m".into(), Some(member(None, Some(256)))),
             ),
         ]
     }

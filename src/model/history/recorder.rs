@@ -25,7 +25,8 @@ pub struct Recorder {
     /// Whether `members` is known to hold every member of the group.
     members_known: bool,
     lacks_baseline: bool,
-    /// The KIP-848 members that came or went, held until the record of the group's next epoch.
+    last_epoch: Option<i32>,
+    /// The members that came or went, held until the record of the group's next epoch.
     pending_rebalance: Option<(Timestamp, Rebalance)>,
     /// When the group's metadata record was last deleted, and which type the group then had.
     removed: Option<(Timestamp, GroupType)>,
@@ -51,6 +52,7 @@ impl Recorder {
             members: BTreeMap::new(),
             members_known: false,
             lacks_baseline: false,
+            last_epoch: None,
             pending_rebalance: None,
             removed: None,
             memberless_runs: BTreeMap::new(),
@@ -80,12 +82,13 @@ impl Recorder {
                 self.generation(time, generation)
             }
             Ok(CoordinatorRecord::Generation(None)) => self.remove_group(time, GroupType::Classic),
-            Ok(CoordinatorRecord::Epoch(Some(epoch))) => {
-                self.rebalance_under_way(time).generation = Some(epoch);
-                self.finish_rebalance();
+            Ok(CoordinatorRecord::Epoch(group_type, Some(epoch))) => {
+                self.epoch(time, group_type, epoch)
             }
-            Ok(CoordinatorRecord::Epoch(None)) => self.remove_group(time, GroupType::Consumer),
-            Ok(CoordinatorRecord::Member(id, member)) => self.member(time, id, member),
+            Ok(CoordinatorRecord::Epoch(group_type, None)) => self.remove_group(time, group_type),
+            Ok(CoordinatorRecord::Member(group_type, id, member)) => {
+                self.member(time, group_type, id, member)
+            }
             Err(Malformed) if time >= self.history.since => self.history.malformed += 1,
             Err(Malformed) => {}
         }
@@ -199,6 +202,7 @@ impl Recorder {
                     .map(|member| (member.consumer_id.clone(), member)),
             );
         }
+        self.last_epoch = None;
         self.removed = Some((time, group_type));
         self.emit(Event {
             time,
@@ -256,11 +260,29 @@ impl Recorder {
         });
     }
 
-    fn member(&mut self, time: Timestamp, id: String, member: Option<MemberMetadata>) {
+    fn epoch(&mut self, time: Timestamp, group_type: GroupType, epoch: i32) {
+        // The record of a streams group has other fields too, and is rewritten when they change.
+        if self.last_epoch == Some(epoch) && self.pending_rebalance.is_none() {
+            return;
+        }
+        self.last_epoch = Some(epoch);
+        self.rebalance_under_way(time, group_type).generation = Some(epoch);
+        self.finish_rebalance();
+    }
+
+    fn member(
+        &mut self,
+        time: Timestamp,
+        group_type: GroupType,
+        id: String,
+        member: Option<MemberMetadata>,
+    ) {
         match member {
             Some(member) => {
                 if self.members.insert(id, member.clone()).is_none() {
-                    self.rebalance_under_way(time).joined.push(member);
+                    self.rebalance_under_way(time, group_type)
+                        .joined
+                        .push(member);
                 }
             }
             None => {
@@ -271,15 +293,15 @@ impl Recorder {
                     host: "an unknown host".into(),
                     max_poll_interval: None,
                 });
-                self.rebalance_under_way(time).left.push(gone);
+                self.rebalance_under_way(time, group_type).left.push(gone);
             }
         }
     }
 
-    fn rebalance_under_way(&mut self, time: Timestamp) -> &mut Rebalance {
-        self.continue_as(time, GroupType::Consumer);
+    fn rebalance_under_way(&mut self, time: Timestamp, group_type: GroupType) -> &mut Rebalance {
+        self.continue_as(time, group_type);
         let empty = Rebalance {
-            r#type: GroupType::Consumer,
+            r#type: group_type,
             generation: None,
             member_count: None,
             joined: Vec::new(),

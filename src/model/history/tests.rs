@@ -21,7 +21,7 @@ fn generation(number: i32, members: &[&str]) -> CoordinatorRecord {
 }
 
 fn joins(id: &str) -> CoordinatorRecord {
-    CoordinatorRecord::Member(id.into(), Some(member_metadata(id)))
+    CoordinatorRecord::Member(GroupType::Consumer, id.into(), Some(member_metadata(id)))
 }
 
 /// Each batch is written a second after the one before, and the first `earlier` precede the period.
@@ -70,8 +70,8 @@ fn generations_are_compared_with_the_one_before_even_outside_the_period() {
 
 #[test]
 fn a_kip_848_member_is_seen_to_leave_and_return_under_one_id() {
-    let leaves = CoordinatorRecord::Member("a".into(), None);
-    let epoch = |number| CoordinatorRecord::Epoch(Some(number));
+    let leaves = CoordinatorRecord::Member(GroupType::Consumer, "a".into(), None);
+    let epoch = |number| CoordinatorRecord::Epoch(GroupType::Consumer, Some(number));
     let batches = [
         vec![joins("a"), epoch(1)],
         vec![joins("a")],
@@ -88,7 +88,7 @@ fn a_change_of_protocol_is_not_a_deletion() {
             CoordinatorRecord::Generation(None),
             joins("a"),
             joins("b"),
-            CoordinatorRecord::Epoch(Some(2)),
+            CoordinatorRecord::Epoch(GroupType::Consumer, Some(2)),
         ],
     ];
     assert_eq!(told(&history(1, converted)), ["consumer", "+b -"]);

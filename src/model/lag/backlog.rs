@@ -66,6 +66,8 @@ impl Backlog {
 
     pub fn of(&self, row: &LagRow) -> Unread {
         match (row.log, Position::of(row)) {
+            // A share group may have acknowledged everything above its start offset.
+            (Ok(_), _) if row.lag() == Some(0) => Unread::Nothing,
             (Ok(log), Some(position)) if position.offset < log.end => self.unread(&position),
             (Err(error), _) => Unread::Unreadable(error),
             _ => Unread::Nothing,

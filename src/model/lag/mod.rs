@@ -12,7 +12,7 @@ use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::{LogRange, Logs};
 use crate::model::cluster::names::{Offset, TopicPartition};
 use crate::model::group::selection::TopicFilter;
-use crate::model::group::{CommittedOffset, Group, Member};
+use crate::model::group::{CommittedOffset, Group, GroupType, Member};
 
 /// One group's position on one partition.
 #[derive(Clone, Debug)]
@@ -20,7 +20,16 @@ pub struct LagRow<'a> {
     pub tp: TopicPartition,
     pub commit: Option<&'a CommittedOffset>,
     pub log: Result<LogRange, KafkaError>,
+    /// A partition of a share group has none, since several members read it.
     pub owner: Option<&'a Member>,
+    pub source: LagSource,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LagSource {
+    Offsets,
+    /// Only the broker knows which records above a share group's start offset are acknowledged.
+    Broker(Option<i64>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
@@ -54,9 +63,23 @@ impl LagRow<'_> {
         self.log.ok().map(|log| log.end)
     }
 
-    /// LOG-END-OFFSET − CURRENT-OFFSET. Every lag that kcg shows comes from here.
+    /// LOG-END-OFFSET − CURRENT-OFFSET, except in a share group. Every lag that kcg shows comes from here.
     pub fn lag(&self) -> Option<i64> {
-        Some(self.offset()?.distance_to(self.log_end()?))
+        let distance = self.offset()?.distance_to(self.log_end()?);
+        match self.source {
+            // The broker gives no negative lag, which would hide a start offset beyond the log end.
+            LagSource::Broker(lag) if distance >= 0 => lag,
+            LagSource::Broker(_) | LagSource::Offsets => Some(distance),
+        }
+    }
+
+    pub fn is_unavailable(&self) -> bool {
+        matches!(self.status(), Status::Unavailable(_))
+    }
+
+    /// Whether it is a partition from which a share group has consumed nothing.
+    pub fn lacks_start_offset(&self) -> bool {
+        self.source != LagSource::Offsets && self.status() == Status::NoCommit
     }
 
     pub fn status(&self) -> Status {
@@ -64,6 +87,9 @@ impl LagRow<'_> {
             (Err(error), _) => Status::Unavailable(error),
             (Ok(_), None) => Status::NoCommit,
             (Ok(log), Some(offset)) if offset > log.end => Status::Ahead,
+            (Ok(_), Some(_)) if self.source == LagSource::Broker(None) => {
+                Status::Unavailable(KafkaError::NoShareLag)
+            }
             (Ok(log), Some(offset)) if offset < log.start => Status::Expired,
             (Ok(_), Some(_)) => Status::Ok,
         }
@@ -90,6 +116,13 @@ pub fn rows<'a>(group: &'a Group, logs: &Logs, filter: &TopicFilter) -> Vec<LagR
             .filter(|tp| logs.topics.leader(tp).is_err())
             .cloned(),
     );
+    // A Streams task covers every topic of its subtopology, even one that has too few partitions.
+    if group.group_type == Some(GroupType::Streams) {
+        partitions.retain(|tp| {
+            group.commits.contains_key(tp)
+                || logs.topics.leader(tp) != Err(KafkaError::NoSuchPartition)
+        });
+    }
     // Brokers hide commits on a forbidden topic, so one that was asked for may be any group's.
     partitions.extend(filter.partitions_to_validate().filter(|tp| {
         logs.topics
@@ -105,11 +138,19 @@ pub fn rows<'a>(group: &'a Group, logs: &Logs, filter: &TopicFilter) -> Vec<LagR
         .iter()
         .flat_map(|member| member.assignment.iter().map(move |tp| (tp, member)))
         .collect();
-    let row = |tp| LagRow {
-        commit: group.commits.get(&tp),
-        log: logs.range(&tp),
-        owner: owners.get(&tp).copied(),
-        tp,
+    let row = |tp| {
+        let mut row = LagRow {
+            commit: group.commits.get(&tp),
+            log: logs.range(&tp),
+            owner: owners.get(&tp).copied(),
+            source: LagSource::Offsets,
+            tp,
+        };
+        if group.is_share() {
+            row.owner = None;
+            row.source = LagSource::Broker(group.share_lags.get(&row.tp).copied());
+        }
+        row
     };
     partitions.into_iter().map(row).collect()
 }
@@ -134,7 +175,7 @@ impl Total {
         let mut total = Self::default();
         for row in rows {
             total.partition_count += 1;
-            total.has_unavailable |= row.log.is_err();
+            total.has_unavailable |= row.is_unavailable();
             match row.lag() {
                 Some(lag @ 0..) => {
                     total.lag = Some(total.lag.unwrap_or(0).saturating_add(lag));

@@ -1,11 +1,14 @@
 //! A change: its plan, and what became of it.
 
+mod group_types;
 mod summary;
 mod wording;
 
 use std::collections::HashMap;
 
 use serde::Serialize;
+
+pub use group_types::other_types_left;
 
 use super::json::{self, Streamed};
 use super::notes::{self, Note};

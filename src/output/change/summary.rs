@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::ChangeView;
+use super::{ChangeView, group_types};
 use crate::model::change::Change;
 use crate::model::change::outcome::Outcome;
 use crate::model::change::plan::{Plan, Remark, Step};
@@ -24,6 +24,7 @@ pub fn of(view: &ChangeView) -> Vec<Note> {
         Change::Undo(undo) => notes.extend(of_undo(undo, report)),
         _ => {}
     }
+    notes.extend(group_types::notes(view.change, report));
     if let Some(settle) = report.watched
         && !matches!(report.ending, Ending::Refused { .. })
     {
@@ -261,6 +262,7 @@ mod tests {
                 plans: vec![plan],
                 failures: Vec::new(),
                 gaps: Vec::new(),
+                other_types_left: 0,
                 watched: None,
                 undo_id: None,
                 journal_error: None,

@@ -34,6 +34,9 @@ impl fmt::Display for Remark {
             Self::MovedAfterUnknownWrite => {
                 f.write_str("moved since the change, which may never have written here")
             }
+            Self::Redelivers => {
+                f.write_str("the same start offset, with its acknowledgements forgotten")
+            }
             Self::OutsideLog => f.write_str("outside the log's present range"),
         }
     }

@@ -44,6 +44,8 @@ fn list_table(groups: &[Group], with_type: bool, with_state: bool) -> JavaTable 
             let name = match group.group_type {
                 Some(GroupType::Classic) => "Classic",
                 Some(GroupType::Consumer) => "Consumer",
+                Some(GroupType::Streams) => "Streams",
+                Some(GroupType::Share) => "Share",
                 None => "Unknown",
             };
             push!(table; name);
