@@ -1,5 +1,10 @@
 //! Rows and columns, written for a terminal, a pipe or a spreadsheet.
 
+mod column;
+mod fit;
+pub mod shorten;
+pub mod widths;
+
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::time::Duration;
@@ -7,15 +12,17 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
 
+pub use fit::Screen;
+
 use super::text::{is_plain_ascii, printable};
 use crate::model::cluster::names::{GroupId, Offset, Topic};
 use crate::model::group::State;
 use crate::model::time::show_age;
+use widths::COLUMN_GAP;
 
 /// A cell that is wider than this does not widen its column, so one huge name lengthens only its own
 /// row. Every topic name fits.
 pub const MAX_COLUMN_WIDTH: usize = 255;
-const COLUMN_GAP: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tone {
@@ -44,6 +51,7 @@ pub struct Cell<'a> {
 enum Value<'a> {
     Text(Cow<'a, str>),
     Number(i64),
+    Quantity(String),
     Unknown,
 }
 
@@ -52,6 +60,14 @@ impl Cell<'_> {
         value: Value::Unknown,
         tone: Tone::Plain,
     };
+
+    /// A number with a sign or a unit, such as `≥180` or `5m3s`. It is aligned as a number and never cut.
+    pub fn quantity(text: String) -> Self {
+        Self {
+            value: Value::Quantity(text),
+            tone: Tone::Plain,
+        }
+    }
 
     pub fn toned(self, tone: Tone) -> Self {
         Self { tone, ..self }
@@ -86,7 +102,7 @@ cells_from! {
     i64 => |number| Value::Number(number);
     i32 => |number| Value::Number(number.into());
     usize => |count| Value::Number(count as i64);
-    Duration => |age| Value::Text(show_age(age).into());
+    Duration => |age| Value::Quantity(show_age(age));
     Offset => |offset| Value::Number(offset.0);
 }
 
@@ -191,6 +207,7 @@ impl Table {
         let (text, kind) = match &cell.value {
             Value::Text(text) => (&**text, Kind::Text),
             Value::Number(number) => (digits.format(*number), Kind::Number),
+            Value::Quantity(text) => (&**text, Kind::Number),
             Value::Unknown => ("-", Kind::Unknown),
         };
         self.text.push_str(text);
@@ -252,7 +269,7 @@ impl Table {
         self.write_columns(out, header, widths, look)
     }
 
-    /// Writes for a person.
+    /// Writes the columns of a pipe for a person. [`Screen`] writes them fitted to a terminal.
     pub fn write_styled(&self, out: &mut impl Write, header: bool, colour: bool) -> io::Result<()> {
         let look = Look {
             numbers_on_the_right: true,

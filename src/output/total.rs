@@ -8,7 +8,7 @@ use crate::model::lag::Total;
 pub(super) fn cell(lag: Option<i64>, total: &Total, to_person: bool) -> Cell<'static> {
     match lag {
         Some(lag) if to_person && total.uncounted > 0 => {
-            Cell::from(format!("≥{lag}")).toned(Tone::Warning)
+            Cell::quantity(format!("≥{lag}")).toned(Tone::Warning)
         }
         _ if total.has_unavailable => Cell::UNKNOWN,
         _ => Cell::lag(lag),

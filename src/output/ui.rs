@@ -12,7 +12,7 @@ use super::notes::Note;
 use super::progress::Stderr;
 use super::prometheus::Metrics;
 use super::prose::Prose;
-use super::table::Table;
+use super::table::{Screen, Table};
 use crate::model::progress::Progress;
 
 #[derive(clap::Args, Clone, Default)]
@@ -32,6 +32,10 @@ pub struct OutputFlags {
     /// Leave out the header of a table or CSV
     #[arg(long, global = true)]
     no_header: bool,
+
+    /// Show whole names and the columns of a pipe, even if they do not fit the terminal
+    #[arg(long, global = true)]
+    wide: bool,
 
     /// When to use colour; auto honours NO_COLOR
     #[arg(long, global = true, value_enum, default_value_t, value_name = "WHEN")]
@@ -148,7 +152,10 @@ impl Ui {
         if !self.to_terminal && !self.colour() {
             return table.write_aligned(out, self.header());
         }
-        table.write_styled(out, self.header(), self.colour())?;
+        match self.screen() {
+            Some(mut screen) => screen.write(out, &table)?,
+            None => table.write_styled(out, self.header(), self.colour())?,
+        }
         if self.to_terminal
             && self.header()
             && let Some(total) = report.total()
@@ -158,7 +165,20 @@ impl Ui {
         Ok(())
     }
 
-    fn terminal_width(&self) -> Option<u16> {
+    /// Whether the result is to be fitted to a terminal.
+    pub fn fits_to_terminal(&self) -> bool {
+        self.shows_table_to_person() && !self.flags.wide
+    }
+
+    pub(super) fn screen(&self) -> Option<Screen> {
+        if !self.fits_to_terminal() {
+            return None;
+        }
+        let width = self.terminal_width().unwrap_or(u16::MAX);
+        Some(Screen::new(width.into(), self.colour(), self.header()))
+    }
+
+    pub fn terminal_width(&self) -> Option<u16> {
         if !self.to_terminal {
             return None;
         }

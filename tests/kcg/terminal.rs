@@ -98,14 +98,14 @@ fn a_slow_reading_shows_progress_that_gives_way_to_the_table_and_its_total() {
     let contents = screen.contents();
     let lines: Vec<_> = contents.lines().collect();
     assert!(
-        lines[0].starts_with("GROUP ") && !contents.contains("Reading"),
+        lines[0].starts_with("Group: ") && !contents.contains("Reading"),
         "{contents}"
     );
-    assert_eq!(lines[5], "Total lag: 810 offsets on 3 partitions");
-    let last_digit_of_lag = lines[0].find(" LAG ").unwrap() as u16 + 3;
+    assert_eq!(lines[6], "Total lag: 810 offsets on 3 partitions");
+    let last_digit_of_lag = lines[1].find(" LAG ").unwrap() as u16 + 3;
     let colour = |row| screen.cell(row, last_digit_of_lag).unwrap().fgcolor();
     assert!(
-        colour(1) == colour(2) && colour(2) != colour(3),
+        colour(2) == colour(3) && colour(3) != colour(4),
         "lag and no lag differ in colour"
     );
 }
