@@ -11,20 +11,31 @@ use crate::model::cluster::logs::Logs;
 use crate::model::cluster::names::{Offset, TopicPartition};
 use crate::model::lag::LagRow;
 use crate::model::lag::backlog::Position;
-use crate::model::record::Next;
 use crate::model::record::peek::{KeyCounts, Peek};
+use crate::model::record::{Next, Spans};
 
 const KEYS_SAMPLED: i64 = 10_000;
 
 impl Admin {
-    /// Reads up to `count` committed records from the position of each row.
-    pub fn peek(&mut self, logs: &Logs, rows: &[LagRow], count: usize) -> Result<Peek> {
-        let spans = rows
-            .iter()
-            .filter_map(|row| Some((row.tp.clone(), Position::of(row)?.offset..row.log_end()?)));
+    /// Reads up to `count` committed records from `start`, or else from the position of each row.
+    pub fn peek(
+        &mut self,
+        logs: &Logs,
+        rows: &[LagRow],
+        start: Option<Offset>,
+        count: usize,
+    ) -> Result<Peek> {
+        let mut spans = Spans::new();
+        for row in rows {
+            if let Some(position) = Position::of(row)
+                && let Some(end) = row.log_end()
+            {
+                spans.insert(position.tp, start.unwrap_or(position.offset)..end);
+            }
+        }
         let mut records = BTreeMap::<_, Vec<_>>::new();
         let timeout = ReadTimeout::Until(self.deadline());
-        let reading = self.read_committed(timeout, logs, spans.collect(), |tp, record| {
+        let reading = self.read_committed(timeout, logs, spans, |tp, record| {
             let kept = records.entry(tp.clone()).or_default();
             kept.push(record.copy());
             if kept.len() < count {

@@ -240,9 +240,9 @@ impl ResolvedGroups {
         if self.groups.iter().all(Group::exists) {
             return;
         }
-        let listing = client
-            .list_groups(deadline.at_most(SUGGESTION_TIMEOUT))
-            .unwrap_or_default();
+        let deadline = deadline.at_most(SUGGESTION_TIMEOUT);
+        let listing = client.list_groups(deadline).unwrap_or_default();
+        let topics = client.topic_names(deadline).unwrap_or_default();
         let mut missing = 0;
         self.reject(|group| {
             if group.exists() {
@@ -255,6 +255,7 @@ impl ResolvedGroups {
             }
             Some(GroupErrorKind::NotFound {
                 nearest: suggestions,
+                is_topic: topics.iter().any(|topic| topic == group.id.as_str()),
             })
         });
     }

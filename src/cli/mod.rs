@@ -55,7 +55,7 @@ struct Globals {
     #[command(flatten)]
     connection: ConnectionFlags,
 
-    /// The limit on each reading or write as a whole, such as 10s; a bare number is milliseconds
+    /// How long each read or write of the cluster may take in all, such as 10s; a bare number is milliseconds
     #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = parse_timeout, help_heading = "Connection")]
     timeout: Duration,
 
@@ -140,6 +140,10 @@ fn style_of(arguments: &[OsString]) -> CliStyle {
     if words.first().is_none_or(|word| is_subcommand(word)) {
         return CliStyle::Native;
     }
+    // `has_subcommand` does not know the aliases.
+    let native = definition();
+    let is_subcommand =
+        |word: &OsStr| is_subcommand(word) || native.find_subcommand(word).is_some();
     // Without a subcommand or an action, the first word that the spellings do not share decides.
     let mut first_guess = None;
     for token in jopt::tokenize(&mut java::definition(), words) {
@@ -194,6 +198,8 @@ mod tests {
             ("kcg --verbose describe g", Native),
             ("kcg -b x describe --group g --delete", Native),
             ("kcg -b x describe -- --list", Native),
+            ("kcg --verbose lag g", Native),
+            ("kcg reset --group g --delete", Native),
             ("kcg --list", Java),
             ("kcg -bootstrap-server x -describe -group list", Java),
             ("kcg stray --list list", Java),

@@ -46,17 +46,19 @@ impl Parsed {
             .trim_start_matches("error: ")
             .split("\n\n")
             .take_while(|paragraph| !is_boilerplate(paragraph));
-        let one_line = |paragraph: &str| {
-            paragraph
+        let mut sentences = Vec::new();
+        for paragraph in paragraphs {
+            // Following clap's tip to put `--` first would turn a mistyped flag into a group's name.
+            let lines: Vec<_> = paragraph
                 .lines()
                 .map(str::trim)
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        Self::Mistake(format!(
-            "{}; see `{command} --help`",
-            paragraphs.map(one_line).collect::<Vec<_>>().join("; ")
-        ))
+                .filter(|line| !line.starts_with("tip: to pass "))
+                .collect();
+            if !lines.is_empty() {
+                sentences.push(lines.join(" "));
+            }
+        }
+        Self::Mistake(format!("{}; see `{command} --help`", sentences.join("; ")))
     }
 
     pub fn show(self) -> Exit {

@@ -28,7 +28,8 @@ pub struct ChangeFlags {
     #[arg(long)]
     pub skip_active: bool,
 
-    /// How long to watch simple groups for commits first; 0s skips it
+    /// How long to watch for commits first, on a group whose consumers use assign() and so never
+    /// show as members; 0s skips it
     #[arg(long, value_name = "DURATION", default_value = "6s", value_parser = parse_duration)]
     pub settle: Duration,
 

@@ -1,11 +1,13 @@
+//! `kcg describe`.
+
 use anyhow::Result;
 
 use super::Context;
 use super::selection_args::{GroupFlags, TopicFlags};
 use crate::admin::{Depth, Query};
 use crate::model::exit::Exit;
-use crate::model::group::snapshot::sort_by_lag;
 use crate::model::lag::backlog::Backlog;
+use crate::model::lag::order::Order;
 use crate::output::java;
 use crate::output::lag::LagReport;
 use crate::output::rollup::{RollupReport, Unit};
@@ -14,10 +16,21 @@ use crate::output::rollup::{RollupReport, Unit};
 ///
 /// LAG is LOG-END-OFFSET minus CURRENT-OFFSET. It counts offsets, not records: compaction and
 /// transaction markers leave fewer records than that. What is unknown is shown as '-'.
+/// With --topic and no group, it shows every group on that topic.
 #[derive(clap::Args, Default)]
+#[command(
+    override_usage = "kcg describe [OPTIONS] <GROUP|--match GLOB|--all-groups|--topic TOPIC>",
+    mut_group("GroupFlags", |flags| flags.required(false)),
+    group(
+        clap::ArgGroup::new("scope")
+            .args(["names", "groups", "patterns", "all_groups", "topics"])
+            .required(true)
+            .multiple(true)
+    )
+)]
 #[command(after_help = "Examples:
   kcg describe order-worker --time-lag
-  kcg describe --all-groups --by topic --sort lag
+  kcg describe --topic orders --by group --sort time-lag
   kcg describe order-worker --topic orders:0,1 -o json")]
 pub struct Describe {
     #[command(flatten)]
@@ -30,7 +43,7 @@ pub struct Describe {
     #[arg(long, value_enum, value_name = "UNIT")]
     pub by: Option<Unit>,
 
-    /// The order of the rows
+    /// The order of the rows; time-lag implies --time-lag
     #[arg(long, value_enum, default_value_t, value_name = "KEY")]
     pub sort: Order,
 
@@ -43,37 +56,34 @@ pub struct Describe {
     pub verbose: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Order {
-    #[default]
-    Name,
-    Lag,
-}
-
 impl Describe {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let query = Query::new(self.groups.selection(), self.topics.filter(), Depth::Lag);
+        let query = Query::new(
+            self.groups.selection_or_all(),
+            self.topics.filter(),
+            Depth::Lag,
+        );
         let mut admin = context.admin()?;
         let snapshot = &super::unless_empty(admin.snapshot(&query)?, &query)?;
-        let by_lag = self.sort == Order::Lag;
+        let order = self.sort;
+        let to_person = context.ui.shows_table_to_person();
         let verbose = self.verbose;
         let mut groups = snapshot.lag();
-        if by_lag {
-            sort_by_lag(&mut groups);
-        }
-        let groups = &groups;
-        let backlog = if self.time_lag {
-            Some(admin.backlog(&snapshot.logs, groups)?)
+        let backlog = if self.time_lag || order == Order::TimeLag {
+            Some(admin.backlog(&snapshot.logs, &groups)?)
         } else {
             None
         };
         let backlog = backlog.as_ref();
+        order.sort(&mut groups, backlog);
+        let groups = &groups;
         let report = LagReport {
             snapshot,
             groups,
             backlog,
-            by_lag,
+            order,
             verbose,
+            plain_words: context.ui.fits_to_terminal(),
         };
         match self.by {
             Some(unit) => context.ui.show(&RollupReport {
@@ -81,8 +91,8 @@ impl Describe {
                 groups,
                 backlog,
                 unit,
-                to_person: context.ui.shows_table_to_person(),
-                by_lag,
+                to_person,
+                order,
             })?,
             None => context.show_either(&report, || java::offsets(snapshot, groups, verbose))?,
         }

@@ -1,3 +1,5 @@
+//! `kcg list`.
+
 use anyhow::Result;
 
 use super::Context;
@@ -5,16 +7,17 @@ use super::selection_args::TopicFlags;
 use crate::admin::{Depth, Query};
 use crate::model::exit::Exit;
 use crate::model::group::selection::{Names, Pattern, Selection};
-use crate::model::group::snapshot::sort_by_lag;
 use crate::model::group::{GroupType, State};
+use crate::model::lag::backlog::Backlog;
+use crate::model::lag::order::Order;
 use crate::output::groups::ListReport;
 use crate::output::java;
 
 /// List groups with their type and state
 #[derive(clap::Args, Default)]
 #[command(after_help = "Examples:
-  kcg list
   kcg list --lag --topic orders
+  kcg list --sort time-lag --exclude 'old-*'
   kcg list --state empty --match 'order-*'")]
 pub struct List {
     /// Only groups in these states, such as stable,empty
@@ -29,16 +32,40 @@ pub struct List {
     #[arg(long = "match", value_name = "GLOB")]
     pub patterns: Vec<Pattern>,
 
+    /// Leave out the groups whose names match a glob (repeatable)
+    #[arg(long = "exclude", value_name = "GLOB")]
+    pub excluded: Vec<Pattern>,
+
     #[command(flatten)]
     pub topics: TopicFlags,
 
     /// Add members and total lag, and put the largest lag first
     #[arg(long)]
     pub lag: bool,
+
+    /// Add members, total lag and the age of the oldest unconsumed record, and put the oldest first
+    #[arg(long)]
+    pub time_lag: bool,
+
+    /// The order of the groups; lag implies --lag, and time-lag implies --time-lag
+    #[arg(long, value_enum, value_name = "KEY")]
+    pub sort: Option<Order>,
 }
 
 impl List {
+    fn order(&self) -> Order {
+        match self.sort {
+            Some(order) => order,
+            None if self.lag => Order::Lag,
+            None if self.time_lag => Order::TimeLag,
+            None => Order::Name,
+        }
+    }
+
     pub fn run(self, context: &Context) -> Result<Exit> {
+        let order = self.order();
+        let with_time_lag = self.time_lag || order == Order::TimeLag;
+        let with_lag = self.lag || order == Order::Lag || with_time_lag;
         let with_type = self.types.is_some();
         let with_state = self.states.is_some();
         let names = if self.patterns.is_empty() {
@@ -50,20 +77,33 @@ impl List {
         if types.is_empty() {
             types = context.style.group_types();
         }
-        let snapshot = context.admin()?.snapshot(&Query {
-            selection: Selection { names, types },
+        let mut admin = context.admin()?;
+        let snapshot = admin.snapshot(&Query {
+            selection: Selection {
+                names,
+                excluded: self.excluded,
+                types,
+            },
             states: self.states.unwrap_or_default(),
             filter: self.topics.filter(),
-            depth: if self.lag { Depth::Lag } else { Depth::Outline },
+            depth: if with_lag { Depth::Lag } else { Depth::Outline },
         })?;
-        let mut lag = if self.lag { snapshot.lag() } else { Vec::new() };
-        sort_by_lag(&mut lag);
+        let mut lag = if with_lag { snapshot.lag() } else { Vec::new() };
+        let backlog = if with_time_lag {
+            Some(admin.backlog(&snapshot.logs, &lag)?)
+        } else {
+            None
+        };
+        let backlog = backlog.as_ref();
+        order.sort(&mut lag, backlog);
         let report = ListReport {
             snapshot: &snapshot,
-            lag: self.lag.then_some(&lag),
+            lag: with_lag.then_some(&lag),
+            backlog,
             to_person: context.ui.shows_table_to_person(),
         };
         context.show_either(&report, || java::list(&snapshot, with_type, with_state))?;
-        Ok(snapshot.exit(&lag))
+        let has_holes = backlog.is_some_and(Backlog::has_holes);
+        Ok(snapshot.completeness(&lag).with_holes_if(has_holes).exit())
     }
 }

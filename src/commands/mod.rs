@@ -37,15 +37,18 @@ use crate::output::{Format, Note, Report, Ui, errors, java};
 #[derive(clap::Subcommand)]
 pub enum Command {
     List(list::List),
+    #[command(visible_alias = "lag")]
     Describe(describe::Describe),
     Members(members::Members),
     State(state::State),
+    #[command(visible_alias = "reset")]
     ResetOffsets(reset_offsets::ResetOffsets),
     Delete(delete::Delete),
     DeleteOffsets(delete_offsets::DeleteOffsets),
     Undo(undo::Undo),
     Check(check::Check),
     Diagnose(diagnose::Diagnose),
+    #[command(visible_alias = "top")]
     Watch(watch::Watch),
     Timeline(timeline::Timeline),
     Peek(peek::Peek),

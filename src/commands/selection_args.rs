@@ -5,7 +5,7 @@ use crate::model::group::GroupType;
 use crate::model::group::selection::{Names, Pattern, Selection, TopicChoice, TopicFilter};
 
 #[derive(clap::Args, Default)]
-// --type only narrows a selection, so that a script's unset variable cannot turn it into all groups.
+// --type and --exclude only narrow a selection, so that a script's unset variable cannot turn it into all groups.
 #[group(skip)]
 #[command(group(
     clap::ArgGroup::new("GroupFlags")
@@ -26,6 +26,10 @@ pub struct GroupFlags {
     #[arg(long = "match", value_name = "GLOB", conflicts_with_all = ["names", "groups"])]
     pub patterns: Vec<Pattern>,
 
+    /// Leave out the groups whose names match a glob (repeatable)
+    #[arg(long = "exclude", value_name = "GLOB", conflicts_with_all = ["names", "groups"])]
+    pub excluded: Vec<Pattern>,
+
     /// Every group
     #[arg(long, conflicts_with_all = ["names", "groups", "patterns"])]
     pub all_groups: bool,
@@ -37,6 +41,13 @@ pub struct GroupFlags {
 }
 
 impl GroupFlags {
+    /// For a command that only reads, and makes the `GroupFlags` argument group optional.
+    pub fn selection_or_all(mut self) -> Selection {
+        self.all_groups |=
+            self.names.is_empty() && self.groups.is_empty() && self.patterns.is_empty();
+        self.selection()
+    }
+
     pub fn selection(self) -> Selection {
         let names = if self.all_groups {
             Names::All
@@ -47,6 +58,7 @@ impl GroupFlags {
         };
         Selection {
             names,
+            excluded: self.excluded,
             types: self.types,
         }
     }

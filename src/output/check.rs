@@ -201,7 +201,7 @@ impl fmt::Display for WhyUnknown {
                     Status::Ok | Status::NoCommit => {
                         format!("{tp} holds records but has no commit")
                     }
-                    Status::Expired => format!("the commit on {tp} has expired"),
+                    Status::Expired => format!("the commit on {tp} is below the log start"),
                     Status::Ahead => format!("the commit on {tp} is ahead of the log end"),
                     Status::Unavailable(error) => format!("{tp} is unavailable ({error})"),
                 });

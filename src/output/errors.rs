@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::text::command_line;
 use crate::model::cluster::error::{KafkaError, Operation};
 use crate::model::cluster::names::{GroupId, Topic, counted, first_few};
 use crate::model::exit::{Exit, ExitError};
@@ -17,7 +18,7 @@ impl From<&GroupError> for ExitError {
     fn from(error: &GroupError) -> Self {
         let cause = format!("group '{}' {}", error.group, cause(&error.kind));
         let exit_error = error.exit().because(cause);
-        match hint(&error.kind) {
+        match hint(error) {
             Some(hint) => exit_error.with_hint(hint),
             None => exit_error,
         }
@@ -82,10 +83,21 @@ fn cause(kind: &GroupErrorKind) -> String {
     }
 }
 
-fn hint(kind: &GroupErrorKind) -> Option<String> {
+fn hint(GroupError { group, kind }: &GroupError) -> Option<String> {
     Some(match kind {
-        GroupErrorKind::NotFound { nearest } if nearest.is_empty() => LIST_HINT.into(),
-        GroupErrorKind::NotFound { nearest } => {
+        // A user with ACLs on a prefix is told that a name outside it is forbidden, not missing.
+        GroupErrorKind::NotFound { .. }
+        | GroupErrorKind::Unreadable(KafkaError::GroupDenied(_))
+            if group.as_str().contains(['*', '?']) =>
+        {
+            let flag = command_line(["--match", group.as_str()]);
+            format!("names are exact, so for a pattern use {flag}")
+        }
+        GroupErrorKind::NotFound { is_topic: true, .. } => {
+            format!("it is a topic, and `kcg describe --topic {group}` shows the groups on it")
+        }
+        GroupErrorKind::NotFound { nearest, .. } if nearest.is_empty() => LIST_HINT.into(),
+        GroupErrorKind::NotFound { nearest, .. } => {
             let names: Vec<_> = nearest.iter().map(GroupId::as_str).collect();
             format!("did you mean '{}'?", names.join("' or '"))
         }
@@ -166,6 +178,10 @@ pub fn no_group_found(selection: &Selection, filter: &TopicFilter) -> ExitError 
     if let Names::Matching(patterns) = &selection.names {
         let globs: Vec<_> = patterns.iter().map(Pattern::as_str).collect();
         cause += &format!(" matching '{}'", globs.join("' or '"));
+    }
+    if !selection.excluded.is_empty() {
+        let globs: Vec<_> = selection.excluded.iter().map(Pattern::as_str).collect();
+        cause += &format!(" outside '{}'", globs.join("' and '"));
     }
     if !filter.is_unfiltered() {
         let topics: Vec<_> = filter.topics().map(Topic::as_str).collect();

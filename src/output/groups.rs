@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::json;
-use super::lag::total_line;
+use super::json::{self, Seconds};
+use super::lag::{time_lag_warnings, total_line};
 use super::notes::{self, Note};
 use super::table::{Table, push};
 use super::total;
@@ -11,6 +11,8 @@ use super::ui::Report;
 use crate::model::cluster::names::{Broker, GroupId};
 use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::group::{Group, GroupType, State};
+use crate::model::lag::backlog::Backlog;
+use crate::model::lag::order::TimeLag;
 
 #[derive(Serialize)]
 struct OutlineJson<'a, T> {
@@ -38,6 +40,8 @@ pub struct ListReport<'a> {
     pub snapshot: &'a Snapshot,
     /// With `--lag`, this holds every group in the order to show.
     pub lag: Option<&'a [GroupLag<'a>]>,
+    /// It is read only for `--time-lag`.
+    pub backlog: Option<&'a Backlog>,
     pub to_person: bool,
 }
 
@@ -58,12 +62,16 @@ impl ListReport<'_> {
 impl Report for ListReport<'_> {
     fn table(&self) -> Table {
         let mut table = Table::new(&["GROUP", "TYPE", "STATE"])
-            .and_if(self.lag.is_some(), &["#MEMBERS", "LAG"]);
+            .and_if(self.lag.is_some(), &["#MEMBERS", "LAG"])
+            .and_if(self.backlog.is_some(), &["TIME-LAG"]);
         for (group, lag) in self.rows() {
             push!(table; &group.id, group.group_type.map(GroupType::name), group.state);
             if let Some(lag) = lag {
                 let total = lag.total();
                 push!(table; group.member_count(), total::cell(total.lag, &total, self.to_person));
+                if let Some(backlog) = self.backlog {
+                    push!(table; total::time_lag_cell(TimeLag::of(&lag.rows, backlog), self.to_person));
+                }
             }
         }
         table
@@ -75,12 +83,18 @@ impl Report for ListReport<'_> {
             member_count: Option<usize>,
             lag: Option<i64>,
             complete: bool,
+            /// The key is absent without `--time-lag`, and null if the time lag is unknown.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            time_lag_seconds: Option<Option<Seconds>>,
         }
         let groups = self.rows().into_iter().map(|(group, lag)| {
             let of = |lag: &GroupLag| LagJson {
                 member_count: group.member_count(),
                 lag: lag.total().lag,
                 complete: lag.is_complete(),
+                time_lag_seconds: self
+                    .backlog
+                    .map(|backlog| backlog.greatest(&lag.rows).map(Seconds)),
             };
             OutlineJson::of(group, lag.map(of))
         });
@@ -91,7 +105,12 @@ impl Report for ListReport<'_> {
         if self.snapshot.is_empty() {
             return vec![Note::Info("No consumer groups found.".into())];
         }
-        notes::of_snapshot(self.snapshot, self.lag.unwrap_or_default())
+        let lag = self.lag.unwrap_or_default();
+        [
+            time_lag_warnings(self.backlog, lag),
+            notes::of_snapshot(self.snapshot, lag),
+        ]
+        .concat()
     }
 
     fn total(&self) -> Option<String> {

@@ -1,6 +1,5 @@
 //! `describe`: one row for each partition.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
@@ -16,6 +15,7 @@ use crate::model::cluster::names::{GroupId, Offset, Topic, counted, first_few};
 use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::group::{GroupType, State};
 use crate::model::lag::backlog::Backlog;
+use crate::model::lag::order::Order;
 use crate::model::lag::{LagRow, Status, Total};
 
 pub struct LagReport<'a> {
@@ -23,9 +23,11 @@ pub struct LagReport<'a> {
     pub groups: &'a [GroupLag<'a>],
     /// It is read only for `--time-lag`.
     pub backlog: Option<&'a Backlog>,
-    /// Whether the table ranks rows across groups.
-    pub by_lag: bool,
+    /// The table ranks rows across groups.
+    pub order: Order,
     pub verbose: bool,
+    /// Whether statuses are shown in a person's words, and not as the names that scripts know.
+    pub plain_words: bool,
 }
 
 impl Report for LagReport<'_> {
@@ -42,8 +44,8 @@ impl Report for LagReport<'_> {
             .iter()
             .flat_map(|lag| lag.rows.iter().map(|row| (&lag.group.id, row)))
             .collect();
-        if self.by_lag {
-            rows.sort_by_key(|(_, row)| Reverse(row.lag()));
+        if self.order != Order::Name {
+            rows.sort_by_cached_key(|&(_, row)| self.order.key([row], self.backlog));
         }
         for (group, row) in rows {
             push!(table; group, &row.tp.topic, row.tp.partition);
@@ -58,7 +60,12 @@ impl Report for LagReport<'_> {
                     Tone::Bad
                 };
                 let epoch = row.commit.and_then(|commit| commit.leader_epoch);
-                push!(table; row.log_start(), epoch, Cell::from(row.status().name()).toned(tone));
+                let status = if self.plain_words {
+                    show_status(row.status())
+                } else {
+                    row.status().name()
+                };
+                push!(table; row.log_start(), epoch, Cell::from(status).toned(tone));
             }
         }
         table
@@ -103,6 +110,15 @@ impl Report for LagReport<'_> {
 
     fn total(&self) -> Option<String> {
         Some(total_line(self.groups))
+    }
+}
+
+pub(super) fn show_status(status: Status) -> &'static str {
+    match status {
+        Status::NoCommit => "no commit",
+        Status::Expired => "below log start",
+        Status::Ahead => "past log end",
+        _ => status.name(),
     }
 }
 
@@ -152,7 +168,7 @@ pub(super) fn total_line(groups: &[GroupLag]) -> String {
         (Some(lag), 0) => format!("Total lag: {} on {partitions}", counted(lag, "offset")),
         (Some(lag), uncounted) => {
             format!(
-                "Total lag: at least {} on {partitions}, {uncounted} not counted",
+                "Total lag: at least {} on {partitions}, unknown on {uncounted}",
                 counted(lag, "offset")
             )
         }

@@ -14,6 +14,7 @@ mod lag_metrics;
 pub mod members;
 mod notes;
 pub mod peek;
+mod peek_blocks;
 mod progress;
 mod prometheus;
 mod prose;

@@ -11,6 +11,7 @@ use crate::model::lag::{LagRow, Status};
 
 /// A broker that is down can fail thousands of groups, and the first errors should stay on screen.
 const FAILURES_SHOWN: usize = 20;
+const REFUSALS_SHOWN: usize = 5;
 
 /// One line on stderr.
 #[derive(Clone)]
@@ -29,6 +30,28 @@ impl fmt::Display for Note {
             Self::Error(text) => write!(f, "Error: {text}"),
         }
     }
+}
+
+/// Moves many active groups from the failures to one line, so that they do not push other errors
+/// off the screen. A few that stopped a change stay, since their errors name the members to stop.
+pub fn take_active_groups(failures: &mut Vec<GroupError>, were_skipped: bool) -> Option<Note> {
+    let is_active = |failure: &GroupError| matches!(failure.kind, GroupErrorKind::Active(_));
+    let count = failures.iter().filter(|failure| is_active(failure)).count();
+    let most_shown = if were_skipped { 1 } else { REFUSALS_SHOWN };
+    if count <= most_shown {
+        return None;
+    }
+    let active: Vec<_> = failures
+        .extract_if(.., |failure| is_active(failure))
+        .collect();
+    let names = first_few(active.iter().map(|failure| &failure.group));
+    Some(if were_skipped {
+        Note::Warning(format!("skipped {count} active groups: {names}"))
+    } else {
+        Note::Error(format!(
+            "{count} groups are active: {names}; stop their consumers first"
+        ))
+    })
 }
 
 pub fn of_failures(failures: &[GroupError], gaps: &[ListingGap]) -> Vec<Note> {
@@ -160,7 +183,7 @@ pub fn of_statuses(shown: &[GroupLag], wanted: fn(Status) -> bool) -> Vec<Note> 
                 let lost: i64 = rows.iter().filter_map(|(_, row)| row.lost()).sum();
                 let readable = rows.iter().filter_map(|(_, row)| row.lag()).sum::<i64>() - lost;
                 Note::Warning(format!(
-                    "the commit has expired on {count}, with {} lost unread and {readable} still readable: {places}",
+                    "the commit is below the log start on {count}, with {} deleted unread and {readable} still readable: {places}",
                     counted(lost, "offset")
                 ))
             }

@@ -1,4 +1,4 @@
-//! `peek`: one row for each record.
+//! `peek`: one row for each record, or one record's value.
 
 use std::borrow::Cow;
 
@@ -9,25 +9,64 @@ use serde::Serialize;
 
 use super::json;
 use super::notes::{self, Note};
+use super::peek_blocks;
+use super::prose::Prose;
 use super::table::{Table, push};
-use super::text::shortened;
 use super::ui::Report;
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Offset, TopicPartition, first_few};
+use crate::model::exit::{Exit, ExitError};
 use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::lag::Status;
 use crate::model::record::peek::Peek;
 use crate::model::record::{Header, RecordCopy};
-
-/// A terminal is shown this many characters of a key, the headers or a value.
-const SHOWN: usize = 120;
 
 pub struct PeekReport<'a> {
     pub snapshot: &'a Snapshot,
     pub groups: &'a [GroupLag<'a>],
     /// There is one for each group, in the same order.
     pub peeks: &'a [Peek],
-    pub shorten: bool,
+    /// The offset that was asked for in place of the commit.
+    pub start: Option<Offset>,
+    pub as_blocks: bool,
+    pub now: Timestamp,
+}
+
+impl PeekReport<'_> {
+    /// Returns the value for `--raw`. A decoder cannot tell which record it got, so this never guesses.
+    pub fn only_value(&self) -> Result<&[u8], ExitError> {
+        let mut found: Vec<_> = self.peeks.iter().flat_map(records).collect();
+        found.dedup_by_key(|(tp, record)| (*tp, record.stamp.offset));
+        let (tp, record) = match found[..] {
+            [] => return Err(Exit::NotFound.because("there is no record to write")),
+            [only] => only,
+            [(first, _), ..] => {
+                let partitions = first_few(found.iter().map(|(tp, _)| tp));
+                return Err(Exit::Usage
+                    .because(format!(
+                        "--raw writes one value, but records wait on {partitions}"
+                    ))
+                    .with_hint(format!(
+                        "choose one group and partition, as in --topic {first}"
+                    )));
+            }
+        };
+        let offset = record.stamp.offset;
+        if let Some(start) = self.start
+            && start != offset
+        {
+            return Err(Exit::NotFound
+                .because(format!(
+                    "{tp} has no record at offset {start}: it is a transaction marker, or was aborted or compacted"
+                ))
+                .with_hint(format!("the next one is at --offset {offset}")));
+        }
+        record.value.as_deref().ok_or_else(|| {
+            Exit::NotFound.because(format!(
+                "the record at offset {offset} of {tp} is a tombstone, and has no value"
+            ))
+        })
+    }
 }
 
 fn records(peek: &Peek) -> impl Iterator<Item = (&TopicPartition, &RecordCopy)> {
@@ -70,16 +109,33 @@ impl Report for PeekReport<'_> {
             "HEADERS",
             "VALUE",
         ]);
-        let fit = |text: Cow<str>| shortened(&text, if self.shorten { SHOWN } else { usize::MAX });
         for (lag, peek) in self.groups.iter().zip(self.peeks) {
             for (tp, record) in records(peek) {
                 push!(table; &lag.group.id, &tp.topic, tp.partition, record.stamp.offset);
                 push!(table; record.stamp.time.map(|time| format!("{time:.3}")));
-                push!(table; text(&record.key).map(fit), headers_text(&record.headers).map(fit));
-                push!(table; text(&record.value).map(fit));
+                push!(table; text(&record.key), headers_text(&record.headers));
+                push!(table; text(&record.value));
             }
         }
         table
+    }
+
+    fn prose(&self) -> Option<Prose> {
+        if !self.as_blocks {
+            return None;
+        }
+        let mut prose = Prose::default();
+        for (lag, peek) in self.groups.iter().zip(self.peeks) {
+            let group = if self.groups.len() > 1 {
+                Some(&lag.group.id)
+            } else {
+                None
+            };
+            for (tp, record) in records(peek) {
+                peek_blocks::add(&mut prose, group, tp, record, self.now);
+            }
+        }
+        Some(prose)
     }
 
     fn json(&self) -> impl Serialize {
@@ -127,7 +183,7 @@ impl Report for PeekReport<'_> {
                     .map(|row| &row.tp)
                     .filter(|tp| peek.records.contains_key(tp)),
             );
-            if !uncommitted.is_empty() {
+            if !uncommitted.is_empty() && self.start.is_none() {
                 notes.push(Note::Info(format!(
                     "Group '{group}' has no usable commit on {uncommitted}. These are the earliest records there; \
                      auto.offset.reset decides where it starts."
@@ -150,9 +206,10 @@ impl Report for PeekReport<'_> {
                 && peek.held_back.is_empty()
                 && lag.rows.iter().all(|row| row.log.is_ok())
             {
-                notes.push(Note::Info(format!(
-                    "Group '{group}' has no record left to read."
-                )));
+                notes.push(Note::Info(match self.start {
+                    Some(start) => format!("There is no record at or after offset {start}."),
+                    None => format!("Group '{group}' has no record left to read."),
+                }));
             }
         }
         notes.extend(notes::of_statuses(self.groups, |status| {

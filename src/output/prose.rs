@@ -9,9 +9,17 @@ use super::text::printable;
 
 /// Longer lines are hard to read, however wide the terminal.
 const MAX_WIDTH: u16 = 110;
+const MIN_LABEL_WIDTH: usize = 5;
 
 #[derive(Default)]
 pub struct Prose(Vec<Block>);
+
+#[derive(Default)]
+pub struct ProseLine {
+    pub text: String,
+    /// It is set on the lines of a heading.
+    pub heading: Option<Tone>,
+}
 
 enum Block {
     Heading(String, Tone),
@@ -34,37 +42,57 @@ impl Prose {
     }
 
     /// Without a width, each paragraph is one line.
-    pub fn write(&self, out: &mut impl Write, width: Option<u16>, colour: bool) -> io::Result<()> {
-        for (index, block) in self.0.iter().enumerate() {
-            match (block, width) {
-                (Block::Heading(text, tone), _) => {
-                    if index > 0 {
-                        writeln!(out)?;
+    pub fn lines(&self, width: Option<u16>) -> Vec<ProseLine> {
+        let label_lengths = self.0.iter().map(|block| match block {
+            Block::Heading(..) => 0,
+            Block::Paragraph(label, _) | Block::Verbatim(label, _) => label.len(),
+        });
+        let label_width = label_lengths.fold(MIN_LABEL_WIDTH, usize::max);
+        let margin = |label: &str| format!("  {label:label_width$} ");
+        let mut lines = Vec::new();
+        for block in &self.0 {
+            let mut heading = None;
+            let texts = match block {
+                Block::Heading(text, tone) => {
+                    if !lines.is_empty() {
+                        lines.push(ProseLine::default());
                     }
-                    let style = if colour {
-                        tone.style().bold()
-                    } else {
-                        Style::new()
-                    };
-                    writeln!(out, "{style}{}{style:#}", printable(text))?;
+                    heading = Some(*tone);
+                    wrap("", text, width)
                 }
-                (Block::Paragraph(label, text), Some(width)) => {
-                    let label = format!("  {label:5} ");
-                    let indent = " ".repeat(label.len());
-                    let options = textwrap::Options::new(width.min(MAX_WIDTH).into())
-                        .initial_indent(&label)
-                        .subsequent_indent(&indent)
-                        // Names and flags hold hyphens, and must stay on one line.
-                        .word_splitter(textwrap::WordSplitter::NoHyphenation);
-                    writeln!(out, "{}", textwrap::fill(&printable(text), options))?;
-                }
-                (Block::Paragraph(label, text) | Block::Verbatim(label, text), _) => {
-                    writeln!(out, "  {label:5} {}", printable(text))?;
-                }
-            }
+                Block::Paragraph(label, text) => wrap(&margin(label), text, width),
+                Block::Verbatim(label, text) => wrap(&margin(label), text, None),
+            };
+            lines.extend(texts.into_iter().map(|text| ProseLine { text, heading }));
+        }
+        lines
+    }
+
+    pub fn write(&self, out: &mut impl Write, width: Option<u16>, colour: bool) -> io::Result<()> {
+        for ProseLine { text, heading } in self.lines(width) {
+            let style = match heading {
+                Some(tone) if colour => tone.style().bold(),
+                _ => Style::new(),
+            };
+            writeln!(out, "{style}{text}{style:#}")?;
         }
         Ok(())
     }
+}
+
+fn wrap(margin: &str, text: &str, width: Option<u16>) -> Vec<String> {
+    let text = printable(text);
+    let Some(width) = width else {
+        return vec![format!("{margin}{text}")];
+    };
+    let indent = " ".repeat(margin.len());
+    let options = textwrap::Options::new(width.min(MAX_WIDTH).into())
+        .initial_indent(margin)
+        .subsequent_indent(&indent)
+        // Names and flags hold hyphens, and must stay on one line.
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let lines = textwrap::wrap(&text, options);
+    lines.into_iter().map(String::from).collect()
 }
 
 #[cfg(test)]

@@ -14,6 +14,7 @@ use super::ui::Report;
 use crate::model::cluster::names::Topic;
 use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::lag::backlog::Backlog;
+use crate::model::lag::order::{Order, Rank, TimeLag};
 use crate::model::lag::{LagRow, Total, by_owner};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -29,7 +30,7 @@ pub struct RollupReport<'a> {
     /// It is set with `--time-lag`.
     pub backlog: Option<&'a Backlog>,
     pub unit: Unit,
-    pub by_lag: bool,
+    pub order: Order,
     pub to_person: bool,
 }
 
@@ -41,6 +42,10 @@ struct Sum<'a> {
     total: Total,
     #[serde(skip_serializing_if = "Option::is_none")]
     time_lag_seconds: Option<Option<Seconds>>,
+    #[serde(skip)]
+    time_lag: Option<TimeLag>,
+    #[serde(skip)]
+    sort_key: Reverse<Rank>,
 }
 
 #[derive(Serialize)]
@@ -60,12 +65,18 @@ enum Key<'a> {
 
 impl RollupReport<'_> {
     fn sums<'a>(&self, lag: &'a GroupLag) -> Vec<Sum<'a>> {
-        let sum = |key, rows: Vec<&LagRow>| Sum {
-            key,
-            total: Total::of(rows.iter().copied()),
-            time_lag_seconds: self
+        let sum = |key, rows: Vec<&LagRow>| {
+            let rows = rows.iter().copied();
+            let time_lag = self
                 .backlog
-                .map(|backlog| backlog.greatest(rows).map(Seconds)),
+                .map(|backlog| TimeLag::of(rows.clone(), backlog));
+            Sum {
+                key,
+                total: Total::of(rows.clone()),
+                time_lag_seconds: time_lag.map(|time_lag| time_lag.exact().map(Seconds)),
+                time_lag,
+                sort_key: self.order.key(rows, self.backlog),
+            }
         };
         let mut sums: Vec<_> = match self.unit {
             Unit::Group => vec![sum(Key::Group {}, lag.rows.iter().collect())],
@@ -98,9 +109,7 @@ impl RollupReport<'_> {
                 sums
             }
         };
-        if self.by_lag {
-            sums.sort_by_key(|sum| Reverse(sum.total.lag));
-        }
+        sums.sort_by_key(|sum| sum.sort_key);
         sums
     }
 }
@@ -120,9 +129,7 @@ impl Report for RollupReport<'_> {
             .iter()
             .flat_map(|lag| self.sums(lag).into_iter().map(|sum| (&lag.group.id, sum)))
             .collect();
-        if self.by_lag {
-            rows.sort_by_key(|(_, sum)| Reverse(sum.total.lag));
-        }
+        rows.sort_by_key(|(_, sum)| sum.sort_key);
         for (group, sum) in rows {
             let total = sum.total;
             push!(table; group);
@@ -137,8 +144,8 @@ impl Report for RollupReport<'_> {
             }
             push!(table; total.partition_count, total.uncounted, total::cell(total.max_lag, &total, self.to_person).toned(Tone::Plain));
             push!(table; total::cell(total.lag, &total, self.to_person));
-            if let Some(age) = sum.time_lag_seconds {
-                push!(table; age.map(|Seconds(age)| age));
+            if let Some(time_lag) = sum.time_lag {
+                push!(table; total::time_lag_cell(time_lag, self.to_person));
             }
         }
         table

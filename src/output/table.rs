@@ -96,6 +96,7 @@ macro_rules! cells_from {
 cells_from! {
     &'a str => |text| Value::Text(text.into());
     &'a String => |text| Value::Text(text.into());
+    Cow<'a, str> => |text| Value::Text(text);
     String => |text| Value::Text(text.into());
     &'a GroupId => |group| Value::Text(group.as_str().into());
     &'a Topic => |topic| Value::Text(topic.as_str().into());

@@ -2,6 +2,8 @@
 
 use super::table::{Cell, Tone};
 use crate::model::lag::Total;
+use crate::model::lag::order::TimeLag;
+use crate::model::time::show_age;
 
 /// Shows `lag`, which is the sum or the maximum of `total`. A person sees a lower bound marked as one.
 /// A script expects a plain number, so it gets none while a partition is unavailable.
@@ -12,6 +14,16 @@ pub(super) fn cell(lag: Option<i64>, total: &Total, to_person: bool) -> Cell<'st
         }
         _ if total.has_unavailable => Cell::UNKNOWN,
         _ => Cell::lag(lag),
+    }
+}
+
+/// A person sees a lower bound marked as one, and a script sees it as unknown.
+pub(super) fn time_lag_cell(time_lag: TimeLag, to_person: bool) -> Cell<'static> {
+    match time_lag.oldest {
+        Some(age) if to_person && time_lag.is_partial && !age.is_zero() => {
+            Cell::quantity(format!("≥{}", show_age(age))).toned(Tone::Warning)
+        }
+        _ => time_lag.exact().into(),
     }
 }
 

@@ -105,7 +105,7 @@ impl Ui {
         self.to_terminal && self.flags.format == Format::Table
     }
 
-    pub(super) fn to_terminal(&self) -> bool {
+    pub fn to_terminal(&self) -> bool {
         self.to_terminal
     }
 

@@ -5,6 +5,7 @@ mod command_line;
 mod completion;
 mod deletes;
 mod faults;
+mod first_use;
 mod guard;
 mod insight;
 mod java_tool;

@@ -70,7 +70,7 @@ fn every_kind_of_row_has_its_status_and_one_note() {
     assert_eq!(run.column("LAG"), ["6", "8", "-40", "-"]);
     assert_eq!(run.column("CURRENT-OFFSET"), ["4", "2", "50", "-"]);
     assert_eq!(run.stderr.lines().count(), 3);
-    run.says("6 offsets lost unread and 2 still readable: @t:1")
+    run.says("6 offsets deleted unread and 2 still readable: @t:1")
         .says("ahead of the log end")
         .says("No commit on 1 partition");
 

@@ -15,6 +15,8 @@ pub struct GroupError {
 pub enum GroupErrorKind {
     NotFound {
         nearest: Vec<GroupId>,
+        /// Whether a topic has that name.
+        is_topic: bool,
     },
     Unreadable(KafkaError),
     /// The group belongs to something that keeps no offsets in it, such as Kafka Connect.

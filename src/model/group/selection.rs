@@ -11,6 +11,8 @@ use crate::model::group::{Group, GroupType};
 #[derive(Clone, Debug)]
 pub struct Selection {
     pub names: Names,
+    /// The groups that match any of these are left out.
+    pub excluded: Vec<Pattern>,
     /// An empty list allows any type. A named group of another type is an error.
     pub types: Vec<GroupType>,
 }
@@ -27,6 +29,7 @@ impl Selection {
     pub fn all() -> Self {
         Self {
             names: Names::All,
+            excluded: Vec::new(),
             types: Vec::new(),
         }
     }
@@ -34,6 +37,7 @@ impl Selection {
     pub fn named(groups: impl IntoIterator<Item = GroupId>) -> Self {
         Self {
             names: Names::Exactly(groups.into_iter().collect()),
+            excluded: Vec::new(),
             types: Vec::new(),
         }
     }
@@ -57,6 +61,9 @@ impl Selection {
     }
 
     pub fn includes(&self, group: &GroupId) -> bool {
+        if self.excluded.iter().any(|pattern| pattern.matches(group)) {
+            return false;
+        }
         match &self.names {
             Names::Exactly(names) => names.contains(group),
             Names::Matching(patterns) => patterns.iter().any(|pattern| pattern.matches(group)),

@@ -1,7 +1,5 @@
 //! One reading of a cluster. Every read command is a view of it.
 
-use std::cmp::Reverse;
-
 use crate::model::cluster::logs::Logs;
 use crate::model::cluster::names::GroupId;
 use crate::model::exit::{Completeness, Exit};
@@ -36,14 +34,6 @@ impl GroupLag<'_> {
     /// Whether the total leaves out nothing that could be lag.
     pub fn is_complete(&self) -> bool {
         self.total().uncounted == 0 && !self.group.has_unknown_owners()
-    }
-}
-
-/// Puts the most lag first, among groups and within each. Unknown lag comes last.
-pub fn sort_by_lag(groups: &mut [GroupLag]) {
-    groups.sort_by_cached_key(|lag| Reverse(lag.total().lag));
-    for lag in groups {
-        lag.rows.sort_by_key(|row| Reverse(row.lag()));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Lag: of one partition, and summed.
 
 pub mod backlog;
+pub mod order;
 pub mod trend;
 pub mod watch;
 

@@ -15,6 +15,14 @@ pub struct Peek {
     pub unreadable: BTreeMap<TopicPartition, KafkaError>,
 }
 
+/// Reads the id in Confluent's wire format: a zero byte, then a positive 32-bit id, then the data.
+pub fn schema_id(bytes: &[u8]) -> Option<i32> {
+    let [0, a, b, c, d, ..] = *bytes else {
+        return None;
+    };
+    Some(i32::from_be_bytes([a, b, c, d])).filter(|&id| id > 0)
+}
+
 #[derive(Default)]
 pub struct KeyCounts(BTreeMap<Option<Vec<u8>>, usize>);
 

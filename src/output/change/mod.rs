@@ -18,7 +18,7 @@ use crate::model::change::Change;
 use crate::model::change::journal::EntryId;
 use crate::model::change::outcome::Outcome;
 use crate::model::change::plan::{Plan, Step};
-use crate::model::change::report::ChangeReport;
+use crate::model::change::report::{ChangeReport, Ending};
 use crate::model::cluster::names::{Cluster, GroupId, Offset, Topic};
 use crate::model::group::error::{GroupError, GroupErrorKind};
 
@@ -182,8 +182,12 @@ impl Report for ChangeView<'_> {
             }
             _ => failure.to_string(),
         };
+        let were_skipped = !matches!(self.report.ending, Ending::Refused { .. });
+        let mut failures = self.report.failures.clone();
+        let active = notes::take_active_groups(&mut failures, were_skipped);
         [
-            notes::of_failures_worded(&self.report.failures, &self.report.gaps, word),
+            Vec::from_iter(active),
+            notes::of_failures_worded(&failures, &self.report.gaps, word),
             self.summary(),
         ]
         .concat()

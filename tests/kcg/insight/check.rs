@@ -74,7 +74,10 @@ fn what_is_unknown_never_passes() {
         ("--match '@none*'", "no consumer group matching"),
         ("@bare", "no commits or assignments"),
         ("@orphan", "@gone:0 is unavailable"),
-        ("@g --topic @t:1", "the commit on @t:1 has expired"),
+        (
+            "@g --topic @t:1",
+            "the commit on @t:1 is below the log start",
+        ),
         ("@g --topic @t:2", "the commit on @t:2 is ahead"),
         ("@g --topic @t:4", "@t:4 holds records but has no commit"),
         ("@g --topic @nowhere", "does not exist"),
