@@ -1,6 +1,7 @@
 //! What `scripts/bench` runs: kcg beside the Java tool and kadm, on three local brokers.
 //! docs/performance.md describes the workloads.
 
+mod backup;
 mod timing;
 mod tls;
 
@@ -12,7 +13,9 @@ use lab::{Kafka, Listener, Protocol, Spec};
 use timing::{Tools, race};
 
 const DISTANT: &str = "DISTANT";
-const PARTS: [&str; 6] = ["single", "many", "changes", "commands", "wide", "watch"];
+const PARTS: [&str; 7] = [
+    "single", "many", "changes", "backup", "commands", "wide", "watch",
+];
 const FLEET: usize = 5000;
 const FLEET_TOPICS: usize = 50;
 const FLEET_PARTITIONS: usize = 12;
@@ -178,6 +181,9 @@ fn main() {
     }
     if wanted("changes") {
         changes(near);
+    }
+    if wanted("backup") {
+        backup::backup_and_restore(near);
     }
     if wanted("watch") {
         watch_memory(near);

@@ -9,23 +9,27 @@ use jiff::Timestamp;
 use super::guard::{self, Candidate, Clearance, Cleared, CommitWatch};
 use super::lock::ChangeLock;
 use super::resolved::ResolvedGroups;
-use super::{Admin, Journal};
+use super::wait::Wait;
+use super::{Admin, Depth, Journal, Query};
 use crate::model::change::journal::{Entry, EntryId};
 use crate::model::change::plan::{Plan, Remark};
 use crate::model::change::report::{ChangeReport, Ending};
-use crate::model::change::reset::{OffsetsAtTime, Target};
-use crate::model::change::{Change, Planner};
+use crate::model::change::reset::Target;
+use crate::model::change::{Change, Lookups, Planner};
 use crate::model::cluster::logs::{Logs, Topics};
 use crate::model::cluster::names::{Cluster, GroupId};
 use crate::model::exit::Exit;
 use crate::model::group::GroupType;
 use crate::model::group::error::{Activity, GroupError, GroupErrorKind, ListingGap};
 use crate::model::group::selection::{Selection, TopicFilter};
+use crate::model::history::idle::IdleGroups;
 
 pub struct ChangeRequest {
     pub change: Change,
     pub selection: Selection,
     pub filter: TopicFilter,
+    /// Narrows the selection to the groups that have not been used for this long.
+    pub idle: Option<Duration>,
     pub mode: Mode,
     /// Whether a missing group may be made.
     pub create: bool,
@@ -36,15 +40,17 @@ pub struct ChangeRequest {
     pub skip_active: bool,
     /// How long to watch simple groups for commits.
     pub settle: Duration,
+    /// How long to wait for active groups to become inactive.
+    pub wait: Duration,
     pub backup: bool,
 }
 
 impl ChangeRequest {
     /// Whether this group, if it is missing, is to be made as a share group and not a classic one.
     fn creates_share_group(&self, group: &GroupId) -> bool {
-        match &self.change {
-            Change::Undo(undo) => undo.was_share_group(group),
-            _ => self.selection.types == [GroupType::Share],
+        match self.change.saved_type(group) {
+            Some(saved) => saved == GroupType::Share,
+            None => self.selection.types == [GroupType::Share],
         }
     }
 }
@@ -66,6 +72,8 @@ struct Draft {
     topics: Topics,
     /// A change that will be executed holds the lock from before it reads until it has read back.
     lock: Option<ChangeLock>,
+    /// How long simple groups were watched for commits before this draft, if the change touches any.
+    watched: Option<Duration>,
 }
 
 impl Draft {
@@ -74,27 +82,30 @@ impl Draft {
         let is_refused_anyway = !request.skip_active && self.candidates.iter().any(has_member);
         !is_refused_anyway && self.candidates.iter().any(Candidate::needs_watching)
     }
+
+    fn active_groups(&self, watch: &CommitWatch) -> Vec<GroupId> {
+        let groups = self.candidates.iter().map(|candidate| &candidate.group);
+        let active = groups.filter(|group| watch.activity(group).is_some());
+        active.map(|group| group.id.clone()).collect()
+    }
 }
 
 impl Admin {
     /// An error means that nothing was written.
     pub fn change(&mut self, request: &ChangeRequest) -> Result<ChangeReport> {
         let cluster = self.cluster()?;
-        let mut draft = self.draft(request, &cluster)?;
-        let mut watch = CommitWatch::default();
-        let mut watched = None;
-        if draft.needs_watching(request) {
-            watched = Some(request.settle);
-            if !request.settle.is_zero() {
-                // Other changes need not wait for the watch. One that writes to these groups meanwhile
-                // is seen as a consumer would be.
-                drop(draft.lock.take());
-                let groups = draft.candidates.iter().map(|candidate| &candidate.group);
-                watch = self.watch_commits(groups, request.settle);
-                // The logs have moved on too, so the plan is made afresh.
-                draft = self.draft(request, &cluster)?;
+        let idle = self.select_idle(request)?;
+        let mut wait = Wait::up_to(request.wait);
+        let (draft, watch) = loop {
+            let (draft, watch) = self.watched_draft(request, &cluster, idle.as_ref())?;
+            let active = draft.active_groups(&watch);
+            if active.is_empty() || wait.is_over() || request.mode == Mode::Copy {
+                break (draft, watch);
             }
-        }
+            // This releases the lock, so that other changes need not wait too.
+            drop(draft);
+            self.wait_for_members_to_leave(active, &mut wait)?;
+        };
 
         let Clearance {
             cleared,
@@ -108,7 +119,8 @@ impl Admin {
             failures: [draft.failures, failures].concat(),
             gaps: draft.gaps,
             other_types_left: draft.other_types_left,
-            watched,
+            watched: draft.watched,
+            idle,
             undo_id: None,
             journal_error: None,
         };
@@ -139,6 +151,45 @@ impl Admin {
         Ok(report)
     }
 
+    /// Reading the history can take long, so it comes first, and each draft reads the groups afresh.
+    fn select_idle(&mut self, request: &ChangeRequest) -> Result<Option<IdleGroups>> {
+        let Some(period) = request.idle else {
+            return Ok(None);
+        };
+        let query = Query::new(
+            request.selection.clone(),
+            TopicFilter::default(),
+            Depth::Commits,
+        );
+        let snapshot = self.snapshot(&query)?;
+        Ok(Some(self.idle_groups(&snapshot.groups, period)?))
+    }
+
+    /// Makes a draft that the guard can judge, by watching its simple groups first if it has any.
+    fn watched_draft(
+        &mut self,
+        request: &ChangeRequest,
+        cluster: &Cluster,
+        idle: Option<&IdleGroups>,
+    ) -> Result<(Draft, CommitWatch)> {
+        let mut draft = self.draft(request, cluster, idle)?;
+        let mut watch = CommitWatch::default();
+        if !draft.needs_watching(request) {
+            return Ok((draft, watch));
+        }
+        if !request.settle.is_zero() {
+            // Other changes need not wait for the watch. One that writes to these groups meanwhile
+            // is seen as a consumer would be.
+            drop(draft.lock.take());
+            let groups = draft.candidates.iter().map(|candidate| &candidate.group);
+            watch = self.watch_commits(groups, request.settle);
+            // The logs have moved on too, so the plan is made afresh.
+            draft = self.draft(request, cluster, idle)?;
+        }
+        draft.watched = Some(request.settle);
+        Ok((draft, watch))
+    }
+
     /// Journals the plans, writes them, and adds their outcomes to the report and the journal.
     fn execute(
         &mut self,
@@ -167,7 +218,12 @@ impl Admin {
         Ok(())
     }
 
-    fn draft(&mut self, request: &ChangeRequest, cluster: &Cluster) -> Result<Draft> {
+    fn draft(
+        &mut self,
+        request: &ChangeRequest,
+        cluster: &Cluster,
+        idle: Option<&IdleGroups>,
+    ) -> Result<Draft> {
         let ChangeRequest {
             change,
             selection,
@@ -185,6 +241,10 @@ impl Admin {
             if !group.exists() && request.creates_share_group(&group.id) {
                 group.group_type = Some(GroupType::Share);
             }
+        }
+        if let Some(idle) = idle {
+            resolved.groups.retain(|group| idle.still_holds(group));
+            resolved.gaps.extend(idle.gaps.iter().cloned());
         }
 
         let planner = Planner {
@@ -205,7 +265,7 @@ impl Admin {
         client.reachable()?;
         resolved.check_filter(filter, selection, &logs.topics)?;
 
-        let mut at_time = OffsetsAtTime::new();
+        let mut lookups = Lookups::default();
         if planner.needs_log_ranges() {
             let scopes = resolved
                 .groups
@@ -216,14 +276,18 @@ impl Admin {
             // This comes after reading the log ends, so that falling back to a log end cannot skip a
             // record that was produced in between.
             if let Change::Reset(Target::Time(time)) = change {
-                at_time = client.offsets_at(*time, &mut logs.topics, partitions, deadline);
+                lookups.at_time = client.offsets_at(*time, &mut logs.topics, partitions, deadline);
             }
             client.reachable()?;
+        }
+        if let Change::Restore(restore) = change {
+            lookups.searches = self.search(&logs, restore.searches(&resolved.groups, &logs))?;
+            resolved.gaps.extend(restore.gaps());
         }
 
         let mut candidates = Vec::new();
         for group in resolved.groups {
-            let plan = planner.plan(&group, &logs, &at_time);
+            let plan = planner.plan(&group, &logs, &lookups);
             match &plan {
                 Err(GroupErrorKind::NothingInScope) if !selection.is_named() => continue,
                 Ok(plan) if !request.clamp && Activity::joined(&group).is_none() => {
@@ -240,6 +304,7 @@ impl Admin {
             other_types_left: resolved.other_types_left,
             topics: logs.topics,
             lock,
+            watched: None,
         })
     }
 }

@@ -2,9 +2,11 @@
 //! [`Admin::change`].
 
 mod apply;
+mod backup;
 mod change;
 mod guard;
 mod history;
+mod idle;
 mod journal;
 mod lock;
 mod observe;
@@ -12,8 +14,10 @@ mod peek;
 mod reconcile;
 mod records;
 mod resolved;
+mod search;
 mod snapshot;
 mod state_dir;
+mod wait;
 
 use std::rc::Rc;
 use std::time::Duration;

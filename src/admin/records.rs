@@ -12,7 +12,7 @@ use crate::model::cluster::logs::{ByPartition, Logs};
 use crate::model::cluster::names::{Offset, TopicPartition};
 use crate::model::group::snapshot::GroupLag;
 use crate::model::lag::backlog::{Backlog, Position, Unread};
-use crate::model::record::{Next, Record, Spans, Stamp};
+use crate::model::record::{Next, Record, Spans};
 
 /// Where a read of committed records fell short.
 #[derive(Default)]
@@ -57,6 +57,7 @@ impl Admin {
             behind.iter().cloned(),
             &stable_ends,
             deadline,
+            |record| record.stamp,
         )?;
 
         // What follows the other positions lies in or behind an open transaction, if there is one.
@@ -75,6 +76,7 @@ impl Admin {
             others.map(past_stable_end),
             &log_ends,
             deadline,
+            |record| record.stamp,
         )?;
         for position in behind {
             let unread = if let Some(found) = committed.get(&position) {
@@ -92,16 +94,18 @@ impl Admin {
         })
     }
 
-    /// Positions that no record follows are left out. Each partition is passed over once, however
-    /// many groups are on it.
-    fn read_first_records(
+    /// Returns what `keep` makes of the first record at or after each position, and leaves out the
+    /// positions that no record follows. Each partition is passed over once, however many groups
+    /// are on it.
+    pub(super) fn read_first_records<T>(
         &mut self,
         logs: &Logs,
         isolation: Isolation,
         positions: impl Iterator<Item = Position>,
         ends: &ByPartition<Offset>,
         deadline: Deadline,
-    ) -> Result<HashMap<Position, Result<Stamp, KafkaError>>> {
+        keep: impl Fn(&Record) -> T,
+    ) -> Result<HashMap<Position, Result<T, KafkaError>>> {
         let mut wanted = BTreeMap::<_, BTreeSet<_>>::new();
         for Position { tp, offset } in positions {
             wanted.entry(tp).or_default().insert(offset);
@@ -123,7 +127,7 @@ impl Admin {
                         tp: tp.clone(),
                         offset,
                     },
-                    Ok(record.stamp),
+                    Ok(keep(record)),
                 );
             }
             offsets

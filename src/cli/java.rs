@@ -280,7 +280,11 @@ impl Java {
                 ..List::default()
             })
         } else if self.delete {
-            Command::Delete(Delete { groups, flags })
+            Command::Delete(Delete {
+                groups,
+                idle: None,
+                flags,
+            })
         } else if self.delete_offsets {
             Command::DeleteOffsets(DeleteOffsets {
                 groups,

@@ -28,6 +28,10 @@ pub struct ChangeFlags {
     #[arg(long)]
     pub skip_active: bool,
 
+    /// Wait up to this long for active groups to become inactive, such as 2m
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub wait: Option<Duration>,
+
     /// How long to watch for commits first, on a group whose consumers use assign() and so never
     /// show as members; 0s skips it
     #[arg(long, value_name = "DURATION", default_value = "6s", value_parser = parse_duration)]
@@ -50,6 +54,7 @@ impl ChangeFlags {
             change,
             selection,
             filter,
+            idle: None,
             mode: if self.execute {
                 Mode::Execute
             } else {
@@ -60,6 +65,7 @@ impl ChangeFlags {
             spares_repartition_topics: true,
             skip_active: self.skip_active,
             settle: self.settle,
+            wait: self.wait.unwrap_or_default(),
             backup: !self.no_backup,
         }
     }
@@ -110,7 +116,12 @@ pub fn carry_out(
         ..
     } = request;
     let report = admin.change(request)?;
-    if report.found_nothing() && !matches!(change, Change::DeleteGroup | Change::Undo(_)) {
+    if report.found_nothing()
+        && !matches!(
+            change,
+            Change::DeleteGroup | Change::Undo(_) | Change::Restore(_)
+        )
+    {
         context.ui.notes(change::other_types_left(&report));
         bail!(errors::no_group_found(selection, filter));
     }

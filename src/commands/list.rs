@@ -1,5 +1,7 @@
 //! `kcg list`.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::Context;
@@ -10,6 +12,7 @@ use crate::model::group::selection::{Names, Pattern, Selection};
 use crate::model::group::{GroupType, State};
 use crate::model::lag::backlog::Backlog;
 use crate::model::lag::order::Order;
+use crate::model::time::parse_positive_duration;
 use crate::output::groups::ListReport;
 use crate::output::java;
 
@@ -38,6 +41,10 @@ pub struct List {
 
     #[command(flatten)]
     pub topics: TopicFlags,
+
+    /// Only groups that have had no member and no commit for this long, such as 3d
+    #[arg(long, value_name = "DURATION", value_parser = parse_positive_duration)]
+    pub idle: Option<Duration>,
 
     /// Add members and total lag, and put the largest lag first
     #[arg(long)]
@@ -78,7 +85,7 @@ impl List {
             types = context.style.group_types();
         }
         let mut admin = context.admin()?;
-        let snapshot = admin.snapshot(&Query {
+        let mut snapshot = admin.snapshot(&Query {
             selection: Selection {
                 names,
                 excluded: self.excluded,
@@ -88,6 +95,12 @@ impl List {
             filter: self.topics.filter(),
             depth: if with_lag { Depth::Lag } else { Depth::Outline },
         })?;
+        let mut idle = None;
+        if let Some(period) = self.idle {
+            let found = idle.insert(admin.idle_groups(&snapshot.groups, period)?);
+            snapshot.groups.retain(|group| found.still_holds(group));
+            snapshot.gaps.append(&mut found.gaps);
+        }
         let mut lag = if with_lag { snapshot.lag() } else { Vec::new() };
         let backlog = if with_time_lag {
             Some(admin.backlog(&snapshot.logs, &lag)?)
@@ -100,6 +113,7 @@ impl List {
             snapshot: &snapshot,
             lag: with_lag.then_some(&lag),
             backlog,
+            idle: idle.as_ref(),
             to_person: context.ui.shows_table_to_person(),
         };
         context.show_either(&report, || java::list(&snapshot, with_type, with_state))?;

@@ -1,5 +1,6 @@
 //! One file for each subcommand: its arguments, a question to the admin layer, and a report.
 
+pub mod backup;
 pub mod change_args;
 pub mod check;
 mod cli_style;
@@ -12,6 +13,7 @@ pub mod members;
 pub mod peek;
 pub mod reconcile;
 pub mod reset_offsets;
+pub mod restore;
 pub mod selection_args;
 pub mod state;
 pub mod timeline;
@@ -46,6 +48,8 @@ pub enum Command {
     Delete(delete::Delete),
     DeleteOffsets(delete_offsets::DeleteOffsets),
     Undo(undo::Undo),
+    Backup(backup::Backup),
+    Restore(restore::Restore),
     Check(check::Check),
     Diagnose(diagnose::Diagnose),
     #[command(visible_alias = "top")]
@@ -99,6 +103,8 @@ impl Command {
             Self::Delete(command) => command.run(context),
             Self::DeleteOffsets(command) => command.run(context),
             Self::Undo(command) => command.run(context),
+            Self::Backup(command) => command.run(context),
+            Self::Restore(command) => command.run(context),
             Self::Check(command) => command.run(context),
             Self::Diagnose(command) => command.run(context),
             Self::Watch(command) => command.run(context),

@@ -1,6 +1,6 @@
 //! Reads the partitions of topics, and offsets from their leaders.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
@@ -80,10 +80,23 @@ impl Client {
         partitions: Vec<TopicPartition>,
         deadline: Deadline,
     ) -> ByPartition<Option<Offset>> {
+        let times = partitions.into_iter().map(|tp| (tp, time)).collect();
+        self.offsets_at_each(&times, topics, deadline)
+    }
+
+    /// The same, with a time for each partition.
+    pub fn offsets_at_each(
+        &mut self,
+        times: &HashMap<TopicPartition, Timestamp>,
+        topics: &mut Topics,
+        deadline: Deadline,
+    ) -> ByPartition<Option<Offset>> {
+        let mut partitions: Vec<_> = times.keys().cloned().collect();
+        partitions.sort();
         self.offsets(
             topics,
             partitions,
-            [ListOffsets::FirstSince(time)],
+            [ListOffsets::FirstSince(times)],
             |[offset]| Some(offset),
             deadline,
         )

@@ -1,5 +1,6 @@
 //! Groups, lag and plans as plain values and pure functions. Nothing here does I/O.
 
+pub mod backup;
 pub mod change;
 pub mod check;
 pub mod cluster;

@@ -139,8 +139,21 @@ fn concerns_whole_topic(error: KafkaError) -> bool {
 
 impl fmt::Display for ListingGap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the list of groups is incomplete: ")?;
+        f.write_str(match self {
+            Self::Backup(_) => "the backup is incomplete: ",
+            _ => "the list of groups is incomplete: ",
+        })?;
         match self {
+            Self::Backup(error) => f.write_str(error),
+            Self::History { groups, error } => {
+                let count = counted(groups.len(), "group");
+                write!(f, "the last activity of {count} is unknown, because ")?;
+                match error {
+                    Some(error) => write!(f, "{} cannot be read ({error})", Topic::OFFSETS),
+                    None => write!(f, "no record was found in {}", Topic::OFFSETS),
+                }?;
+                write!(f, ": {}", first_few(groups))
+            }
             Self::Broker(broker, error) => {
                 write!(f, "those of broker {broker} are missing ({error})")
             }

@@ -1,5 +1,6 @@
 //! `list` and `state`: one row for each group.
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::json::{self, Seconds};
@@ -11,8 +12,10 @@ use super::ui::Report;
 use crate::model::cluster::names::{Broker, GroupId};
 use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::group::{Group, GroupType, State};
+use crate::model::history::idle::IdleGroups;
 use crate::model::lag::backlog::Backlog;
 use crate::model::lag::order::TimeLag;
+use crate::model::time::show_instant;
 
 #[derive(Serialize)]
 struct OutlineJson<'a, T> {
@@ -42,6 +45,8 @@ pub struct ListReport<'a> {
     pub lag: Option<&'a [GroupLag<'a>]>,
     /// It is read only for `--time-lag`.
     pub backlog: Option<&'a Backlog>,
+    /// With `--idle`, this holds when each group was last active.
+    pub idle: Option<&'a IdleGroups>,
     pub to_person: bool,
 }
 
@@ -63,7 +68,8 @@ impl Report for ListReport<'_> {
     fn table(&self) -> Table {
         let mut table = Table::new(&["GROUP", "TYPE", "STATE"])
             .and_if(self.lag.is_some(), &["#MEMBERS", "LAG"])
-            .and_if(self.backlog.is_some(), &["TIME-LAG"]);
+            .and_if(self.backlog.is_some(), &["TIME-LAG"])
+            .and_if(self.idle.is_some(), &["LAST-ACTIVE"]);
         for (group, lag) in self.rows() {
             push!(table; &group.id, group.group_type.map(GroupType::name), group.state);
             if let Some(lag) = lag {
@@ -72,6 +78,9 @@ impl Report for ListReport<'_> {
                 if let Some(backlog) = self.backlog {
                     push!(table; total::time_lag_cell(TimeLag::of(&lag.rows, backlog), self.to_person));
                 }
+            }
+            if let Some(idle) = self.idle {
+                push!(table; idle.last_active(&group.id).map(show_instant));
             }
         }
         table
@@ -87,6 +96,13 @@ impl Report for ListReport<'_> {
             #[serde(skip_serializing_if = "Option::is_none")]
             time_lag_seconds: Option<Option<Seconds>>,
         }
+        #[derive(Serialize)]
+        struct ListedJson {
+            #[serde(flatten)]
+            lag: Option<LagJson>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            last_active: Option<Timestamp>,
+        }
         let groups = self.rows().into_iter().map(|(group, lag)| {
             let of = |lag: &GroupLag| LagJson {
                 member_count: group.member_count(),
@@ -96,12 +112,19 @@ impl Report for ListReport<'_> {
                     .backlog
                     .map(|backlog| backlog.greatest(&lag.rows).map(Seconds)),
             };
-            OutlineJson::of(group, lag.map(of))
+            let listed = ListedJson {
+                lag: lag.map(of),
+                last_active: self.idle.and_then(|idle| idle.last_active(&group.id)),
+            };
+            OutlineJson::of(group, listed)
         });
         json::groups(groups, &self.snapshot.failures, &self.snapshot.gaps)
     }
 
     fn notes(&self) -> Vec<Note> {
+        if self.snapshot.is_empty() && self.idle.is_some() {
+            return vec![Note::Info("No group has been idle for that long.".into())];
+        }
         if self.snapshot.is_empty() {
             return vec![Note::Info("No consumer groups found.".into())];
         }

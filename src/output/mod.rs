@@ -1,5 +1,6 @@
 //! Everything that kcg prints. Data goes to stdout; notes, errors and progress go to stderr.
 
+pub mod backup;
 pub mod change;
 pub mod check;
 pub mod diagnosis;

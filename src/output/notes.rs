@@ -10,7 +10,7 @@ use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::lag::{LagRow, Status};
 
 /// A broker that is down can fail thousands of groups, and the first errors should stay on screen.
-const FAILURES_SHOWN: usize = 20;
+pub const FAILURES_SHOWN: usize = 20;
 const REFUSALS_SHOWN: usize = 5;
 
 /// One line on stderr.

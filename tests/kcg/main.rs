@@ -1,5 +1,6 @@
 //! Drives the built `kcg` against real Kafka.
 
+mod backup;
 mod bulk;
 mod command_line;
 mod completion;

@@ -37,7 +37,7 @@ pub struct ResetOffsets {
     #[arg(long, conflicts_with = "topics")]
     pub all_topics: bool,
 
-    /// Print the new offsets as CSV that --from-file reads
+    /// Print the new offsets as CSV that --from-file reads; for a backup, use `kcg backup`
     #[arg(long)]
     pub export: bool,
 

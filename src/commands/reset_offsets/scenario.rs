@@ -1,10 +1,8 @@
 //! The flags that say where a reset goes, and the target that each stands for.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::admin::{Admin, Depth, Query};
@@ -15,6 +13,7 @@ use crate::model::cluster::names::GroupId;
 use crate::model::exit::{Exit, ExitError};
 use crate::model::group::selection::{Selection, TopicFilter};
 use crate::model::time::{Clock, parse_signed_duration};
+use crate::small_file;
 
 const MAX_FILE_SIZE: u64 = 64 << 20;
 
@@ -46,11 +45,12 @@ pub struct Scenario {
     #[arg(long, value_name = "DURATION", allow_hyphen_values = true, value_parser = parse_signed_duration)]
     by_duration: Option<SignedDuration>,
 
-    /// The present commits; with --export, a backup
+    /// The present commits; with --export, it works on an active group
     #[arg(long)]
     to_current: bool,
 
-    /// The offsets in a CSV of [group,]topic,partition,offset; - is standard input
+    /// The offsets in a CSV of [group,]topic,partition,offset, or - for standard input; to move a group
+    /// to another cluster, use `kcg backup` and `kcg restore`
     #[arg(long, value_name = "FILE")]
     from_file: Option<PathBuf>,
 
@@ -125,23 +125,11 @@ fn time_target(time: Result<Timestamp, String>, clamp: bool) -> Result<Target, E
 
 fn read_offset_file(path: &Path) -> Result<GivenOffsets> {
     let invalid = |cause: &str| Exit::Usage.because(format!("{}: {cause}", path.display()));
-    let bytes = read_at_most(path, MAX_FILE_SIZE + 1)
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    if bytes.len() as u64 > MAX_FILE_SIZE {
+    let Some(bytes) = small_file::read_input(path, MAX_FILE_SIZE)? else {
         bail!(invalid("it is over the limit of 64 MiB"));
-    }
+    };
     let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
     Ok(offset_file::parse(&text).map_err(|cause| invalid(&cause))?)
-}
-
-fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if path == Path::new("-") {
-        io::stdin().take(limit).read_to_end(&mut bytes)?;
-    } else {
-        File::open(path)?.take(limit).read_to_end(&mut bytes)?;
-    }
-    Ok(bytes)
 }
 
 fn commits_of(admin: &mut Admin, group: &GroupId) -> Result<GivenOffsets> {

@@ -1,5 +1,7 @@
 //! ListOffsets: where a partition's log starts, ends, or reaches a time.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use kafka_protocol::messages::{ListOffsetsRequest, ListOffsetsResponse};
@@ -16,12 +18,13 @@ const LATEST_TIMESTAMP: i64 = -1;
 const EARLIEST_TIMESTAMP: i64 = -2;
 
 #[derive(Clone, Copy)]
-pub enum ListOffsets {
+pub enum ListOffsets<'a> {
     LogStart,
     HighWatermark,
     /// Where the oldest open transaction begins, or else the high watermark.
     LastStableOffset,
-    FirstSince(Timestamp),
+    /// The first offset stamped at or after each partition's time.
+    FirstSince(&'a HashMap<TopicPartition, Timestamp>),
 }
 
 #[derive(Clone)]
@@ -30,7 +33,7 @@ pub struct LedPartition {
     pub leader: BrokerId,
 }
 
-impl Api for ListOffsets {
+impl Api for ListOffsets<'_> {
     type Item = LedPartition;
     /// `None` means that no record is as late as the time that was asked for.
     type Output = Option<Offset>;
@@ -47,16 +50,16 @@ impl Api for ListOffsets {
     }
 
     fn request(&self, partitions: &[&LedPartition], _: i16) -> ListOffsetsRequest {
-        let timestamp = match self {
+        let timestamp = |tp: &TopicPartition| match self {
             Self::LogStart => EARLIEST_TIMESTAMP,
             Self::HighWatermark | Self::LastStableOffset => LATEST_TIMESTAMP,
             // A time before 1970 would be read as one of the markers above.
-            Self::FirstSince(time) => time.as_millisecond().max(0),
+            Self::FirstSince(times) => times[tp].as_millisecond().max(0),
         };
         let partition = |led: &LedPartition| {
             ListOffsetsPartition::default()
                 .with_partition_index(led.tp.partition)
-                .with_timestamp(timestamp)
+                .with_timestamp(timestamp(&led.tp))
         };
         let topics = by_topic(partitions, |led| &led.tp).map(|(name, partitions)| {
             ListOffsetsTopic::default()

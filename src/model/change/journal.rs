@@ -128,7 +128,7 @@ impl PartitionRecord {
         let outcome = match step.outcome {
             Outcome::Planned | Outcome::Unchanged => None,
             Outcome::Done => Some(RecordedOutcome::Done),
-            Outcome::Failed(_) | Outcome::TopicRecreated => Some(RecordedOutcome::Failed),
+            Outcome::Failed(_) | Outcome::Refused(_) => Some(RecordedOutcome::Failed),
             Outcome::Overwritten => Some(RecordedOutcome::Overwritten),
             Outcome::Unknown(_) => Some(RecordedOutcome::Unknown),
         };

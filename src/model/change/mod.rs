@@ -6,20 +6,23 @@ pub mod outcome;
 pub mod plan;
 pub mod report;
 pub mod reset;
+pub mod restore;
 pub mod undo;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use crate::model::backup::search::Searches;
 use crate::model::change::plan::{Plan, Step};
 use crate::model::change::reset::{OffsetsAtTime, Source, Target};
+use crate::model::change::restore::Restore;
 use crate::model::change::undo::Undo;
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::{Logs, Topics};
-use crate::model::cluster::names::{Topic, TopicPartition};
-use crate::model::group::Group;
+use crate::model::cluster::names::{GroupId, Topic, TopicPartition};
 use crate::model::group::error::GroupErrorKind;
 use crate::model::group::selection::TopicFilter;
+use crate::model::group::{Group, GroupType};
 
 #[derive(Clone, Debug)]
 pub enum Change {
@@ -27,6 +30,39 @@ pub enum Change {
     DeleteOffsets,
     DeleteGroup,
     Undo(Undo),
+    Restore(Restore),
+}
+
+impl Change {
+    /// The type that a group had when the offsets that an undo or a restore puts back were saved.
+    pub fn saved_type(&self, group: &GroupId) -> Option<GroupType> {
+        let saved = match self {
+            Self::Undo(undo) => undo.groups.get(group)?.group_type,
+            Self::Restore(restore) => restore.backup.groups.get(group)?.group_type,
+            Self::Reset(_) | Self::DeleteOffsets | Self::DeleteGroup => return None,
+        };
+        Some(saved.unwrap_or(GroupType::Classic))
+    }
+
+    /// Refuses a group whose name has passed between a share group and another type since.
+    fn check_saved_type(&self, group: &Group) -> Result<(), GroupErrorKind> {
+        match self.saved_type(&group.id) {
+            Some(saved) if group.exists() && group.is_share() != (saved == GroupType::Share) => {
+                Err(GroupErrorKind::WrongType {
+                    found: group.type_or_classic(),
+                    wanted: vec![saved],
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// What was looked up in the logs for a change, besides where they start and end.
+#[derive(Debug, Default)]
+pub struct Lookups {
+    pub at_time: OffsetsAtTime,
+    pub searches: Searches,
 }
 
 /// Plans one change for any number of groups.
@@ -57,6 +93,10 @@ impl<'a> Planner<'a> {
             Change::Undo(undo) => {
                 let records = undo.partitions_of(&group.id).iter();
                 Extent::Partitions(records.map(|record| record.tp.clone()).collect())
+            }
+            Change::Restore(restore) => {
+                let saved = restore.offsets_of(&group.id);
+                Extent::Partitions(saved.map(|(tp, _)| tp.clone()).collect())
             }
             Change::Reset(Target::Given { offsets, .. }) => {
                 let given = offsets.of(&group.id).into_iter().flat_map(BTreeMap::keys);
@@ -124,7 +164,10 @@ impl<'a> Planner<'a> {
         topics: &Topics,
     ) -> Result<Vec<TopicPartition>, GroupErrorKind> {
         let partitions = match self.extent(group) {
-            Extent::Partitions(partitions) if matches!(self.change, Change::DeleteGroup) => {
+            // A deletion needs no partition to exist, and a restore fails only the rows of a missing one.
+            Extent::Partitions(partitions)
+                if matches!(self.change, Change::DeleteGroup | Change::Restore(_)) =>
+            {
                 return Ok(partitions);
             }
             Extent::Partitions(partitions) => partitions,
@@ -163,8 +206,9 @@ impl<'a> Planner<'a> {
         &self,
         group: &'a Group,
         logs: &Logs,
-        at_time: &OffsetsAtTime,
+        lookups: &Lookups,
     ) -> Result<Plan, GroupErrorKind> {
+        self.change.check_saved_type(group)?;
         let scope = self.scope(group, &logs.topics)?.into_iter();
         let removal = |tp| Step::new(group, tp, None, None);
         Ok(match self.change {
@@ -175,16 +219,14 @@ impl<'a> Planner<'a> {
             Change::DeleteGroup => {
                 Plan::new(group, scope.map(removal).collect()).deleting_the_group()
             }
-            Change::Undo(undo) => {
-                undo.check_type(group)?;
-                undo.plan(group, logs)
-            }
+            Change::Undo(undo) => undo.plan(group, logs),
+            Change::Restore(restore) => restore.plan(group, logs, &lookups.searches),
             Change::Reset(target) => {
                 let step = |tp: TopicPartition| {
                     let unavailable =
                         |error: KafkaError| GroupErrorKind::Partition(tp.clone(), error);
                     target
-                        .step(group, tp.clone(), logs, at_time)
+                        .step(group, tp.clone(), logs, &lookups.at_time)
                         .map_err(unavailable)
                 };
                 let mut spared = group.topics();
@@ -226,6 +268,9 @@ impl fmt::Display for Change {
             Self::DeleteOffsets => f.write_str("delete-offsets"),
             Self::DeleteGroup => f.write_str("delete"),
             Self::Undo(undo) => write!(f, "undo {}", undo.id),
+            Self::Restore(restore) => {
+                write!(f, "restore of the backup of {:.0}", restore.backup.time)
+            }
         }
     }
 }

@@ -13,13 +13,25 @@ pub enum Outcome {
     Done,
     /// The write is sure to have changed nothing.
     Failed(KafkaError),
-    /// Undo did not send the write, because the saved offset belongs to an earlier topic of that name.
+    /// kcg did not send the write, because the offset would be wrong.
     #[strum(serialize = "failed")]
-    TopicRecreated,
+    Refused(Refusal),
     /// The coordinator accepted the write, but something else was read back.
     Overwritten,
     /// The write may have been applied, or may still be.
     Unknown(KafkaError),
+}
+
+/// Why a saved offset is not put back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// The offset belongs to an earlier topic of that name.
+    TopicRecreated,
+    BeyondLogEnd,
+    /// The offset is of another log, and the backup has no record by which to find it in this one.
+    NoSavedRecord,
+    RecordNotFound,
+    SearchTimedOut,
 }
 
 impl Outcome {
@@ -52,8 +64,8 @@ impl Outcome {
             Self::Planned | Self::Unchanged | Self::Done => Some(Exit::Done),
             Self::Failed(KafkaError::GroupActive) => Some(Exit::GroupActive),
             Self::Failed(error) if error.is_absence() => Some(Exit::NotFound),
-            Self::TopicRecreated => Some(Exit::NotFound),
-            Self::Failed(_) => Some(Exit::Failed),
+            Self::Refused(Refusal::TopicRecreated) => Some(Exit::NotFound),
+            Self::Failed(_) | Self::Refused(_) => Some(Exit::Failed),
             Self::Overwritten | Self::Unknown(_) => None,
         }
     }

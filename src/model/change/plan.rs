@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::model::change::outcome::Outcome;
+use crate::model::change::restore::{Method, Origin};
+use crate::model::cluster::logs::LogRange;
 use crate::model::cluster::names::{GroupId, Offset, Topic, TopicPartition};
 use crate::model::group::{CommittedOffset, Group, GroupType};
 
@@ -53,7 +55,7 @@ impl Plan {
     }
 
     pub fn creates_group(&self) -> bool {
-        !self.group_exists && self.changes().next().is_some()
+        !self.group_exists && self.changes().any(|step| step.new.is_some())
     }
 
     /// Returns the outcome of each write that the plan calls for. Deleting a group is one write.
@@ -112,6 +114,8 @@ pub struct Step {
     pub new: Option<CommittedOffset>,
     pub remark: Option<Remark>,
     pub outcome: Outcome,
+    /// Only the steps of a restore have one.
+    pub origin: Option<Origin>,
 }
 
 impl Step {
@@ -137,6 +141,7 @@ impl Step {
             new,
             remark,
             outcome,
+            origin: None,
         }
     }
 
@@ -150,8 +155,28 @@ impl Step {
         }
     }
 
+    /// Makes a step write a share group's start offset although it stays, if the group may have
+    /// acknowledged records above it. Those are what its lag leaves out.
+    pub fn redeliver_acknowledged(&mut self, group: &Group, log: LogRange) {
+        let lag = group.share_lags.get(&self.tp).copied().unwrap_or(0);
+        if group.is_share()
+            && self.outcome == Outcome::Unchanged
+            && let Some(start) = self.new_offset()
+            && lag < start.distance_to(log.end)
+        {
+            self.remark = Some(Remark::Redelivers);
+            self.outcome = Outcome::Planned;
+        }
+    }
+
+    /// A step that failed while it was planned counts too, although it may have no new offset.
     pub fn is_change(&self) -> bool {
-        self.old != self.new || self.remark == Some(Remark::Redelivers)
+        self.outcome != Outcome::Unchanged
+    }
+
+    pub fn is_restored_by_record(&self) -> bool {
+        self.origin
+            .is_some_and(|origin| origin.method == Method::ByRecord)
     }
 
     pub fn is_pending(&self) -> bool {
@@ -201,4 +226,6 @@ pub enum Remark {
     /// A share group's start offset stays, but is written so that the acknowledged records above it
     /// are delivered again.
     Redelivers,
+    /// The log that was backed up was empty, or had already lost the records at the offset.
+    SavedWithoutRecords,
 }

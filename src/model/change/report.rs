@@ -8,6 +8,7 @@ use crate::model::change::plan::{Plan, Step};
 use crate::model::cluster::names::Cluster;
 use crate::model::exit::{Completeness, Exit};
 use crate::model::group::error::{GroupError, GroupErrorKind, ListingGap};
+use crate::model::history::idle::IdleGroups;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -36,9 +37,20 @@ pub struct ChangeReport {
     pub other_types_left: usize,
     /// How long simple groups were watched for commits, if the change touches any.
     pub watched: Option<Duration>,
+    /// With `--idle`, this holds the groups that it selected.
+    pub idle: Option<IdleGroups>,
     pub undo_id: Option<EntryId>,
     /// Why the outcomes could not be added to the journal entry after the writes.
     pub journal_error: Option<String>,
+}
+
+fn exit_of(plan: &Plan) -> Exit {
+    // A row that is already as it was saved counts as restored, so that a second run of a restore
+    // exits as the first did.
+    let is_in_place = |step: &&Step| step.origin.is_some() && !step.is_change();
+    let in_place = plan.steps.iter().filter(is_in_place).map(|_| Exit::Done);
+    let writes = plan.outcomes().filter_map(Outcome::exit);
+    Completeness::of(writes).and(in_place).exit()
 }
 
 impl ChangeReport {
@@ -71,8 +83,6 @@ impl ChangeReport {
         if let Ending::Refused { .. } = self.ending {
             return Completeness::of([Exit::GroupActive]);
         }
-        let exit_of =
-            |plan: &Plan| Completeness::of(plan.outcomes().filter_map(Outcome::exit)).exit();
         Completeness::of(self.plans.iter().map(exit_of))
             .and(self.failures.iter().map(GroupError::exit))
             .with_holes_if(!self.gaps.is_empty())

@@ -5,7 +5,6 @@ use std::fmt;
 
 use jiff::Timestamp;
 
-use crate::model::change::outcome::Outcome;
 use crate::model::change::plan::{Remark, Step};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::{ByPartition, LogRange, Logs};
@@ -92,28 +91,13 @@ impl Target {
             Some(old) if old.offset == offset => old.clone(),
             _ => CommittedOffset::bare(offset),
         };
-        let redelivers = old == Some(&new)
-            && !matches!(self, Self::Current)
-            && has_acknowledged_above(group, &tp, offset, log()?);
         let mut step = Step::new(group, tp, Some(new), remark);
-        if redelivers {
-            step.remark = Some(Remark::Redelivers);
-            step.outcome = Outcome::Planned;
+        if !matches!(self, Self::Current) {
+            let log = logs.range(&step.tp)?;
+            step.redeliver_acknowledged(group, log);
         }
         Ok(step)
     }
-}
-
-/// Whether a share group may have acknowledged records above its start offset. Those are what its
-/// lag leaves out.
-fn has_acknowledged_above(
-    group: &Group,
-    tp: &TopicPartition,
-    start: Offset,
-    log: LogRange,
-) -> bool {
-    let lag = group.share_lags.get(tp).copied().unwrap_or(0);
-    group.is_share() && lag < start.distance_to(log.end)
 }
 
 fn clamp(asked: i64, log: LogRange) -> (Offset, Option<Remark>) {

@@ -18,7 +18,7 @@ const PARTITIONS: i32 = 3;
 struct World {
     group: Group,
     logs: Logs,
-    at_time: OffsetsAtTime,
+    lookups: Lookups,
     filter: TopicFilter,
     named: bool,
     change: Change,
@@ -32,7 +32,7 @@ impl World {
             groups_were_named: self.named,
             spares_repartition_topics: true,
         };
-        planner.plan(&self.group, &self.logs, &self.at_time)
+        planner.plan(&self.group, &self.logs, &self.lookups)
     }
 }
 
@@ -108,7 +108,10 @@ fn any_world() -> impl Strategy<Value = World> {
             World {
                 group,
                 logs,
-                at_time,
+                lookups: Lookups {
+                    at_time,
+                    ..Lookups::default()
+                },
                 filter,
                 named,
                 change,
@@ -204,7 +207,7 @@ fn an_offset_of_minus_one_is_restored_with_its_metadata() {
             groups_were_named: true,
             spares_repartition_topics: true,
         };
-        let plan = planner.plan(&before, &logs, &OffsetsAtTime::new()).unwrap();
+        let plan = planner.plan(&before, &logs, &Lookups::default()).unwrap();
         assert_eq!(plan.steps[0].old_offset(), None, "{change}");
         assert_eq!(plan.steps[0].is_change(), touches_it, "{change}");
         if touches_it {
@@ -232,7 +235,7 @@ fn undo_goes_by_the_outcome_of_each_write() {
         (Outcome::Planned, Some(Remark::MovedAfterUnknownWrite)),
         (Outcome::Failed(KafkaError::NotSent), None),
         (Outcome::Failed(KafkaError::GroupActive), None),
-        (Outcome::TopicRecreated, None),
+        (Outcome::Refused(outcome::Refusal::TopicRecreated), None),
     ];
     for (outcome, remark_if_restored) in cases {
         let before = group(&[("t", 0, 10)]);
@@ -256,6 +259,10 @@ fn each_target_lands_where_it_says() {
     let group = group(&[("t", 0, 100)]);
     let logs = logs(&[("t", &[20..200, 5..9])]);
     let at_time = OffsetsAtTime::from([(tp("t", 0), Ok(Some(Offset(70)))), (tp("t", 1), Ok(None))]);
+    let lookups = Lookups {
+        at_time,
+        ..Lookups::default()
+    };
     let to_start = |asked| Some(Remark::ClampedToStart { asked });
     let to_end = |asked| Some(Remark::ClampedToEnd { asked });
     let left_alone = (None, Some(Remark::NoCommit));
@@ -293,7 +300,7 @@ fn each_target_lands_where_it_says() {
             groups_were_named: true,
             spares_repartition_topics: true,
         };
-        let steps = planner.plan(&group, &logs, &at_time).unwrap().steps;
+        let steps = planner.plan(&group, &logs, &lookups).unwrap().steps;
         let landed: Vec<_> = steps
             .iter()
             .map(|step| (step.new_offset().map(|offset| offset.0), step.remark))

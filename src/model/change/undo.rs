@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::change::journal::{Entry, EntryId, GroupRecord, PartitionRecord};
-use crate::model::change::outcome::Outcome;
+use crate::model::change::outcome::{Outcome, Refusal};
 use crate::model::change::plan::{Plan, Remark, Step};
 use crate::model::cluster::logs::{Logs, TopicId, Topics};
 use crate::model::cluster::names::{GroupId, Topic};
-use crate::model::group::error::GroupErrorKind;
-use crate::model::group::{Group, GroupType};
+use crate::model::group::Group;
 
 #[derive(Clone, Debug)]
 pub struct Undo {
@@ -53,23 +52,6 @@ impl Undo {
             .map_or(&[], |record| &record.partitions)
     }
 
-    pub fn was_share_group(&self, group: &GroupId) -> bool {
-        let record = self.groups.get(group);
-        record.is_some_and(|record| record.group_type == Some(GroupType::Share))
-    }
-
-    /// Refuses a group whose name has passed between a share group and another type since.
-    pub fn check_type(&self, group: &Group) -> Result<(), GroupErrorKind> {
-        if !group.exists() || group.is_share() == self.was_share_group(&group.id) {
-            return Ok(());
-        }
-        let saved = self.groups[&group.id].group_type;
-        Err(GroupErrorKind::WrongType {
-            found: group.type_or_classic(),
-            wanted: vec![saved.unwrap_or(GroupType::Classic)],
-        })
-    }
-
     /// Returns the topics that could have been recreated without kcg being able to tell.
     pub fn topics_without_id(&self) -> BTreeSet<&Topic> {
         self.partitions()
@@ -89,7 +71,7 @@ impl Undo {
     fn step(&self, record: &PartitionRecord, group: &Group, logs: &Logs) -> Step {
         let mut step = Step::new(group, record.tp.clone(), record.before.clone(), None);
         if step.is_change() && self.was_recreated(&record.tp.topic, &logs.topics) {
-            step.outcome = Outcome::TopicRecreated;
+            step.outcome = Outcome::Refused(Refusal::TopicRecreated);
             return step;
         }
         if let Err(error) = logs.topics.leader(&record.tp)

@@ -96,6 +96,13 @@ pub enum ListingGap {
     CoordinatorsMoving,
     /// Groups were looked for by a topic whose commits cannot be seen.
     Topic(Topic, KafkaError),
+    /// These groups may be idle. Without an error, the offsets topic was read and has no record of them.
+    History {
+        groups: Vec<GroupId>,
+        error: Option<KafkaError>,
+    },
+    /// The backup that is being restored left something out, with this error.
+    Backup(String),
 }
 
 /// Returns the few names that are closest to a mistyped one, closest first.

@@ -2,6 +2,7 @@
 
 mod commits;
 pub mod decode;
+pub mod idle;
 mod recorder;
 
 #[cfg(test)]

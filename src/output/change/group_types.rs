@@ -85,19 +85,23 @@ fn of_streams_apps(change: &Change, report: &ChangeReport) -> Vec<String> {
 /// OffsetCommit can create only a classic group.
 fn of_lost_types(change: &Change, report: &ChangeReport) -> Vec<String> {
     let mut sentences = Vec::new();
+    let command = match change {
+        Change::Restore(_) => "Restore",
+        _ => "Undo",
+    };
     for lost in [GroupType::Consumer, GroupType::Streams] {
         let groups = match change {
             Change::DeleteGroup => changed_groups(report, |plan| {
                 plan.group_type == Some(lost) && !plan.steps.is_empty()
             }),
-            Change::Undo(undo) => changed_groups(report, |plan| {
-                plan.creates_group() && undo.groups[&plan.group].group_type == Some(lost)
+            Change::Undo(_) | Change::Restore(_) => changed_groups(report, |plan| {
+                plan.creates_group() && change.saved_type(&plan.group) == Some(lost)
             }),
             _ => None,
         };
         if let Some(groups) = groups {
             sentences.push(format!(
-                "Undo brings a deleted group of type {lost} back as a classic one, which regains its \
+                "{command} brings a deleted group of type {lost} back as a classic one, which regains its \
                  type and keeps its offsets when a member joins: {groups}."
             ));
         }

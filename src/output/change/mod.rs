@@ -1,11 +1,13 @@
 //! A change: its plan, and what became of it.
 
 mod group_types;
+mod restore;
 mod summary;
 mod wording;
 
 use std::collections::HashMap;
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 pub use group_types::other_types_left;
@@ -21,6 +23,7 @@ use crate::model::change::plan::{Plan, Step};
 use crate::model::change::report::{ChangeReport, Ending};
 use crate::model::cluster::names::{Cluster, GroupId, Offset, Topic};
 use crate::model::group::error::{GroupError, GroupErrorKind};
+use crate::model::time::show_instant;
 
 pub struct ChangeView<'a> {
     pub change: &'a Change,
@@ -45,6 +48,20 @@ fn explanation(step: &Step) -> Option<String> {
     }
 }
 
+fn topic_list(plan: &Plan) -> Option<String> {
+    let mut topics: Vec<_> = plan
+        .steps
+        .iter()
+        .map(|step| step.tp.topic.as_str())
+        .collect();
+    topics.dedup();
+    if topics.is_empty() {
+        None
+    } else {
+        Some(topics.join(","))
+    }
+}
+
 impl ChangeView<'_> {
     fn group_table(&self) -> Table {
         let deletions = || {
@@ -56,10 +73,14 @@ impl ChangeView<'_> {
         let attempted = self.report.attempted_writes();
         let explained = deletions().any(|(_, outcome)| outcome.error().is_some());
         let mut table = Table::new(&["GROUP", "#OFFSETS"])
+            .and_if(self.report.idle.is_some(), &["LAST-ACTIVE", "TOPICS"])
             .and_if(attempted, &["RESULT"])
             .and_if(explained, &["NOTE"]);
         for (plan, outcome) in deletions() {
             push!(table; &plan.group, plan.steps.len());
+            if let Some(idle) = &self.report.idle {
+                push!(table; idle.last_active(&plan.group).map(show_instant), topic_list(plan));
+            }
             if attempted {
                 push!(table; outcome_cell(outcome));
             }
@@ -73,6 +94,7 @@ impl ChangeView<'_> {
     fn partition_table(&self) -> Table {
         let attempted = self.report.attempted_writes();
         let explained = self.report.steps().any(|step| explanation(step).is_some());
+        let by_record = self.report.steps().any(Step::is_restored_by_record);
         let mut table = Table::new(&[
             "GROUP",
             "TOPIC",
@@ -81,6 +103,7 @@ impl ChangeView<'_> {
             "NEW-OFFSET",
             "CHANGE",
         ])
+        .and_if(by_record, &["SAVED-OFFSET", "RECORD-TIME"])
         .and_if(attempted, &["RESULT"])
         .and_if(explained, &["NOTE"]);
         for plan in &self.report.plans {
@@ -92,6 +115,10 @@ impl ChangeView<'_> {
                 };
                 push!(table; &plan.group, &step.tp.topic, step.tp.partition);
                 push!(table; step.old_offset(), step.new_offset(), Cell::from(step.distance()).toned(tone));
+                if by_record {
+                    let time = step.origin.and_then(|origin| origin.record_time);
+                    push!(table; step.origin.map(|origin| origin.offset), time.map(|time| format!("{time:.3}")));
+                }
                 if attempted {
                     push!(table; outcome_cell(step.outcome));
                 }
@@ -133,6 +160,8 @@ impl Report for ChangeView<'_> {
             group: &'a GroupId,
             creates_group: bool,
             deletes_group: bool,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            last_active: Option<Timestamp>,
             result: &'static str,
             #[serde(skip_serializing_if = "Option::is_none")]
             error: Option<String>,
@@ -152,6 +181,10 @@ impl Report for ChangeView<'_> {
                 group: &plan.group,
                 creates_group: plan.creates_group(),
                 deletes_group: plan.deletion.is_some(),
+                last_active: report
+                    .idle
+                    .as_ref()
+                    .and_then(|idle| idle.last_active(&plan.group)),
                 result: if refusal.is_some() {
                     "refused"
                 } else {
@@ -208,10 +241,18 @@ struct StepJson<'a> {
     current_offset: Option<Offset>,
     new_offset: Option<Offset>,
     change: Option<i64>,
+    #[serde(flatten)]
+    origin: Option<OriginJson>,
     result: &'static str,
     note: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+}
+
+#[derive(Serialize)]
+struct OriginJson {
+    saved_offset: Offset,
+    record_time: Option<Timestamp>,
 }
 
 impl<'a> StepJson<'a> {
@@ -222,6 +263,10 @@ impl<'a> StepJson<'a> {
             current_offset: step.old_offset(),
             new_offset: step.new_offset(),
             change: step.distance(),
+            origin: step.origin.map(|origin| OriginJson {
+                saved_offset: origin.offset,
+                record_time: origin.record_time,
+            }),
             result: step.outcome.name(),
             note: step.remark.map(|remark| remark.to_string()),
             error: step.outcome.error(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{ChangeView, group_types};
+use super::{ChangeView, group_types, restore};
 use crate::model::change::Change;
 use crate::model::change::outcome::Outcome;
 use crate::model::change::plan::{Plan, Remark, Step};
@@ -11,6 +11,7 @@ use crate::model::change::report::{ChangeReport, Ending};
 use crate::model::change::reset::Target;
 use crate::model::change::undo::Undo;
 use crate::model::cluster::names::{counted, first_few};
+use crate::model::exit::Exit;
 use crate::model::time::show_duration;
 use crate::output::Note;
 
@@ -22,6 +23,7 @@ pub fn of(view: &ChangeView) -> Vec<Note> {
             "The target is the first record at or after {instant:.3}."
         ))),
         Change::Undo(undo) => notes.extend(of_undo(undo, report)),
+        Change::Restore(restore) => notes.extend(restore::notes(restore, report)),
         _ => {}
     }
     notes.extend(group_types::notes(view.change, report));
@@ -145,6 +147,9 @@ fn of_ending(view: &ChangeView) -> Vec<String> {
                 "Dry run on {}. Planned: {effects}. Nothing was written; add --execute to do it.",
                 report.cluster
             )],
+            None if report.completeness().exit() != Exit::Done => {
+                vec!["Nothing was written.".into()]
+            }
             None => vec!["Nothing to change, and nothing was written.".into()],
         },
         Ending::Executed | Ending::Interrupted => of_writes(view),
@@ -248,7 +253,6 @@ fn effects(plans: &[Plan], outcome: Outcome) -> Option<String> {
 mod tests {
     use super::*;
     use crate::model::cluster::error::KafkaError;
-    use crate::model::exit::Exit;
     use crate::model::testing::{cluster, group, tp};
 
     #[test]
@@ -265,6 +269,7 @@ mod tests {
                 gaps: Vec::new(),
                 other_types_left: 0,
                 watched: None,
+                idle: None,
                 undo_id: None,
                 journal_error: None,
             };

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::change::outcome::Outcome;
+use crate::model::change::outcome::{Outcome, Refusal};
 use crate::model::change::plan::Remark;
 
 impl Outcome {
@@ -11,12 +11,24 @@ impl Outcome {
         match self {
             Self::Planned | Self::Unchanged | Self::Done => None,
             Self::Failed(error) => Some(error.to_string()),
-            Self::TopicRecreated => Some(
-                "the topic has been deleted and recreated, so its old offsets do not apply".into(),
-            ),
+            Self::Refused(refusal) => Some(refusal.to_string()),
             Self::Overwritten => Some("written, but a consumer has committed since".into()),
             Self::Unknown(error) => Some(format!("outcome unknown: {error}")),
         }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::TopicRecreated => {
+                "the topic has been deleted and recreated, so its old offsets do not apply"
+            }
+            Self::BeyondLogEnd => "the saved offset is beyond the log end",
+            Self::NoSavedRecord => "the backup has no record by which to find this offset",
+            Self::RecordNotFound => "the saved record is not in this partition",
+            Self::SearchTimedOut => "the saved record was not found within --timeout",
+        })
     }
 }
 
@@ -36,6 +48,9 @@ impl fmt::Display for Remark {
             }
             Self::Redelivers => {
                 f.write_str("the same start offset, with its acknowledgements forgotten")
+            }
+            Self::SavedWithoutRecords => {
+                f.write_str("log start: the saved log had no record at that offset")
             }
             Self::OutsideLog => f.write_str("outside the log's present range"),
         }

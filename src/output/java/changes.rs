@@ -22,7 +22,7 @@ pub fn change(view: &ChangeView) -> Page {
     match view.change {
         Change::DeleteGroup => delete(&mut page, view.report),
         Change::DeleteOffsets => delete_offsets(&mut page, view.report),
-        Change::Reset(_) | Change::Undo { .. } => reset(&mut page, view.report),
+        Change::Reset(_) | Change::Undo(_) | Change::Restore(_) => reset(&mut page, view.report),
     }
     for gap in &view.report.gaps {
         page.fail(&gap.to_string());
