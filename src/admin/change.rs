@@ -42,7 +42,7 @@ pub struct ChangeRequest {
     pub settle: Duration,
     /// How long to wait for active groups to become inactive.
     pub wait: Duration,
-    pub backup: bool,
+    pub uses_journal: bool,
 }
 
 impl ChangeRequest {
@@ -198,21 +198,21 @@ impl Admin {
         topics: &Topics,
         report: &mut ChangeReport,
     ) -> Result<()> {
-        let mut backup = None;
+        let mut entry = None;
         if cleared.plans().iter().any(Plan::has_pending_write) {
             self.progress
                 .announce(&format!("Changing {}.", report.cluster));
-            if request.backup {
-                backup = Backup::save(&request.change, &report.cluster, cleared.plans(), topics)?;
+            if request.uses_journal {
+                entry = OpenEntry::save(&request.change, &report.cluster, cleared.plans(), topics)?;
             }
         }
         let ending = self.apply(&mut cleared);
         report.plans = cleared.into_plans();
-        if let Some(mut backup) = backup {
-            if let Err(error) = backup.add_outcomes(&report.plans) {
+        if let Some(mut entry) = entry {
+            if let Err(error) = entry.add_outcomes(&report.plans) {
                 report.journal_error = Some(format!("{error:#}"));
             }
-            report.undo_id = Some(backup.id);
+            report.undo_id = Some(entry.id);
         }
         report.ending = ending?;
         Ok(())
@@ -327,13 +327,13 @@ fn refuse_overshoot(plan: &Plan) -> Result<()> {
 }
 
 /// The journal entry of the change that is under way.
-struct Backup {
+struct OpenEntry {
     journal: Journal,
     id: EntryId,
     entry: Entry,
 }
 
-impl Backup {
+impl OpenEntry {
     /// Returns `None` if the plans change no offset, as when a group without commits is deleted.
     fn save(
         change: &Change,

@@ -66,7 +66,7 @@ impl ChangeFlags {
             skip_active: self.skip_active,
             settle: self.settle,
             wait: self.wait.unwrap_or_default(),
-            backup: !self.no_backup,
+            uses_journal: !self.no_backup,
         }
     }
 

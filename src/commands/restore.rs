@@ -25,6 +25,7 @@ use crate::small_file;
 #[derive(clap::Args)]
 #[command(
     mut_group("GroupFlags", |groups| groups.required(false)),
+    mut_arg("types", |types| types.help("Only groups that were saved with these types: classic, consumer, streams or share")),
     after_help = "Examples:
   kcg backup old-report > report.json
   kcg restore report.json

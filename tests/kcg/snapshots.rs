@@ -193,6 +193,22 @@ fn undo() {
 }
 
 #[test]
+fn restore() {
+    let case = staged();
+    let mut session = Transcript::new(&case);
+    let backup = case.run("backup --match '@*'").exits(0).stdout;
+    case.write("groups.json", &backup);
+    let other_cluster = backup.replace(&case.kafka.cluster_id(), &"x".repeat(22));
+    case.write("moved.json", &other_cluster);
+    case.commit("@worker", "@orders", &[10, 20]);
+    session.run("restore groups.json");
+    session.run("restore groups.json @worker");
+    session.table_and_json("restore moved.json @worker");
+    session.run("restore moved.json @worker --same-offsets --execute");
+    session.assert("restore");
+}
+
+#[test]
 fn peek() {
     let case = staged();
     let mut session = Transcript::new(&case);

@@ -98,14 +98,14 @@ impl ResetOffsets {
             selection = match_file(context, selection, offsets)?;
         }
 
-        let is_backup = self.export && !self.flags.execute && matches!(target, Target::Current);
+        let is_copy = self.export && !self.flags.execute && matches!(target, Target::Current);
         let mut request = ChangeRequest {
             create,
             clamp,
             spares_repartition_topics: context.style.spares_repartition_topics(),
             ..self.flags.request(Change::Reset(target), selection, filter)
         };
-        if is_backup {
+        if is_copy {
             request.mode = Mode::Copy;
         }
         carry_out(context, admin, &request, print)

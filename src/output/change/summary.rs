@@ -150,6 +150,9 @@ fn of_ending(view: &ChangeView) -> Vec<String> {
             None if report.completeness().exit() != Exit::Done => {
                 vec!["Nothing was written.".into()]
             }
+            None if report.idle.is_some() => {
+                vec!["No group has been idle for that long, and nothing was written.".into()]
+            }
             None => vec!["Nothing to change, and nothing was written.".into()],
         },
         Ending::Executed | Ending::Interrupted => of_writes(view),

@@ -85,6 +85,9 @@ fn delete_idle_shows_topics_and_last_activity_and_spares_groups_in_use() {
     assert_eq!(preview.column("TOPICS"), ["@audit,@orders"]);
     let listed = case.run("list --match '@*' --idle 3s").exits(0);
     assert_eq!(preview.column("LAST-ACTIVE"), listed.column("LAST-ACTIVE"));
+    case.run("delete --match '@*' --idle 1h --dry-run")
+        .exits(0)
+        .says("No group has been idle for that long");
     case.run("delete --idle 3s")
         .fails_with(2, "--idle needs --dry-run");
     case.run("delete @worker --idle 3s --execute")

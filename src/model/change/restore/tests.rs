@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::model::backup::SavedGroup;
 use crate::model::cluster::logs::TopicId;
+use crate::model::group::GroupType;
 use crate::model::record::{Next, Record, Stamp};
 use crate::model::testing::{ago, cluster, group, logs, seeded, tp};
 
@@ -165,6 +166,38 @@ fn a_row_that_cannot_be_placed_fails_and_writes_nothing() {
         let step = steps(&restore_of(vec![saved], topic_id), &log).remove(0);
         assert_eq!(step.outcome, Outcome::Refused(refusal));
         assert!(step.is_change() && !step.is_pending());
+    }
+}
+
+#[test]
+fn a_search_that_is_cut_short_keeps_its_finds_and_does_not_call_the_rest_missing() {
+    let log = in_order(0..10, 1);
+    let [early, late] = [0, 9].map(|index: usize| log[index].with(Fingerprint::of).unwrap());
+    let mut search = Search::new([early, late].into());
+    log[0].with(|record| search.visit(record));
+    search.end(Err(KafkaError::NoAnswer(None)));
+    assert_eq!(offset_of(early, Some(&search)), Ok(Offset(0)));
+    let timed_out = Outcome::Refused(Refusal::SearchTimedOut);
+    assert_eq!(offset_of(late, Some(&search)), Err(timed_out));
+}
+
+#[test]
+fn a_share_group_at_its_saved_start_offset_is_written_if_it_has_acknowledged_records_since() {
+    let saved = SavedOffset {
+        commit: CommittedOffset::bare(Offset(4)),
+        anchor: Anchor::None,
+    };
+    let restore = restore_of(vec![saved], SAME_ID);
+    let logs = logs(&[("t", std::slice::from_ref(&(0..10)))]);
+    for (lag, outcome) in [(6, Outcome::Unchanged), (1, Outcome::Planned)] {
+        let share = Group {
+            id: "g000".into(),
+            group_type: Some(GroupType::Share),
+            share_lags: [(tp("t", 0), lag)].into_iter().collect(),
+            ..group(&[("t", 0, 4)])
+        };
+        let plan = restore.plan(&share, &logs, &Searches::new());
+        assert_eq!(plan.steps[0].outcome, outcome);
     }
 }
 
