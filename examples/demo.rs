@@ -92,13 +92,16 @@ fn main() {
         }
     }
     if keep {
-        println!("\nKafka stays up until Ctrl-C. In another shell:\n");
+        println!("\nStarting four running groups, some of them sick.");
+        let _incident = kafka.stage_incident();
+        println!("Kafka stays up until Ctrl-C. In another shell:\n");
         println!(
             "  export KCG_BOOTSTRAP_SERVER={} KCG_STATE_DIR={}",
             kafka.bootstrap(),
             state.display()
         );
-        println!("  {kcg} diagnose billing");
+        println!("  {kcg} watch");
+        println!("  {kcg} diagnose");
         loop {
             std::thread::park();
         }

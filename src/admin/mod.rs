@@ -2,6 +2,7 @@
 //! [`Admin::change`].
 
 mod apply;
+mod backlog_cache;
 mod backup;
 mod change;
 mod guard;
@@ -24,6 +25,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+pub use backlog_cache::BacklogCache;
 pub use change::{ChangeRequest, Mode};
 pub use guard::CommitWatch;
 pub use history::ScanLimit;

@@ -3,6 +3,7 @@
 pub mod backlog;
 pub mod order;
 pub mod trend;
+pub mod urgency;
 pub mod watch;
 
 use std::collections::{BTreeMap, HashMap};

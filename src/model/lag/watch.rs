@@ -8,7 +8,10 @@ use jiff::Timestamp;
 use crate::model::cluster::names::{GroupId, TopicPartition};
 use crate::model::group::Group;
 use crate::model::group::snapshot::{GroupLag, Snapshot};
+use crate::model::lag::backlog::Backlog;
+use crate::model::lag::order::TimeLag;
 use crate::model::lag::trend::{MembershipChange, Movement, Outlook, Rates, Trend};
+use crate::model::lag::urgency::{NORMAL_TIME_LAG, Signs, Urgency};
 use crate::model::lag::{LagRow, Total};
 
 const LAGS_KEPT: usize = 40;
@@ -19,6 +22,8 @@ pub struct Reading {
     pub taken: Instant,
     pub time: Timestamp,
     pub result: Result<Snapshot, String>,
+    /// It is read only if time lags are shown.
+    pub backlog: Option<Backlog>,
 }
 
 /// The recent past of a group or a partition.
@@ -59,6 +64,32 @@ pub struct WatchedGroup {
     pub complete: bool,
     /// Who has joined and left since the previous snapshot.
     pub membership_change: MembershipChange,
+    pub time_lag: TimeLag,
+    /// The oldest is first.
+    time_lags: VecDeque<Option<Duration>>,
+    has_members: bool,
+}
+
+impl WatchedGroup {
+    fn push_time_lag(&mut self, time_lag: TimeLag) {
+        if self.time_lags.len() == LAGS_KEPT {
+            self.time_lags.pop_front();
+        }
+        self.time_lags.push_back(time_lag.oldest);
+        self.time_lag = time_lag;
+    }
+
+    pub fn urgency(&self) -> Urgency {
+        let earliest = self.time_lags.iter().flatten().next();
+        Urgency::of(Signs {
+            lag: self.total.lag,
+            time_lag: self.time_lag.oldest,
+            is_ageing: earliest
+                .is_some_and(|&age| self.time_lag.oldest > Some(age + NORMAL_TIME_LAG)),
+            outlook: self.series.outlook(),
+            has_members: self.has_members,
+        })
+    }
 }
 
 pub struct MembershipEvent {
@@ -70,6 +101,7 @@ pub struct MembershipEvent {
 pub struct WatchState {
     /// The snapshot of the latest attempt that succeeded.
     pub snapshot: Snapshot,
+    pub backlog: Option<Backlog>,
     pub taken: Instant,
     /// The time of the latest attempt.
     pub time: Timestamp,
@@ -88,6 +120,7 @@ impl WatchState {
     pub fn new(first: Reading) -> Self {
         let mut watch = Self {
             snapshot: Snapshot::default(),
+            backlog: None,
             taken: first.taken,
             time: first.time,
             error: None,
@@ -112,6 +145,7 @@ impl WatchState {
             taken,
             time,
             result,
+            backlog,
         } = reading;
         self.time = time;
         let snapshot = match result {
@@ -130,30 +164,28 @@ impl WatchState {
                 .map(|earlier| before.lag_of(earlier).rows)
                 .unwrap_or_default();
             let lag = snapshot.lag_of(group);
-            let mut series = remembered.remove(&group.id).unwrap_or_default().series;
-            let total = lag.total();
-            let complete = lag.is_complete();
-            let whole_lag = if complete { total.lag } else { None };
-            series.push(
-                elapsed,
-                Movement::between(&earlier_rows, &lag.rows),
-                whole_lag,
-            );
-            let membership_change = self.note_membership_change(earlier, group);
-            self.groups.insert(
-                group.id.clone(),
-                WatchedGroup {
-                    series,
-                    total,
-                    complete,
-                    membership_change,
-                },
-            );
+            let mut watched = remembered.remove(&group.id).unwrap_or_default();
+            watched.total = lag.total();
+            watched.complete = lag.is_complete();
+            watched.has_members = !group.state.is_memberless();
+            watched.membership_change = self.note_membership_change(earlier, group);
+            let whole_lag = if watched.complete {
+                watched.total.lag
+            } else {
+                None
+            };
+            let movement = Movement::between(&earlier_rows, &lag.rows);
+            watched.series.push(elapsed, movement, whole_lag);
+            if let Some(backlog) = &backlog {
+                watched.push_time_lag(TimeLag::of(&lag.rows, backlog));
+            }
+            self.groups.insert(group.id.clone(), watched);
             if self.focus.as_ref() == Some(&group.id) {
                 self.update_partitions(elapsed, &earlier_rows, &lag);
             }
         }
         self.snapshot = snapshot;
+        self.backlog = backlog;
         self.taken = taken;
         self.error = None;
     }
@@ -205,6 +237,7 @@ mod tests {
             taken: began + Duration::from_secs(second as u64),
             time: ago(-second),
             result: Ok(snapshot),
+            backlog: None,
         }
     }
 

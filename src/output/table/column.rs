@@ -123,6 +123,8 @@ impl<'a> Column<'a> {
         match self.header {
             "PARTITION" => self.title = vec!["PART"],
             "#PARTITIONS" => self.title = vec!["#PARTS"],
+            "PRODUCED/S" => self.title = vec!["IN/S"],
+            "CONSUMED/S" => self.title = vec!["OUT/S"],
             _ => {}
         }
     }

@@ -1,85 +1,108 @@
 //! One frame of the live view.
 
-use std::cmp::Reverse;
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::time::Duration;
 
 use ratatui::Frame;
-use ratatui::layout::Constraint::{Fill, Length, Max};
-use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::style::{Color, Style, Stylize};
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::{Color, Stylize};
 use ratatui::text::Line;
-use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row, Table, Wrap};
-use unicode_width::UnicodeWidthStr;
+use ratatui::widgets::{Paragraph, Wrap};
 
-use super::show_outlook;
-use super::view::{Cursor, Pane, View};
-use crate::model::cluster::names::{GroupId, counted};
-use crate::model::group::{Member, State};
-use crate::model::lag::trend::{Outlook, show_rate};
-use crate::model::lag::watch::{MembershipEvent, Series};
-use crate::model::lag::{LagRow, Status};
+use super::list::{List, line_or_dash, titled};
+use super::rows;
+use super::view::{Mode, Pane, Sort, View};
+use crate::model::cluster::names::counted;
+use crate::model::group::Member;
+use crate::model::lag::backlog::Unread;
+use crate::model::lag::watch::MembershipEvent;
 use crate::model::time::show_age;
+use crate::output::table::Tone;
 use crate::output::text::printable;
 
-/// From this width there is room for offsets, and a longer sparkline.
-const WIDE: u16 = 160;
 const CHANGES_SHOWN: usize = 4;
+/// A lower screen has no room for the members that came and went.
+const MIN_HEIGHT_FOR_CHANGES: u16 = 16;
 /// How many lines the title and the header of a list take.
 const LIST_CHROME: u16 = 2;
 
 pub(super) fn draw(frame: &mut Frame, view: &mut View) {
     let screen = frame.area();
-    let error = first_error(view);
-    let changes = if screen.height >= 16 {
-        changes(&view.watch.changes)
-    } else {
-        Vec::new()
-    };
-    let groups_height =
-        (view.order.len() as u16).clamp(1, (screen.height * 2 / 5).max(1)) + LIST_CHROME;
-    let [status, warning, groups, partitions, members, keys] = Layout::vertical([
-        Length(1),
-        Length(if error.is_some() { 2 } else { 0 }),
-        Length(groups_height),
-        Fill(1),
-        Length(if changes.is_empty() {
-            0
-        } else {
-            changes.len() as u16 + 1
-        }),
-        Length(1),
-    ])
-    .areas(screen);
-
+    let [status, body, keys] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(screen);
     frame.render_widget(status_line(view), status);
-    frame.render_widget(
-        Paragraph::new(error.unwrap_or_default())
-            .red()
-            .wrap(Wrap { trim: true }),
-        warning,
-    );
-    draw_groups(frame, groups, view);
-    draw_partitions(frame, partitions, view);
-    frame.render_widget(
-        Paragraph::new(changes).block(titled("Members (UTC)".into())),
-        members,
-    );
-    let sort = if view.by_lag { "name" } else { "lag" };
-    frame.render_widget(
-        format!("q quit   ↑↓ PgUp PgDn scroll   Tab other list   s sort by {sort}").dim(),
-        keys,
-    );
+    if matches!(view.mode, Mode::Diagnosis(_)) {
+        draw_diagnosis(frame, body, view);
+    } else {
+        draw_lists(frame, body, view);
+    }
+    frame.render_widget(key_line(view), keys);
     if !view.colour {
         frame.buffer_mut().set_style(screen, Color::Reset);
     }
+}
+
+fn draw_lists(frame: &mut Frame, area: Rect, view: &mut View) {
+    let problem = first_problem(view);
+    let problem_height = problem.as_ref().map_or(0, |line| {
+        if line.width() > area.width.into() {
+            2
+        } else {
+            1
+        }
+    });
+    let mut changes = changes(&view.watch.changes);
+    if area.height < MIN_HEIGHT_FOR_CHANGES {
+        changes.clear();
+    }
+    let changes_height = if changes.is_empty() {
+        0
+    } else {
+        changes.len() as u16 + 1
+    };
+    // The split does not follow the selected group's size, so that the lists stay still.
+    let most_groups = usize::from(area.height / 2).max(1);
+    let groups_height = view.order.len().clamp(1, most_groups) as u16 + LIST_CHROME;
+    let [warning, groups, partitions, members] = Layout::vertical([
+        Length(problem_height),
+        Length(groups_height),
+        Fill(1),
+        Length(changes_height),
+    ])
+    .areas(area);
+
+    let problem = Paragraph::new(problem.unwrap_or_default());
+    frame.render_widget(problem.wrap(Wrap { trim: true }), warning);
+    draw_groups(frame, groups, view);
+    draw_partitions(frame, partitions, view);
+    let changes = Paragraph::new(changes).block(titled("Members (UTC)"));
+    frame.render_widget(changes, members);
+}
+
+fn key_line(view: &View) -> Line<'static> {
+    let keys = match view.mode {
+        Mode::Filtering => {
+            let mut line = Line::from(format!("/{}█", printable(&view.filter)));
+            line.push_span("   Enter keep   Esc clear".dim());
+            return line;
+        }
+        Mode::Diagnosis(_) => "Esc back   ↑↓ scroll   q quit",
+        Mode::Lists if view.filter.is_empty() => {
+            "Enter diagnose   / filter   s sort   Tab other list   ↑↓ move   q quit"
+        }
+        Mode::Lists => {
+            "Enter diagnose   Esc clear filter   s sort   Tab other list   ↑↓ move   q quit"
+        }
+    };
+    Line::from(keys).dim()
 }
 
 fn status_line(view: &View) -> Line<'static> {
     let age = view.watch.taken.elapsed();
     let line = format!(
         "kcg watch: {}, every {}",
-        counted(view.order.len(), "group"),
+        counted(view.group_count(), "group"),
         show_age(view.interval)
     );
     let is_stale = view.watch.error.is_some()
@@ -91,14 +114,28 @@ fn status_line(view: &View) -> Line<'static> {
     line
 }
 
-fn first_error(view: &View) -> Option<String> {
+/// Returns the error that matters most: that of the reading, then that of the selected group.
+fn first_problem(view: &View) -> Option<Line<'static>> {
     let snapshot = &view.watch.snapshot;
-    let error = match (&view.watch.error, snapshot.gaps.first()) {
-        (Some(error), _) => error.clone(),
-        (None, Some(gap)) => gap.to_string(),
-        (None, None) => snapshot.failures.first()?.to_string(),
-    };
-    Some(printable(&error).into())
+    let mut failures = snapshot.failures.iter();
+    let of_selected = failures.find(|failure| Some(&failure.group) == view.selected());
+    let error = view
+        .watch
+        .error
+        .clone()
+        .or_else(|| Some(of_selected?.to_string()))
+        .or_else(|| Some(snapshot.gaps.first()?.to_string()))
+        .or_else(|| Some(snapshot.failures.first()?.to_string()));
+    if error.is_some() {
+        return Some(line_or_dash(error).red());
+    }
+    let records = view.watch.backlog.as_ref()?.first.iter();
+    let unreadable = records.filter_map(|(position, unread)| match unread {
+        Unread::Unreadable(error) => Some((&position.tp.topic, error)),
+        _ => None,
+    });
+    let (topic, error) = unreadable.min()?;
+    Some(line_or_dash(Some(format!("The time lag on {topic} is unknown: {error}"))).yellow())
 }
 
 /// Returns the newest few changes, newest first.
@@ -126,279 +163,92 @@ fn change_line(event: &MembershipEvent, verb: &str, member: &Member) -> Line<'st
     )))
 }
 
-fn titled(title: String) -> Block<'static> {
-    Block::new()
-        .borders(Borders::TOP)
-        .border_style(Style::new().dim())
-        .title(format!("{} ", printable(&title)).not_dim())
-}
-
-struct Column {
-    title: &'static str,
-    width: Constraint,
-    numeric: bool,
-}
-
-impl Column {
-    fn text(title: &'static str, width: Constraint) -> Self {
-        Self {
-            title,
-            width,
-            numeric: false,
-        }
+/// Adds which rows are on screen, if not all are.
+fn with_place(title: String, shown: &Range<usize>, length: usize) -> String {
+    if shown.len() == length {
+        return title;
     }
-
-    fn number(title: &'static str, width: u16) -> Self {
-        Self {
-            title,
-            width: Length(width),
-            numeric: true,
-        }
-    }
-
-    fn cell<'a>(&self, line: Line<'a>) -> Cell<'a> {
-        if self.numeric {
-            line.right_aligned()
-        } else {
-            line
-        }
-        .into()
-    }
+    format!("{title} ({}–{} of {length})", shown.start + 1, shown.end)
 }
 
-/// A list of which only the rows on screen are built, since there may be thousands.
-struct List<'a> {
-    title: String,
-    columns: Vec<Column>,
-    length: usize,
-    cursor: &'a mut Cursor,
-    focused: bool,
-}
-
-impl List<'_> {
-    fn draw(self, frame: &mut Frame, area: Rect, lines: impl Fn(usize) -> Vec<Line<'static>>) {
-        let shown = self
-            .cursor
-            .scroll(self.length, area.height.saturating_sub(LIST_CHROME).into());
-        let place = format!(" ({}–{} of {})", shown.start + 1, shown.end, self.length);
-        let title = if shown.len() < self.length {
-            self.title + &place
-        } else {
-            self.title
-        };
-        let rows = shown.map(|index| {
-            let row = Row::new(
-                self.columns
-                    .iter()
-                    .zip(lines(index))
-                    .map(|(column, line)| column.cell(line)),
-            );
-            if index != self.cursor.selected {
-                row
-            } else if self.focused {
-                row.reversed()
-            } else {
-                row.bold()
-            }
-        });
-        let header = Row::new(
-            self.columns
-                .iter()
-                .map(|column| column.cell(column.title.into())),
-        )
-        .bold();
-        let table = Table::new(rows, self.columns.iter().map(|column| column.width));
-        frame.render_widget(table.header(header).block(titled(title)), area);
-    }
-}
-
-/// Names take what the other columns leave, but on a wide screen stay close to their numbers.
-fn name_width<'a>(area: Rect, names: impl Iterator<Item = &'a str>) -> Constraint {
-    let longest = names
-        .map(|name| printable(name).width())
-        .fold(12, usize::max);
-    if area.width >= WIDE {
-        Max(longest.min(area.width.into()) as u16)
-    } else {
-        Fill(1)
-    }
-}
-
-fn spark_width(area: Rect) -> u16 {
-    if area.width >= WIDE { 30 } else { 10 }
-}
-
-fn trend_columns(area: Rect) -> [Column; 5] {
-    [
-        Column::number("LAG", 11),
-        Column::text("TREND", Length(spark_width(area))),
-        Column::number("IN", 8),
-        Column::number("OUT", 8),
-        Column::number("CATCH-UP", 8),
-    ]
-}
-
-fn line_or_dash(value: Option<impl ToString>) -> Line<'static> {
-    value.map_or("-".into(), |value| {
-        printable(&value.to_string()).into_owned().into()
-    })
-}
-
-fn trend_lines(lag: Line<'static>, series: Option<&Series>, area: Rect) -> [Line<'static>; 5] {
-    let rates = series.and_then(Series::rates);
-    let outlook = series.and_then(Series::outlook);
-    let colour = match outlook {
-        Some(Outlook::CaughtUp | Outlook::CatchingUp(_)) => Color::Green,
-        Some(Outlook::FallingBehind) => Color::Red,
-        _ => Color::Reset,
-    };
-    [
-        lag,
-        Line::from(
-            series
-                .map(|series| sparkline(&series.lags, spark_width(area).into()))
-                .unwrap_or_default(),
-        )
-        .cyan(),
-        line_or_dash(rates.map(|rates| show_rate(rates.produced))),
-        line_or_dash(rates.map(|rates| show_rate(rates.consumed))),
-        line_or_dash(outlook.map(show_outlook)).fg(colour),
-    ]
-}
-
-/// Draws bars that run from the least lag shown to the greatest, with a blank where the lag was unknown.
-fn sparkline(lags: &VecDeque<Option<i64>>, width: usize) -> String {
-    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-    let shown = lags.range(lags.len().saturating_sub(width)..);
-    let known = shown.clone().flatten().map(|&lag| lag as f64);
-    let bottom = known.clone().fold(f64::MAX, f64::min);
-    let top = known.fold(f64::MIN, f64::max);
-    let bar =
-        |lag: i64| BARS[((lag as f64 - bottom) / (top - bottom).max(1.0) * 7.0).round() as usize];
-    shown.map(|lag| lag.map_or(' ', bar)).collect()
+fn list_height(area: Rect) -> usize {
+    area.height.saturating_sub(LIST_CHROME).into()
 }
 
 fn draw_groups(frame: &mut Frame, area: Rect, view: &mut View) {
-    let View {
-        watch,
-        order,
-        groups: cursor,
-        pane,
-        ..
-    } = view;
-    let wide = area.width >= WIDE;
-    let mut columns = vec![
-        Column::text("GROUP", name_width(area, order.iter().map(GroupId::as_str))),
-        Column::text("STATE", Length(if wide { 19 } else { 7 })),
-        Column::number(
-            if wide { "MEMBERS" } else { "MEM" },
-            if wide { 7 } else { 3 },
-        ),
-    ];
-    columns.extend(trend_columns(area));
-    let lines = |id: &GroupId| {
-        let group = watch.snapshot.group(id);
-        let watched = watch.groups.get(id);
-        let state = match group.map(|group| group.state) {
-            Some(State::Stable) => line_or_dash(Some(State::Stable)).green(),
-            Some(state) if state.is_rebalancing() => {
-                line_or_dash(Some(if wide { state.name() } else { "Rebal." })).yellow()
-            }
-            state => line_or_dash(state),
-        };
-        let lag = watched.and_then(|watched| {
-            Some(format!(
-                "{}{}",
-                if watched.complete { "" } else { "≥" },
-                watched.total.lag?
-            ))
-        });
-        let mut lines = vec![
-            line_or_dash(Some(id)),
-            state,
-            line_or_dash(group.and_then(|group| group.member_count())),
-        ];
-        lines.extend(trend_lines(
-            line_or_dash(lag),
-            watched.map(|watched| &watched.series),
-            area,
-        ));
-        lines
+    let shown = view.groups.scroll(view.order.len(), list_height(area));
+    let mut title = String::from(if view.order.is_empty() {
+        "No groups"
+    } else {
+        "Groups"
+    });
+    if !view.filter.is_empty() {
+        title += &format!(" with '{}'", view.filter);
+    }
+    title += match view.sort {
+        _ if view.order.len() < 2 => "",
+        Sort::Worst => ", worst first",
+        Sort::Lag => ", by lag",
+        Sort::Name => ", by name",
     };
     let list = List {
-        title: "Groups".into(),
-        columns,
-        length: order.len(),
-        cursor,
-        focused: *pane == Pane::Groups,
+        title: with_place(title, &shown, view.order.len()),
+        selected: view.groups.selected - shown.start,
+        columns: rows::of_groups(&view.watch, &view.order[shown]),
+        is_focused: view.pane == Pane::Groups,
     };
-    list.draw(frame, area, |index| lines(&order[index]));
+    list.draw(frame, area);
 }
 
 fn draw_partitions(frame: &mut Frame, area: Rect, view: &mut View) {
-    let Some(id) = view.selected().cloned() else {
+    let watch = &view.watch;
+    let Some(group) = view.selected().and_then(|id| watch.snapshot.group(id)) else {
         return;
     };
-    let View {
-        watch,
-        partitions: cursor,
-        pane,
-        by_lag,
-        ..
-    } = view;
-    let mut rows = watch
-        .snapshot
-        .group(&id)
-        .map(|group| watch.snapshot.lag_of(group).rows)
-        .unwrap_or_default();
-    if *by_lag {
-        rows.sort_by_key(|row| Reverse(row.lag()));
-    }
-    let wide = area.width >= WIDE;
-    let mut columns = vec![
-        Column::text(
-            "TOPIC",
-            name_width(area, rows.iter().map(|row| row.tp.topic.as_str())),
-        ),
-        Column::number("PART", 4),
-        Column::text("OWNER", Length(if wide { 28 } else { 10 })),
-    ];
-    if wide {
-        columns.extend([
-            Column::number("CURRENT-OFFSET", 14),
-            Column::number("LOG-END-OFFSET", 14),
-        ]);
-    }
-    columns.extend(trend_columns(area));
-    let lines = |row: &LagRow| {
-        let owner = row.owner.map(|owner| {
-            if wide {
-                format!("{} on {}", owner.client_id, owner.host)
-            } else {
-                owner.client_id.clone()
-            }
-        });
-        let mut lines = vec![
-            line_or_dash(Some(&row.tp.topic)),
-            line_or_dash(Some(row.tp.partition)),
-            line_or_dash(owner),
-        ];
-        if wide {
-            lines.extend([line_or_dash(row.offset()), line_or_dash(row.log_end())]);
-        }
-        let mut trend = trend_lines(line_or_dash(row.lag()), watch.partitions.get(&row.tp), area);
-        if row.status() != Status::Ok {
-            trend[1] = Line::from(row.status().name()).red();
-        }
-        lines.extend(trend);
-        lines
+    let mut rows = watch.snapshot.lag_of(group).rows;
+    let order = view.sort.of_partitions();
+    rows.sort_by_cached_key(|row| order.key([row], watch.backlog.as_ref()));
+    let shown = view.partitions.scroll(rows.len(), list_height(area));
+    let list = List {
+        title: with_place(format!("Partitions of {}", group.id), &shown, rows.len()),
+        selected: view.partitions.selected - shown.start,
+        columns: rows::of_partitions(watch, &rows[shown]),
+        is_focused: view.pane == Pane::Partitions,
     };
-    List {
-        title: format!("Partitions of {id}"),
-        columns,
-        length: rows.len(),
-        cursor,
-        focused: *pane == Pane::Partitions,
+    list.draw(frame, area);
+}
+
+fn draw_diagnosis(frame: &mut Frame, area: Rect, view: &mut View) {
+    let Mode::Diagnosis(diagnosis) = &mut view.mode else {
+        return;
+    };
+    let title = format!("Diagnosis of {}", diagnosis.group);
+    let Some(prose) = &diagnosis.prose else {
+        let waited = diagnosis.asked.elapsed().as_secs();
+        let text = format!("Sampling the group, which takes about ten seconds… {waited}s");
+        frame.render_widget(Paragraph::new(text).block(titled(&title)), area);
+        return;
+    };
+    let mut lines = Vec::new();
+    for line in prose.lines(Some(area.width)) {
+        // A command is not wrapped in prose, and a terminal would not wrap it here.
+        for part in textwrap::core::Word::from(&line.text).break_apart(area.width.max(1).into()) {
+            let part = Line::from(part.word.to_owned());
+            lines.push(match line.heading {
+                None => part,
+                Some(Tone::Plain) => part.bold(),
+                Some(Tone::Good) => part.bold().green(),
+                Some(Tone::Warning) => part.bold().yellow(),
+                Some(Tone::Bad) => part.bold().red(),
+            });
+        }
+        if line.text.is_empty() {
+            lines.push(Line::default());
+        }
     }
-    .draw(frame, area, |index| lines(&rows[index]));
+    let shown = diagnosis
+        .cursor
+        .page(lines.len(), area.height.saturating_sub(1).into());
+    let title = with_place(title, &shown, lines.len());
+    frame.render_widget(Paragraph::new(&lines[shown]).block(titled(&title)), area);
 }

@@ -8,16 +8,18 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::show_outlook;
+use super::{outlook_name, show_outlook};
 use crate::model::cluster::names::GroupId;
 use crate::model::group::{Group, Member, State};
 use crate::model::lag::Total;
+use crate::model::lag::order::TimeLag;
 use crate::model::lag::trend::Outlook;
 use crate::model::lag::watch::{WatchState, WatchedGroup};
 use crate::model::time::show_instant;
 use crate::output::json::{self, Seconds};
+use crate::output::lag::time_lag_warnings;
 use crate::output::notes::{self, Note};
-use crate::output::table::{Table, push};
+use crate::output::table::{Cell, Screen, Table, push};
 use crate::output::total;
 use crate::output::ui::{Format, Stdout, Ui};
 
@@ -26,6 +28,8 @@ pub struct Lines<'a> {
     header_due: bool,
     /// Columns only ever widen, so that the readings line up.
     widths: Vec<usize>,
+    /// It is set if the lines are fitted to a terminal.
+    screen: Option<Screen>,
     /// The notes on the previous reading, which are not printed again.
     said: Vec<String>,
 }
@@ -49,6 +53,11 @@ struct Line<'a> {
     left: Option<Vec<&'a str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+    #[serde(skip)]
+    time_lag: TimeLag,
+    /// The key is absent without `--time-lag`, and null if the time lag is unknown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time_lag_seconds: Option<Option<Seconds>>,
 }
 
 impl<'a> Line<'a> {
@@ -68,6 +77,8 @@ impl<'a> Line<'a> {
             joined: None,
             left: None,
             error: Some(error),
+            time_lag: TimeLag::default(),
+            time_lag_seconds: None,
         }
     }
 
@@ -96,6 +107,8 @@ impl<'a> Line<'a> {
             joined: ids(&watched.membership_change.joined),
             left: ids(&watched.membership_change.left),
             error: None,
+            time_lag: watched.time_lag,
+            time_lag_seconds: None,
         }
     }
 
@@ -111,13 +124,19 @@ impl<'a> Line<'a> {
             None => Self::of(*time, group, &watch.groups[&group.id]),
             Some(error) => Self::failed(*time, &group.id, error.clone()),
         });
-        read.chain(snapshot.failures.iter().map(|failure| {
+        let failed = snapshot.failures.iter().map(|failure| {
             Self::failed(
                 *time,
                 &failure.group,
                 error.clone().unwrap_or_else(|| failure.to_string()),
             )
-        }))
+        });
+        read.chain(failed).map(|mut line| {
+            if watch.backlog.is_some() {
+                line.time_lag_seconds = Some(line.time_lag.exact().map(Seconds));
+            }
+            line
+        })
     }
 }
 
@@ -127,6 +146,7 @@ impl<'a> Lines<'a> {
             ui,
             header_due: ui.header(),
             widths: Vec::new(),
+            screen: ui.screen(),
             said: Vec::new(),
         }
     }
@@ -145,7 +165,14 @@ impl<'a> Lines<'a> {
         }
         let notes = match &watch.error {
             Some(error) => vec![Note::Error(error.clone())],
-            None => notes::of_snapshot(&watch.snapshot, &watch.snapshot.lag()),
+            None => {
+                let lag = watch.snapshot.lag();
+                [
+                    time_lag_warnings(watch.backlog.as_ref(), &lag),
+                    notes::of_snapshot(&watch.snapshot, &lag),
+                ]
+                .concat()
+            }
         };
         let said = std::mem::replace(&mut self.said, notes.iter().map(Note::to_string).collect());
         self.ui.notes(
@@ -157,6 +184,9 @@ impl<'a> Lines<'a> {
     }
 
     fn write(&mut self, out: &mut Stdout, watch: &WatchState) -> io::Result<()> {
+        if let Some(screen) = &mut self.screen {
+            return screen.write(out, &narrow_table(watch));
+        }
         let header = std::mem::take(&mut self.header_due);
         let to_terminal = self.ui.to_terminal();
         let to_person = self.ui.shows_table_to_person();
@@ -185,14 +215,42 @@ fn table(watch: &WatchState, to_person: bool) -> Table {
         "CATCH-UP",
         "JOINED",
         "LEFT",
-    ]);
+    ])
+    .and_if(watch.backlog.is_some(), &["TIME-LAG"]);
     for line in Line::all(watch) {
-        let [produced, consumed] = [line.produce_rate, line.consume_rate]
-            .map(|rate| rate.map(|rate| format!("{rate:.1}")));
         push!(table; show_instant(line.time), line.group, line.state, line.members);
         push!(table; total::cell(line.lag, &line.total, to_person));
-        push!(table; produced, consumed, line.outlook.map(show_outlook));
+        push!(table; rate_cell(line.produce_rate), rate_cell(line.consume_rate), line.outlook.map(outlook_name));
         push!(table; line.joined.map(|ids| ids.len()), line.left.map(|ids| ids.len()));
+        if watch.backlog.is_some() {
+            push!(table; total::time_lag_cell(line.time_lag, to_person));
+        }
     }
     table
+}
+
+/// The same for 80 columns: the time has no date, and joins and leaves stand beside the member count.
+fn narrow_table(watch: &WatchState) -> Table {
+    let mut table = Table::new(&["UTC", "GROUP", "STATE", "#MEMBERS"])
+        .and_if(watch.backlog.is_some(), &["TIME-LAG"])
+        .and_if(true, &["LAG", "PRODUCED/S", "CONSUMED/S", "CATCH-UP"]);
+    for line in Line::all(watch) {
+        let mut members = line.members.map_or("-".into(), |count| count.to_string());
+        for (sign, ids) in [('+', &line.joined), ('-', &line.left)] {
+            if let Some(ids @ [_, ..]) = ids.as_deref() {
+                members += &format!(" {sign}{}", ids.len());
+            }
+        }
+        push!(table; line.time.strftime("%T").to_string(), line.group, line.state, Cell::quantity(members));
+        if watch.backlog.is_some() {
+            push!(table; total::time_lag_cell(line.time_lag, true));
+        }
+        push!(table; total::cell(line.lag, &line.total, true));
+        push!(table; rate_cell(line.produce_rate), rate_cell(line.consume_rate), line.outlook.map(show_outlook));
+    }
+    table
+}
+
+fn rate_cell(rate: Option<f64>) -> Cell<'static> {
+    rate.map(|rate| Cell::quantity(format!("{rate:.1}"))).into()
 }

@@ -8,8 +8,10 @@ use anyhow::{Context, Result};
 use ratatui::crossterm::event::{self, Event};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::DiagnosisPage;
 use super::draw::draw;
-use super::view::View;
+use super::view::{Request, View};
+use crate::model::cluster::names::GroupId;
 use crate::model::lag::watch::{Reading, WatchState};
 use crate::output::ui::Ui;
 
@@ -18,33 +20,42 @@ const KEY_POLL: Duration = Duration::from_millis(50);
 const REDRAW: Duration = Duration::from_secs(1);
 const NO_TERMINAL: &str = "cannot use the terminal; --count prints lines instead";
 
-/// Runs until the user ends it. `poll` gives a new reading if there is one, and does not wait.
+/// The cluster as the live view sees it. No method waits, so that a silent broker does not freeze the keys.
+pub trait Source {
+    fn next_reading(&mut self) -> Result<Option<Reading>>;
+
+    fn start_diagnosis(&mut self, group: GroupId);
+
+    fn next_diagnosis(&mut self) -> Result<Option<DiagnosisPage>>;
+}
+
+/// Runs until the user ends it.
 pub fn show_live(
     ui: &Ui,
     state: WatchState,
     interval: Duration,
-    poll: impl FnMut() -> Result<Option<Reading>>,
+    source: &mut impl Source,
 ) -> Result<()> {
     // Dying of a signal would leave the terminal in raw mode.
     let signalled = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, signalled.clone())?;
     }
-    let shown = run(View::new(state, interval, ui.colour()), &signalled, poll);
+    let shown = run(View::new(state, interval, ui.colour()), &signalled, source);
     let restored = ratatui::try_restore().context(NO_TERMINAL);
     shown.and(restored)
 }
 
-fn run(
-    mut view: View,
-    signalled: &AtomicBool,
-    mut poll: impl FnMut() -> Result<Option<Reading>>,
-) -> Result<()> {
+fn run(mut view: View, signalled: &AtomicBool, source: &mut impl Source) -> Result<()> {
     let mut terminal = ratatui::try_init().context(NO_TERMINAL)?;
     let mut drawn: Option<Instant> = None;
     while !signalled.load(Ordering::Relaxed) {
-        if let Some(reading) = poll()? {
+        if let Some(reading) = source.next_reading()? {
             view.update(reading);
+            drawn = None;
+        }
+        if let Some(page) = source.next_diagnosis()? {
+            view.show(page);
             drawn = None;
         }
         if drawn.is_none_or(|drawn| drawn.elapsed() >= REDRAW) {
@@ -55,10 +66,12 @@ fn run(
         }
         if event::poll(KEY_POLL).context(NO_TERMINAL)? {
             drawn = None;
-            if let Event::Key(key) = event::read().context(NO_TERMINAL)?
-                && view.press(key).is_break()
-            {
-                break;
+            if let Event::Key(key) = event::read().context(NO_TERMINAL)? {
+                match view.press(key) {
+                    Some(Request::Quit) => break,
+                    Some(Request::Diagnose(group)) => source.start_diagnosis(group),
+                    None => {}
+                }
             }
         }
     }
@@ -69,7 +82,7 @@ fn run(
 mod tests {
     use ratatui::Terminal;
     use ratatui::backend::TestBackend;
-    use ratatui::crossterm::event::KeyCode;
+    use ratatui::crossterm::event::{KeyCode, KeyEvent};
 
     use super::*;
     use crate::model::group::Group;
@@ -92,6 +105,7 @@ mod tests {
                 taken: Instant::now(),
                 time: ago(0),
                 result: Ok(snapshot),
+                backlog: None,
             }),
             REDRAW,
             true,
@@ -109,7 +123,7 @@ mod tests {
         let mut view = view();
         assert!(!screen(&mut view, 80, 24).contains("g099"));
         for key in [KeyCode::End, KeyCode::Tab, KeyCode::End] {
-            assert!(view.press(key.into()).is_continue());
+            assert_eq!(view.press(key.into()), None);
         }
         let screen = screen(&mut view, 80, 24);
         assert!(
@@ -119,7 +133,40 @@ mod tests {
                 && !screen.contains("g000"),
             "{screen}"
         );
-        assert!(view.press(KeyCode::Char('q').into()).is_break());
+        assert_eq!(view.press(KeyCode::Char('q').into()), Some(Request::Quit));
+    }
+
+    #[test]
+    fn a_filter_takes_every_letter_and_enter_diagnoses_what_it_leaves() {
+        let mut view = view();
+        let mut press = |keys: &str| {
+            let mut request = None;
+            for key in keys.chars() {
+                request = view.press(KeyEvent::from(match key {
+                    '\n' => KeyCode::Enter,
+                    '\x1b' => KeyCode::Esc,
+                    '\x08' => KeyCode::Backspace,
+                    _ => KeyCode::Char(key),
+                }));
+            }
+            (request, screen(&mut view, 80, 24))
+        };
+        let (request, screen) = press("/q\n\n");
+        assert!(
+            request.is_none() && screen.contains("No groups with 'q'"),
+            "{screen}"
+        );
+        let (_, screen) = press("/\x08G04\n");
+        assert!(
+            screen.contains("g049") && !screen.contains("g000"),
+            "{screen}"
+        );
+        let (request, screen) = press("j\n");
+        assert_eq!(request, Some(Request::Diagnose("g041\x1b".into())));
+        assert!(screen.contains("Diagnosis of g041"), "{screen}");
+        let (request, screen) = press("\x1b\x1b");
+        assert!(request.is_none() && screen.contains("of 100)"), "{screen}");
+        assert_eq!(press("\x1b").0, Some(Request::Quit));
     }
 
     #[test]

@@ -1,0 +1,79 @@
+//! Reads time lags again and again without fetching the same records each time.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::Admin;
+use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::Topic;
+use crate::model::group::snapshot::Snapshot;
+use crate::model::lag::backlog::{Backlog, Position, Unread};
+
+/// Compaction can remove the record at a position, so records are fetched afresh this often.
+const LIFETIME: Duration = Duration::from_secs(60);
+
+pub struct BacklogCache {
+    /// The first record at each position of the previous reading.
+    records: HashMap<Position, Unread>,
+    cleared_at: Instant,
+    /// Each denied request is a line in the broker's audit log, so a topic is asked for only once.
+    forbidden: HashMap<Topic, KafkaError>,
+}
+
+impl BacklogCache {
+    pub fn new() -> Self {
+        Self {
+            records: HashMap::new(),
+            cleared_at: Instant::now(),
+            forbidden: HashMap::new(),
+        }
+    }
+
+    pub fn read(&mut self, admin: &mut Admin, snapshot: &Snapshot) -> Result<Backlog> {
+        if self.cleared_at.elapsed() > LIFETIME {
+            self.records.clear();
+            self.cleared_at = Instant::now();
+        }
+        let mut known = Vec::new();
+        let mut wanted = Vec::new();
+        for lag in snapshot.lag() {
+            for position in lag.rows.iter().filter_map(Position::of) {
+                let log = snapshot.logs.range(&position.tp);
+                if !log.is_ok_and(|log| position.offset < log.end) {
+                    continue;
+                }
+                if let Some(&error) = self.forbidden.get(&position.tp.topic) {
+                    known.push((position, Unread::Unreadable(error)));
+                } else if let Some(&record) = self.records.get(&position) {
+                    known.push((position, record));
+                } else {
+                    wanted.push(position);
+                }
+            }
+        }
+        let mut backlog = admin.first_records(&snapshot.logs, wanted)?;
+        backlog.first.extend(known);
+
+        self.records.clear();
+        for (position, &unread) in &backlog.first {
+            match unread {
+                Unread::Record(_) => {
+                    self.records.insert(position.clone(), unread);
+                }
+                Unread::Unreadable(error @ KafkaError::TopicDenied(_)) => {
+                    self.forbidden.insert(position.tp.topic.clone(), error);
+                }
+                _ => {}
+            }
+        }
+        Ok(backlog)
+    }
+}
+
+impl Default for BacklogCache {
+    fn default() -> Self {
+        Self::new()
+    }
+}
