@@ -54,7 +54,8 @@ fn screen_of(kcg: &str, kafka: &Kafka, command: &str, quit_after: Option<Duratio
     let mut program = pty.slave.spawn_command(builder).unwrap();
     drop(pty.slave);
 
-    let mut emulator = vt100::Parser::new(ROWS.into(), COLUMNS.into(), 0);
+    let [rows, columns] = [ROWS, COLUMNS].map(|cells| cells.try_into().unwrap());
+    let mut emulator = vt100::Parser::new(rows, columns, 0);
     emulator.process(format!("$ kcg {command}\r\n").as_bytes());
     let emulator = Arc::new(Mutex::new(emulator));
     let mut output = pty.master.try_clone_reader().unwrap();
@@ -90,7 +91,7 @@ fn svg(screen: &Screen) -> String {
     );
     for row in 0..rows {
         let cells: Vec<_> = (0..COLUMNS)
-            .filter_map(|column| screen.cell(row.try_into().unwrap(), column.into()))
+            .filter_map(|column| screen.cell(row as u16, column))
             .collect();
         let y = MARGIN + row as f32 * CELL_HEIGHT;
         if cells[0].inverse() {

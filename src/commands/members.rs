@@ -41,6 +41,7 @@ impl Members {
             snapshot: &snapshot,
             lag: &lag,
             verbose: self.verbose,
+            to_person: context.ui.shows_table_to_person(),
         };
         context.show_either(&report, || java::members(&snapshot, self.verbose))?;
         Ok(snapshot.exit(&lag))

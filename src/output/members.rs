@@ -5,17 +5,19 @@ use serde::Serialize;
 use super::json;
 use super::notes::{self, Note};
 use super::table::{Cell, Table, push};
+use super::total;
 use super::ui::Report;
 use crate::model::cluster::names::{GroupId, TopicPartition, partition_list};
 use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::group::{Group, GroupType, State};
-use crate::model::lag::totals_by_owner;
+use crate::model::lag::{Total, totals_by_owner};
 
 pub struct MembersReport<'a> {
     pub snapshot: &'a Snapshot,
     /// With `--verbose` there is one for each group, and otherwise none.
     pub lag: &'a [GroupLag<'a>],
     pub verbose: bool,
+    pub to_person: bool,
 }
 
 #[derive(Serialize)]
@@ -32,6 +34,8 @@ struct MemberRow<'a> {
     /// This is absent unless lag was asked for, and even then it may be unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     lag: Option<Option<i64>>,
+    #[serde(skip)]
+    total: Total,
 }
 
 impl MembersReport<'_> {
@@ -69,6 +73,10 @@ impl MembersReport<'_> {
                 lag: totals
                     .as_ref()
                     .map(|totals| totals.get(&Some(member.id.as_str()))?.lag),
+                total: totals
+                    .as_ref()
+                    .and_then(|totals| totals.get(&Some(member.id.as_str())).copied())
+                    .unwrap_or_default(),
             });
         }
         rows
@@ -100,10 +108,11 @@ impl Report for MembersReport<'_> {
             for row in rows {
                 push!(table; &group.id, row.consumer_id, row.host, row.client_id, row.partition_count);
                 if let Some(lag) = row.lag {
+                    let lag = total::cell(lag, &row.total, self.to_person);
                     let [current, target] =
                         [row.assignment.as_ref(), row.target_assignment.as_ref()]
                             .map(assignment_cell);
-                    push!(table; row.group_instance_id, current, target, Cell::lag(lag), row.member_epoch, row.target_epoch);
+                    push!(table; row.group_instance_id, current, target, lag, row.member_epoch, row.target_epoch);
                 }
             }
         }

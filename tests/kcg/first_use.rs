@@ -42,8 +42,8 @@ fn a_glob_or_a_topic_in_place_of_a_group_points_to_its_flag() {
         case.run(&format!("{command} '@work*'"))
             .fails_with(4, "use --match '@work*'");
     }
-    case.run_as_production_user("describe '*worker'")
-        .fails_with(1, "use --match '*worker'");
+    case.run_as_production_user("describe 'other-team-*'")
+        .fails_with(1, "use --match 'other-team-*'");
     case.run_as_production_user("describe @orders")
         .fails_with(4, "`kcg describe --topic @orders`");
     let run = case.run("describe --topic @orders:1").exits(0);
@@ -72,8 +72,12 @@ fn skipped_groups_take_one_line_and_leave_other_errors_in_view() {
     let join = |name: &String| case.kafka.join(&case.name(name), &topic, &[0]);
     let _members: Vec<_> = names.iter().map(join).collect();
     let delete = format!("delete {} @worker @missing --dry-run", names.join(" "));
-    let lines_about_them =
-        |stderr: &str| stderr.lines().filter(|line| line.contains("@live")).count();
+    let lines_about_them = |stderr: &str| {
+        stderr
+            .lines()
+            .filter(|line| line.contains("active"))
+            .count()
+    };
 
     let skipped = case
         .run(&format!("{delete} --skip-active"))

@@ -24,9 +24,11 @@ const NAME_HEADERS: [&str; 9] = [
     "CLUSTER",
     "ASSIGNOR",
 ];
-pub const MIN_NAME_WIDTH: usize = 12;
+const MIN_NAME_WIDTH: usize = 12;
 /// A word up to this wide is never broken. It holds any number, timestamp or journal id.
 const MAX_UNBROKEN_WORD: usize = 26;
+/// TIME-LAG and MAX-LAG stay on one line, so that only one column reads LAG.
+const MAX_UNBROKEN_TITLE: usize = 8;
 const MIN_SENTENCE_WIDTH: usize = 20;
 
 pub struct Column<'a> {
@@ -100,7 +102,7 @@ impl<'a> Column<'a> {
 
     /// Returns the text that every row has, if they all have the same.
     pub fn sole_text(&self) -> Option<&str> {
-        let first = self.cells.first().filter(|cell| cell.is_known)?;
+        let first = self.cells.first()?;
         let is_sole = self.cells.iter().all(|cell| cell.text == first.text);
         is_sole.then_some(&first.text)
     }
@@ -112,7 +114,7 @@ impl<'a> Column<'a> {
             let (first, second) = title.split_at(index);
             [first, second.trim_start_matches('-')]
         });
-        if title.len() > self.need_of_cells().least
+        if title.len() > self.need_of_cells().least.max(MAX_UNBROKEN_TITLE)
             && let Some(lines) = breaks.min_by_key(|[first, second]| first.len().max(second.len()))
         {
             self.title = lines.into();

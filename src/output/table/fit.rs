@@ -36,6 +36,10 @@ impl Layout<'_> {
         widths::line_width(self.columns.iter().map(|column| column.need().whole)) <= width
     }
 
+    fn fits_shortened(&self, width: usize) -> bool {
+        widths::line_width(self.columns.iter().map(|column| column.need().least)) <= width
+    }
+
     /// Moves a column to the caption, if all its rows are the same.
     fn lift(&mut self, header: &str, label: &str) {
         let found = self
@@ -72,6 +76,19 @@ impl Layout<'_> {
         if !self.fits_whole(screen.width) {
             self.columns.iter_mut().for_each(Column::abbreviate_title);
         }
+        if screen.header && self.columns[0].cells.len() > 1 {
+            // The columns on the right are the details, such as the epochs of classic members.
+            let details = self
+                .columns
+                .iter()
+                .rev()
+                .filter(|column| !column.is_right_aligned);
+            for header in Vec::from_iter(details.map(|column| column.header)) {
+                if !self.fits_shortened(screen.width) {
+                    self.lift(header, label(header));
+                }
+            }
+        }
     }
 }
 
@@ -107,10 +124,8 @@ impl Screen {
         layout.tighten(self);
 
         let mut heading = String::new();
-        if !layout.caption.is_empty() {
-            for line in wrap(&layout.caption.join("  "), self.width) {
-                heading += &format!("{line}\n");
-            }
+        for line in caption_lines(&layout.caption, self.width) {
+            heading += &format!("{line}\n");
         }
         let widths = self.widths(&layout.columns);
         let fits = widths::line_width(widths.iter().copied()) <= self.width;
@@ -228,6 +243,20 @@ impl Screen {
     }
 }
 
+/// Keeps each label on one line with its value, where that is possible.
+fn caption_lines(parts: &[String], width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for part in parts {
+        match lines.last_mut() {
+            Some(line) if line.width() + COLUMN_GAP + part.width() <= width => {
+                *line += &format!("{:COLUMN_GAP$}{part}", "");
+            }
+            _ => lines.extend(wrap(part, width)),
+        }
+    }
+    lines
+}
+
 fn line_of(cells: impl Iterator<Item = String>) -> String {
     let line = cells.collect::<Vec<_>>().join(&" ".repeat(COLUMN_GAP));
     format!("{}\n", line.trim_end_matches(' '))
@@ -289,6 +318,17 @@ PARTITION   OFFSET   OFFSET  LAG  OWNER
         let mut table = Table::new(&["GROUP", "STATE"]);
         push!(table; "billing", "Stable");
         assert_eq!(fitted(&table, 80), "GROUP    STATE\nbilling  Stable\n");
+    }
+
+    #[test]
+    fn details_that_never_differ_move_up_before_rows_are_broken() {
+        let mut table = Table::new(&["GROUP", "LAG", "STATUS", "ASSIGNOR"]);
+        push!(table; "billing", 5, "ok", "range", "mailer", 5, "ahead", "range");
+        let expected =
+            "ASSIGNOR: range\nGROUP    LAG  STATUS\nbilling    5  ok\nmailer     5  ahead\n";
+        assert_eq!(fitted(&table, 20), expected);
+        let expected = "ASSIGNOR: range\nGROUP billing\n  LAG 5  STATUS ok\nGROUP mailer  LAG 5\n  STATUS ahead\n";
+        assert_eq!(fitted(&table, 19), expected);
     }
 
     #[test]

@@ -14,8 +14,10 @@ use crate::output::table::widths::{self, COLUMN_GAP, Need};
 use crate::output::text::printable;
 
 const MIN_NAME_WIDTH: usize = 10;
-/// An optional column is shown only if it leaves each column of names this much.
+/// Rates are shown only if they leave each column of names this much, and a sparkline twice as much.
 const AMPLE_NAME_WIDTH: usize = 24;
+/// A sparkline spans at least this many offsets, so that a lag that wobbles by one looks flat.
+const MIN_SPARKLINE_RANGE: f64 = 20.0;
 const MIN_SPARKLINE_WIDTH: usize = 10;
 const MAX_SPARKLINE_WIDTH: usize = 30;
 
@@ -94,7 +96,7 @@ impl Column<'_> {
                 .map(|line| self.aligned(line.clone()))
                 .collect(),
             Cells::Sparklines(series) => {
-                let line = |lags: &Option<_>| match lags {
+                let line = |lags: &Option<&_>| match lags {
                     Some(lags) => Line::from(sparkline(lags, width)).cyan(),
                     None => Line::default(),
                 };
@@ -118,8 +120,10 @@ fn sparkline(lags: &VecDeque<Option<i64>>, width: usize) -> String {
     let known = shown.clone().flatten().map(|&lag| lag as f64);
     let bottom = known.clone().fold(f64::MAX, f64::min);
     let top = known.fold(f64::MIN, f64::max);
-    let bar =
-        |lag: i64| BARS[((lag as f64 - bottom) / (top - bottom).max(1.0) * 7.0).round() as usize];
+    let bar = |lag: i64| {
+        BARS[((lag as f64 - bottom) / (top - bottom).max(MIN_SPARKLINE_RANGE) * 7.0).round()
+            as usize]
+    };
     shown.map(|lag| lag.map_or(' ', bar)).collect()
 }
 
@@ -133,6 +137,7 @@ fn choose(columns: &mut Vec<Column>, screen: usize) {
             .filter(|column| shown.contains(&column.priority));
         let ample = candidates.map(Column::need).map(|need| match optional {
             Priority::Offsets => need.whole,
+            Priority::Sparkline => need.whole.min(2 * AMPLE_NAME_WIDTH),
             _ => need.whole.min(AMPLE_NAME_WIDTH).max(need.least),
         });
         if widths::line_width(ample) > screen {
