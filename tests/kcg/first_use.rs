@@ -75,7 +75,7 @@ fn skipped_groups_take_one_line_and_leave_other_errors_in_view() {
     let lines_about_them = |stderr: &str| {
         stderr
             .lines()
-            .filter(|line| line.contains("active"))
+            .filter(|line| line.contains("@live") && !line.contains("did you mean"))
             .count()
     };
 
