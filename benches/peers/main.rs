@@ -2,6 +2,7 @@
 //! docs/performance.md describes the workloads.
 
 mod backup;
+mod group_types;
 mod timing;
 mod tls;
 
@@ -13,8 +14,8 @@ use lab::{Kafka, Listener, Protocol, Spec};
 use timing::{Tools, race};
 
 const DISTANT: &str = "DISTANT";
-const PARTS: [&str; 7] = [
-    "single", "many", "changes", "backup", "commands", "wide", "watch",
+const PARTS: [&str; 8] = [
+    "single", "many", "changes", "backup", "commands", "wide", "types", "watch",
 ];
 const FLEET: usize = 5000;
 const FLEET_TOPICS: usize = 50;
@@ -190,6 +191,10 @@ fn main() {
     }
     if wanted("wide") {
         wide(near);
+    }
+    // Its live groups stay, so it comes last.
+    if wanted("types") {
+        group_types::run(near);
     }
     if arguments.iter().any(|flag| flag == "--keep") {
         println!(

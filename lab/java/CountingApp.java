@@ -30,7 +30,10 @@ public class CountingApp {
 
         // On the classic protocol, a Streams app stays in its group after closing unless it is told to leave.
         var leave = CloseOptions.groupMembershipOperation(GroupMembershipOperation.LEAVE_GROUP);
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> streams.close(leave)));
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            streams.close(leave);
+            System.out.println("The client has closed.");
+        }));
         streams.start();
     }
 }

@@ -43,6 +43,7 @@ public class QueueWorker {
                 Thread.sleep(100);
             }
         } finally {
+            System.out.println("The client has closed.");
             closed.countDown();
         }
     }

@@ -33,10 +33,13 @@ pub struct JavaClient {
 }
 
 impl JavaClient {
-    /// Lets the client commit and leave its group, and waits for its end.
+    /// Lets the client commit and leave its group, and waits until it has.
     pub fn stop(self) {
         assert!(send_signal(self.process, "-TERM"), "the client had died");
-        wait_until("a Java client to stop", || !send_signal(self.process, "-0"));
+        wait_until("a Java client to close", || {
+            let log = std::fs::read_to_string(&self.log).unwrap();
+            log.contains("The client has closed.")
+        });
     }
 }
 

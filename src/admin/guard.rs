@@ -60,13 +60,18 @@ impl Admin {
             "Watching {} for consumers that assign partitions by hand",
             show_duration(settle)
         );
-        let end = Deadline::after(settle);
+        self.pause(&task, settle);
+        watch
+    }
+
+    /// Shows `task` as the work in progress meanwhile.
+    pub(super) fn pause(&self, task: &str, duration: Duration) {
+        let end = Deadline::after(duration);
         while !end.has_passed() {
-            self.progress.working(&task, 0, 0);
+            self.progress.working(task, 0, 0);
             std::thread::sleep(end.remaining().min(PROGRESS_TICK));
         }
         self.progress.idle();
-        watch
     }
 }
 

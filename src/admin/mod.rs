@@ -5,6 +5,7 @@ mod apply;
 mod backlog_cache;
 mod backup;
 mod change;
+mod evict;
 mod guard;
 mod history;
 mod idle;
@@ -27,6 +28,7 @@ use anyhow::Result;
 
 pub use backlog_cache::BacklogCache;
 pub use change::{ChangeRequest, Mode};
+pub use evict::EvictionRequest;
 pub use guard::CommitWatch;
 pub use history::ScanLimit;
 pub use journal::Journal;

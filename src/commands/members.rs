@@ -19,7 +19,7 @@ pub struct Members {
     #[command(flatten)]
     pub topics: TopicFlags,
 
-    /// Add each member's static id, assignment, target assignment and lag
+    /// Add each member's static id, assignment, target assignment, lag, epochs and Streams tasks
     #[arg(short, long)]
     pub verbose: bool,
 }
@@ -35,8 +35,9 @@ impl Members {
             depth,
         ))?;
         let mut lag = if with_lag { snapshot.lag() } else { Vec::new() };
-        lag.iter_mut()
-            .for_each(|lag| lag.rows.retain(|row| row.owner.is_some()));
+        for lag in &mut lag {
+            lag.rows.retain(|row| row.owner.is_some());
+        }
         let report = MembersReport {
             snapshot: &snapshot,
             lag: &lag,

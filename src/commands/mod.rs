@@ -8,6 +8,7 @@ pub mod delete;
 pub mod delete_offsets;
 pub mod describe;
 pub mod diagnose;
+pub mod evict;
 pub mod list;
 pub mod members;
 pub mod peek;
@@ -50,6 +51,7 @@ pub enum Command {
     Undo(undo::Undo),
     Backup(backup::Backup),
     Restore(restore::Restore),
+    Evict(evict::Evict),
     Check(check::Check),
     Diagnose(diagnose::Diagnose),
     #[command(visible_alias = "top")]
@@ -105,6 +107,7 @@ impl Command {
             Self::Undo(command) => command.run(context),
             Self::Backup(command) => command.run(context),
             Self::Restore(command) => command.run(context),
+            Self::Evict(command) => command.run(context),
             Self::Check(command) => command.run(context),
             Self::Diagnose(command) => command.run(context),
             Self::Watch(command) => command.run(context),

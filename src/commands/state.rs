@@ -17,7 +17,7 @@ pub struct State {
     #[command(flatten)]
     pub groups: GroupFlags,
 
-    /// Add the group epoch and the target assignment epoch of KIP-848 groups
+    /// Add the group epoch and the target assignment epoch, which classic groups lack
     #[arg(short, long)]
     pub verbose: bool,
 }

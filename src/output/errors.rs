@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::evict;
 use super::text::command_line;
 use crate::model::cluster::error::{KafkaError, Operation};
 use crate::model::cluster::names::{GroupId, Topic, counted, first_few};
@@ -108,7 +109,7 @@ fn hint(GroupError { group, kind }: &GroupError) -> Option<String> {
         | GroupErrorKind::ForeignProtocol(_)
         | GroupErrorKind::WrongType { .. } => return None,
         GroupErrorKind::PartOfShareTopic(topic) => format!("use --topic {topic}"),
-        GroupErrorKind::Active(activity) => activity_hint(activity).into(),
+        GroupErrorKind::Active(activity) => activity_hint(group, activity),
         GroupErrorKind::Partition(_, error) if concerns_whole_topic(*error) => return None,
         GroupErrorKind::Partition(tp, _) => {
             format!("--topic {}:N,M selects other partitions", tp.topic)
@@ -118,11 +119,17 @@ fn hint(GroupError { group, kind }: &GroupError) -> Option<String> {
     })
 }
 
-fn activity_hint(activity: &Activity) -> &'static str {
+fn activity_hint(group: &GroupId, activity: &Activity) -> String {
     let Activity::Joined { state, members } = activity else {
-        return "stop it first";
+        return "stop it first".into();
     };
-    if members.iter().any(|member| member.instance_id.is_some()) {
+    if let Some(command) = evict::suggestion(group, members) {
+        return format!(
+            "stop the consumers first (a stopped static member stays until its session times out, \
+             or `{command}` removes it)"
+        );
+    }
+    let hint = if members.iter().any(|member| member.instance_id.is_some()) {
         "stop the consumers first (a stopped static member stays until its session times out)"
     } else if !members.is_empty() {
         "stop the consumers first"
@@ -130,7 +137,8 @@ fn activity_hint(activity: &Activity) -> &'static str {
         "try again"
     } else {
         "try again when it is Empty"
-    }
+    };
+    hint.into()
 }
 
 fn concerns_whole_topic(error: KafkaError) -> bool {

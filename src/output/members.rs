@@ -9,6 +9,7 @@ use super::total;
 use super::ui::Report;
 use crate::model::cluster::names::{GroupId, TopicPartition, partition_list};
 use crate::model::group::snapshot::{GroupLag, Snapshot};
+use crate::model::group::streams::{TaskId, Tasks};
 use crate::model::group::{Group, GroupType, State};
 use crate::model::lag::{Total, totals_by_owner};
 
@@ -31,6 +32,9 @@ struct MemberRow<'a> {
     target_assignment: Option<Vec<TopicPartition>>,
     member_epoch: Option<i32>,
     target_epoch: Option<i32>,
+    /// Only a member of a streams group has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tasks: Option<&'a Tasks>,
     /// This is absent unless lag was asked for, and even then it may be unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     lag: Option<Option<i64>>,
@@ -70,6 +74,7 @@ impl MembersReport<'_> {
                 target_assignment: member.target_assignment.as_ref().map(selected),
                 member_epoch: member.epoch,
                 target_epoch: group.epochs.map(|epochs| epochs.target_assignment),
+                tasks: member.tasks.as_ref(),
                 lag: totals
                     .as_ref()
                     .map(|totals| totals.get(&Some(member.id.as_str()))?.lag),
@@ -90,8 +95,15 @@ pub(super) fn assignment_cell(partitions: Option<&Vec<TopicPartition>>) -> Cell<
         .into()
 }
 
+fn tasks_cell(tasks: Option<&Vec<TaskId>>) -> Cell<'static> {
+    let names: Vec<_> = tasks.into_iter().flatten().map(TaskId::to_string).collect();
+    Some(names.join(",")).filter(|list| !list.is_empty()).into()
+}
+
 impl Report for MembersReport<'_> {
     fn table(&self) -> Table {
+        let mut members = self.snapshot.groups.iter().flat_map(|group| &group.members);
+        let with_tasks = self.verbose && members.any(|member| member.tasks.is_some());
         let mut table = Table::new(&["GROUP", "CONSUMER-ID", "HOST", "CLIENT-ID", "#PARTITIONS"])
             .and_if(
                 self.verbose,
@@ -103,6 +115,10 @@ impl Report for MembersReport<'_> {
                     "CURRENT-EPOCH",
                     "TARGET-EPOCH",
                 ],
+            )
+            .and_if(
+                with_tasks,
+                &["ACTIVE-TASKS", "STANDBY-TASKS", "WARMUP-TASKS"],
             );
         for (group, rows) in self.groups() {
             for row in rows {
@@ -113,6 +129,11 @@ impl Report for MembersReport<'_> {
                         [row.assignment.as_ref(), row.target_assignment.as_ref()]
                             .map(assignment_cell);
                     push!(table; row.group_instance_id, current, target, lag, row.member_epoch, row.target_epoch);
+                }
+                if with_tasks {
+                    push!(table; tasks_cell(row.tasks.map(|tasks| &tasks.active)));
+                    push!(table; tasks_cell(row.tasks.map(|tasks| &tasks.standby)));
+                    push!(table; tasks_cell(row.tasks.map(|tasks| &tasks.warmup)));
                 }
             }
         }

@@ -5,6 +5,7 @@ pub mod change;
 pub mod check;
 pub mod diagnosis;
 pub mod errors;
+pub mod evict;
 pub mod export;
 pub mod groups;
 pub mod java;

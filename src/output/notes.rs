@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::model::cluster::names::{counted, first_few};
-use crate::model::group::Group;
 use crate::model::group::error::{GroupError, GroupErrorKind, ListingGap};
 use crate::model::group::snapshot::{GroupLag, Snapshot};
+use crate::model::group::{Group, State};
 use crate::model::lag::{LagRow, Status};
 
 /// A broker that is down can fail thousands of groups, and the first errors should stay on screen.
@@ -81,11 +81,25 @@ pub fn of_failures_worded(
 /// Returns every warning and error that concerns these rows of the snapshot.
 pub fn of_snapshot(snapshot: &Snapshot, shown: &[GroupLag]) -> Vec<Note> {
     [
+        Vec::from_iter(of_share_groups(shown)),
         of_statuses(shown, |_| true),
         of_undescribed(snapshot),
         of_failures(&snapshot.failures, &snapshot.gaps),
     ]
     .concat()
+}
+
+/// Says how the numbers of a share group differ from what their columns usually mean.
+pub fn of_share_groups(shown: &[GroupLag]) -> Option<Note> {
+    let shares = shown.iter().filter(|lag| lag.group.is_share());
+    let names = first_few(shares.map(|lag| format!("'{}'", lag.group.id)));
+    if names.is_empty() {
+        return None;
+    }
+    Some(Note::Info(format!(
+        "In a share group ({names}), no partition has one owner, and records after the start offset may \
+         be acknowledged already. Only the lag leaves those out."
+    )))
 }
 
 pub fn of_undescribed(snapshot: &Snapshot) -> Vec<Note> {
@@ -142,10 +156,16 @@ pub fn of_states(snapshot: &Snapshot) -> Vec<Note> {
     let rebalancing = about("is rebalancing", "are rebalancing", |group| {
         group.state.is_rebalancing()
     });
+    let not_ready = about(
+        "is not ready (a topic of its topology is missing or wrongly partitioned)",
+        "are not ready (topics of their topologies are missing or wrongly partitioned)",
+        |group| group.state == State::NotReady,
+    );
     empty
         .map(Note::Info)
         .into_iter()
         .chain(rebalancing.map(Note::Warning))
+        .chain(not_ready.map(Note::Warning))
         .collect()
 }
 

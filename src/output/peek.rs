@@ -215,6 +215,7 @@ impl Report for PeekReport<'_> {
         notes.extend(notes::of_statuses(self.groups, |status| {
             status != Status::NoCommit
         }));
+        notes.extend(notes::of_share_groups(self.groups));
         notes.extend(notes::of_undescribed(self.snapshot));
         notes.extend(notes::of_failures(
             &self.snapshot.failures,

@@ -217,6 +217,7 @@ impl Report for ReconcileReport<'_> {
             .flat_map(|(group, count)| gap_warnings(count).chain(self.verdict(group, count)));
         [
             notes::of_statuses(self.groups, |status| status == Status::Ahead),
+            Vec::from_iter(notes::of_share_groups(self.groups)),
             notes::of_undescribed(self.snapshot),
             of_counts.collect(),
             notes::of_failures(&self.snapshot.failures, &self.snapshot.gaps),

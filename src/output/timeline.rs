@@ -11,8 +11,8 @@ use super::notes::{self, Note};
 use super::table::{Cell, Table, Tone, push};
 use super::ui::Report;
 use crate::model::cluster::names::{GroupId, Topic, counted, first_few, partition_list};
-use crate::model::group::GroupType;
 use crate::model::group::snapshot::Snapshot;
+use crate::model::group::{Group, GroupType};
 use crate::model::history::{Event, EventKind, Histories, History, HistoryError, Move, Rebalance};
 use crate::model::time::{elapsed, show_age, show_instant};
 
@@ -115,8 +115,14 @@ fn unreadable(group: &GroupId, error: HistoryError) -> String {
     )
 }
 
-fn caveats(history: &History) -> Vec<String> {
+fn caveats(history: &History, group: Option<&Group>) -> Vec<String> {
     let mut caveats = Vec::new();
+    if group.is_some_and(Group::is_share) {
+        caveats.push(format!(
+            "a share group's start offsets are not kept in {}, so its rewinds and jumps are not shown",
+            Topic::OFFSETS
+        ));
+    }
     if let Some(until) = history.coverage.thinned_until {
         caveats.push(format!(
             "compaction may have thinned the history up to {}: offsets are missing from {}, though \
@@ -200,7 +206,7 @@ impl Report for TimelineReport<'_> {
                 since: history.since,
                 last_commit: history.last_commit,
                 thinned_until: history.coverage.thinned_until,
-                caveats: caveats(history),
+                caveats: caveats(history, self.snapshot.group(group)),
                 events: &history.events,
             },
             Err(error) => GroupJson::Unread {
@@ -228,7 +234,7 @@ impl Report for TimelineReport<'_> {
                     show_instant(history.since)
                 )));
             }
-            for caveat in caveats(history) {
+            for caveat in caveats(history, self.snapshot.group(group)) {
                 if is_only_group {
                     notes.push(Note::Warning(caveat));
                 } else {

@@ -48,10 +48,13 @@ impl<'a> Case<'a> {
     /// For features that only Kafka 4 has. When the suite runs on Kafka 3, these tests get a cluster of their own.
     pub fn with_kip_848() -> Case<'static> {
         static NEWEST: LazyLock<Kafka> = LazyLock::new(|| {
-            Kafka::start(Spec {
+            let kafka = Kafka::start(Spec {
                 release: Release::newest(),
+                listeners: vec![Listener::PRODUCTION],
                 ..Spec::default()
-            })
+            });
+            kafka.add_production_user(&["case"]);
+            kafka
         });
         Case::on(if SHARED.release().is_3x() {
             &NEWEST

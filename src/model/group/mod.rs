@@ -1,6 +1,7 @@
 //! A group as its coordinator knows it.
 
 pub mod error;
+pub mod eviction;
 pub mod selection;
 pub mod snapshot;
 pub mod streams;

@@ -250,6 +250,45 @@ mod tests {
     }
 
     #[test]
+    fn a_share_groups_lag_is_the_brokers_or_unknown() {
+        let mut group = group(&[("t", 0, 2), ("t", 1, 2), ("t", 2, 50)]);
+        group.group_type = Some(GroupType::Share);
+        group.share_lags.insert(tp("t", 0), 3);
+        group.members.push(member("m", &[tp("t", 0)]));
+        let rows = rows(
+            &group,
+            &logs(&[("t", &[0..10, 0..10, 0..10])]),
+            &filter(&[]),
+        );
+        let seen: Vec<_> = rows
+            .iter()
+            .map(|row| (row.status().name(), row.lag()))
+            .collect();
+        assert_eq!(
+            seen,
+            [("ok", Some(3)), ("unavailable", None), ("ahead", Some(-40))]
+        );
+        assert!(rows[0].owner.is_none() && Total::of(&rows).has_unavailable);
+    }
+
+    #[test]
+    fn a_streams_task_gets_no_row_for_a_partition_that_does_not_exist() {
+        let mut group = group(&[]);
+        group.group_type = Some(GroupType::Streams);
+        group
+            .members
+            .push(member("m", &[tp("big", 1), tp("small", 1)]));
+        let logs = logs(&[("big", &[0..1, 0..1]), ("small", &[0..1])]);
+        let partitions = rows(&group, &logs, &filter(&[]))
+            .into_iter()
+            .map(|row| row.tp);
+        assert_eq!(
+            Vec::from_iter(partitions),
+            [tp("big", 0), tp("big", 1), tp("small", 0)]
+        );
+    }
+
+    #[test]
     fn a_total_of_nothing_known_is_unknown() {
         let mut group = group(&[]);
         group.members.push(member("m", &[tp("t", 0)]));
