@@ -23,14 +23,6 @@ pub struct BacklogCache {
 }
 
 impl BacklogCache {
-    pub fn new() -> Self {
-        Self {
-            records: HashMap::new(),
-            cleared_at: Instant::now(),
-            forbidden: HashMap::new(),
-        }
-    }
-
     pub fn read(&mut self, admin: &mut Admin, snapshot: &Snapshot) -> Result<Backlog> {
         if self.cleared_at.elapsed() > LIFETIME {
             self.records.clear();
@@ -74,6 +66,10 @@ impl BacklogCache {
 
 impl Default for BacklogCache {
     fn default() -> Self {
-        Self::new()
+        Self {
+            records: HashMap::new(),
+            cleared_at: Instant::now(),
+            forbidden: HashMap::new(),
+        }
     }
 }

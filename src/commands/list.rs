@@ -111,7 +111,7 @@ impl List {
         order.sort(&mut lag, backlog);
         let report = ListReport {
             snapshot: &snapshot,
-            lag: with_lag.then_some(&lag),
+            lag: if with_lag { Some(&lag) } else { None },
             backlog,
             idle: idle.as_ref(),
             to_person: context.ui.shows_table_to_person(),

@@ -116,6 +116,10 @@ fn exclude_narrows_reads_and_changes_and_never_selects_for_a_change() {
     case.run("describe --match '@*' --exclude '*'")
         .fails_with(4, "outside '*'");
 
+    case.shell("kcg backup --match '@*' > backup.json").exits(0);
+    let restore = case.run("restore backup.json --exclude '@keep-*' --exclude '*worker'");
+    assert_eq!(restore.exits(0).column("GROUP"), ["@other"; 3]);
+
     case.write("offsets.csv", "@keep-1,@orders,0,50\n@other,@orders,0,50\n");
     case.run(&format!(
         "reset-offsets {selection} --from-file offsets.csv --execute"

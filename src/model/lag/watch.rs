@@ -111,7 +111,7 @@ pub struct WatchState {
     pub groups: BTreeMap<GroupId, WatchedGroup>,
     /// The newest change is last.
     pub changes: VecDeque<MembershipEvent>,
-    /// The one group for whose partitions a series is kept, since all groups may have millions.
+    /// Series are kept for the partitions of this group only, since all groups together may have millions.
     focus: Option<GroupId>,
     pub partitions: BTreeMap<TopicPartition, Series>,
 }

@@ -76,7 +76,11 @@ impl<'a> Column<'a> {
     pub fn of_owners(groups: Option<&'a Column>, [ids, hosts, clients]: &'a [Column; 3]) -> Self {
         let mut column = Self::empty("OWNER");
         for (row, id) in ids.cells.iter().enumerate() {
-            column.owners.push(id.is_known.then(|| Owner {
+            if !id.is_known {
+                column.owners.push(None);
+                continue;
+            }
+            column.owners.push(Some(Owner {
                 group: groups.map_or("", |groups| &groups.cells[row].text),
                 consumer_id: &id.text,
                 host: &hosts.cells[row].text,
@@ -104,7 +108,7 @@ impl<'a> Column<'a> {
     pub fn sole_text(&self) -> Option<&str> {
         let first = self.cells.first()?;
         let is_sole = self.cells.iter().all(|cell| cell.text == first.text);
-        is_sole.then_some(&first.text)
+        if is_sole { Some(&first.text) } else { None }
     }
 
     /// Breaks the title into two lines, if that makes the column narrower.

@@ -68,13 +68,17 @@ impl Layout<'_> {
             }
         }
         if !self.fits_whole(screen.width) {
-            self.columns.iter_mut().for_each(Column::break_title);
+            for column in &mut self.columns {
+                column.break_title();
+            }
         }
         if !self.fits_whole(screen.width) && screen.header {
             self.lift("TOPIC", "Topic");
         }
         if !self.fits_whole(screen.width) {
-            self.columns.iter_mut().for_each(Column::abbreviate_title);
+            for column in &mut self.columns {
+                column.abbreviate_title();
+            }
         }
         if screen.header && self.columns[0].cells.len() > 1 {
             // The columns on the right are the details, such as the epochs of classic members.

@@ -119,13 +119,15 @@ fn first_problem(view: &View) -> Option<Line<'static>> {
     let snapshot = &view.watch.snapshot;
     let mut failures = snapshot.failures.iter();
     let of_selected = failures.find(|failure| Some(&failure.group) == view.selected());
-    let error = view
-        .watch
-        .error
-        .clone()
-        .or_else(|| Some(of_selected?.to_string()))
-        .or_else(|| Some(snapshot.gaps.first()?.to_string()))
-        .or_else(|| Some(snapshot.failures.first()?.to_string()));
+    let error = if let Some(error) = &view.watch.error {
+        Some(error.clone())
+    } else if let Some(failure) = of_selected {
+        Some(failure.to_string())
+    } else if let Some(gap) = snapshot.gaps.first() {
+        Some(gap.to_string())
+    } else {
+        snapshot.failures.first().map(ToString::to_string)
+    };
     if error.is_some() {
         return Some(line_or_dash(error).red());
     }

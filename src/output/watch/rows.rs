@@ -16,7 +16,8 @@ use crate::output::lag::show_status;
 use crate::output::table::shorten::Owner;
 use crate::output::text::printable;
 
-const LAG_WIDTH: usize = 6;
+/// A column of numbers is at least this wide, so that it does not jump about as they change.
+const NUMBER_WIDTH: usize = 6;
 const OUTLOOK_WIDTH: usize = "not moving".len();
 
 fn names<'a>(title: &'static str, names: impl Iterator<Item = &'a str>) -> Column<'static> {
@@ -53,7 +54,7 @@ fn numbers(
         priority,
         cells: Cells::Values {
             lines: lines.collect(),
-            width: if title == "LAG" { LAG_WIDTH } else { 0 },
+            width: NUMBER_WIDTH,
             is_right_aligned: true,
         },
     }

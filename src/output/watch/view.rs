@@ -210,7 +210,10 @@ impl View {
 
     pub fn press(&mut self, key: KeyEvent) -> Option<Request> {
         if key.modifiers.contains(KeyModifiers::CONTROL) {
-            return (key.code == KeyCode::Char('c')).then_some(Request::Quit);
+            return match key.code {
+                KeyCode::Char('c') => Some(Request::Quit),
+                _ => None,
+            };
         }
         match (&mut self.mode, key.code) {
             (Mode::Filtering, key) => self.press_in_filter(key),
