@@ -23,7 +23,8 @@ use parsed::Parsed;
 /// Inspect, diagnose and safely change Kafka consumer groups
 ///
 /// It also takes the flags of kafka-consumer-groups.sh, as in
-/// `kcg --bootstrap-server HOST:PORT --describe --group GROUP`.
+/// `kcg --bootstrap-server HOST:PORT --describe --group GROUP`. The commands describe,
+/// reset-offsets and watch can be written lag, reset and top.
 #[derive(Parser)]
 #[command(
     name = "kcg",

@@ -37,14 +37,15 @@ use crate::model::group::snapshot::Snapshot;
 use crate::model::time::Clock;
 use crate::output::{Format, Note, Report, Ui, errors, java};
 
+// The aliases are hidden, because completion offers only one name for each command and would pick theirs.
 #[derive(clap::Subcommand)]
 pub enum Command {
     List(list::List),
-    #[command(visible_alias = "lag")]
+    #[command(alias = "lag")]
     Describe(describe::Describe),
     Members(members::Members),
     State(state::State),
-    #[command(visible_alias = "reset")]
+    #[command(alias = "reset")]
     ResetOffsets(reset_offsets::ResetOffsets),
     Delete(delete::Delete),
     DeleteOffsets(delete_offsets::DeleteOffsets),
@@ -54,7 +55,7 @@ pub enum Command {
     Evict(evict::Evict),
     Check(check::Check),
     Diagnose(diagnose::Diagnose),
-    #[command(visible_alias = "top")]
+    #[command(alias = "top")]
     Watch(watch::Watch),
     Timeline(timeline::Timeline),
     Peek(peek::Peek),

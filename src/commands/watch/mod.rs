@@ -49,8 +49,8 @@ pub struct Watch {
     #[arg(short = 'n', long, value_name = "N")]
     count: Option<NonZeroUsize>,
 
-    /// Add the time lag to each printed line; the live view always has it
-    #[arg(long, visible_alias = "verbose")]
+    /// Add the time lag to each printed line (--verbose does the same); the live view always has it
+    #[arg(long, alias = "verbose")]
     time_lag: bool,
 }
 
