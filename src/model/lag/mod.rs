@@ -275,17 +275,10 @@ mod tests {
     fn a_streams_task_gets_no_row_for_a_partition_that_does_not_exist() {
         let mut group = group(&[]);
         group.group_type = Some(GroupType::Streams);
-        group
-            .members
-            .push(member("m", &[tp("big", 1), tp("small", 1)]));
-        let logs = logs(&[("big", &[0..1, 0..1]), ("small", &[0..1])]);
-        let partitions = rows(&group, &logs, &filter(&[]))
-            .into_iter()
-            .map(|row| row.tp);
-        assert_eq!(
-            Vec::from_iter(partitions),
-            [tp("big", 0), tp("big", 1), tp("small", 0)]
-        );
+        group.members.push(member("m", &[tp("t", 1), tp("t", 2)]));
+        let rows = rows(&group, &logs(&[("t", &[0..1, 0..1])]), &filter(&[]));
+        let partitions: Vec<_> = rows.into_iter().map(|row| row.tp).collect();
+        assert_eq!(partitions, [tp("t", 0), tp("t", 1)]);
     }
 
     #[test]

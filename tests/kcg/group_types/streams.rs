@@ -1,6 +1,6 @@
 //! Kafka Streams apps, on the classic protocol and on their own (KIP-1071).
 
-use lab::{Release, StreamsProtocol, wait_until};
+use lab::{Denied, Release, StreamsProtocol, wait_until};
 
 use super::{apache, cells, type_of, undo_line};
 use crate::support::{Case, Run};
@@ -211,4 +211,21 @@ fn a_streams_group_that_lacks_its_input_is_not_ready_and_is_refused() {
     case.run("delete @app")
         .exits(3)
         .says("is active (NotReady)");
+}
+
+#[test]
+fn a_forbidden_topic_in_the_topology_is_named_as_the_cause_and_passes_nothing() {
+    let case = Case::with_kip_848().with_orders();
+    case.topic("@secret", &[1]);
+    case.kafka
+        .idle_streams_group(&case.name("@app"), &case.name("@secret"));
+    case.commit("@app", "@orders", &[100, 1000, 100]);
+    case.kafka.deny(Denied::TopicAll, &case.name("@secret"));
+    assert_eq!(
+        case.run("describe @app").exits(6).column("LAG"),
+        ["0", "0", "0"]
+    );
+    case.run("check --match '@app' --max-lag 0").exits(5);
+    case.run("reset-offsets @app --all-topics --to-earliest --execute")
+        .fails_with(1, "missing ACL: Describe on a topic that it uses");
 }
