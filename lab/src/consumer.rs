@@ -60,11 +60,25 @@ impl LiveConsumer {
         self.consumer.assignment().unwrap().count()
     }
 
+    pub fn pause(&self, topic: &str, partition: i32) {
+        self.consumer.pause(&list_of(topic, partition)).unwrap();
+    }
+
+    pub fn resume(&self, topic: &str, partition: i32) {
+        self.consumer.resume(&list_of(topic, partition)).unwrap();
+    }
+
     #[track_caller]
     pub fn owning(self, partitions: usize) -> Self {
         wait_until("an assignment", || self.partition_count() == partitions);
         self
     }
+}
+
+fn list_of(topic: &str, partition: i32) -> TopicPartitionList {
+    let mut list = TopicPartitionList::new();
+    list.add_partition(topic, partition);
+    list
 }
 
 impl Drop for LiveConsumer {
@@ -124,9 +138,19 @@ impl Kafka {
 
     /// Reads partition 0 without joining and commits every 100 ms, as Flink and Spark do.
     pub fn manual_consumer(&self, group: &str, topic: &str) -> LiveConsumer {
+        self.manual_consumer_every(group, topic, Duration::from_millis(100))
+    }
+
+    pub fn manual_consumer_every(
+        &self,
+        group: &str,
+        topic: &str,
+        commit_interval: Duration,
+    ) -> LiveConsumer {
+        let commit_interval = commit_interval.as_millis().to_string();
         let settings = [
             ("group.id", group),
-            ("auto.commit.interval.ms", "100"),
+            ("auto.commit.interval.ms", &commit_interval),
             ("fetch.wait.max.ms", "100"),
         ];
         let consumer: BaseConsumer = self.client_config(&settings).create().unwrap();

@@ -83,12 +83,20 @@ impl Kafka {
         topic: &str,
         settings: &[String],
     ) -> JavaClient {
+        let mut arguments = vec![
+            topic.to_owned(),
+            format!("bootstrap.servers={}", self.bootstrap()),
+            "client.id=lab".into(),
+        ];
+        arguments.extend_from_slice(settings);
+        self.run_java(class, group, &arguments)
+    }
+
+    /// Runs a class of `lab/java`, whose log is named after `group`.
+    pub(crate) fn run_java(&self, class: &str, group: &str, arguments: &[String]) -> JavaClient {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("java/{class}.java"));
         let mut java = Release::newest().command(QUICK_START, source.to_str().unwrap());
-        java.arg(topic)
-            .arg(format!("bootstrap.servers={}", self.bootstrap()))
-            .arg("client.id=lab")
-            .args(settings);
+        java.args(arguments);
         let log = self.scratch_directory().join(format!("{group}.client.log"));
         let mut watchdog = supervised(&java, &log);
         let mut process = String::new();

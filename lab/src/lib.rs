@@ -16,6 +16,7 @@ mod proxy;
 mod topics;
 mod traffic;
 mod wire;
+mod workers;
 
 use std::time::{Duration, Instant};
 
@@ -27,6 +28,7 @@ pub use java::{Release, send_signal, supervised};
 pub use java_clients::{JavaClient, StreamsProtocol};
 pub use topics::{TopicSpec, send};
 pub use traffic::{BaseRecord, Header, OwnedHeaders, Traffic, Transactor};
+pub use workers::{Behaviour, Library, WorkerSpec, Workers};
 
 /// Polls until `probe` yields a value, and panics after a minute.
 #[track_caller]

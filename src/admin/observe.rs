@@ -1,6 +1,6 @@
 //! Watches groups for a while, and gathers what a diagnosis needs besides.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -9,10 +9,12 @@ use jiff::Timestamp;
 use super::{Admin, Query, ScanLimit};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::Logs;
-use crate::model::cluster::names::TopicPartition;
-use crate::model::diagnosis::{Observation, RECENT, Sample};
+use crate::model::cluster::names::{GroupId, Topic, TopicPartition};
+use crate::model::diagnosis::{
+    Observation, PendingCommits, RECENT, StableEnds, Window, unfinished_partitions,
+};
 use crate::model::group::snapshot::Snapshot;
-use crate::model::lag::backlog::{Position, Unread};
+use crate::model::lag::backlog::Unread;
 use crate::model::lag::trend::Trend;
 use crate::model::time::show_duration;
 
@@ -20,43 +22,34 @@ const STEPS: u32 = Trend::STEPS as u32;
 const SHORTEST_STEP: Duration = Duration::from_millis(100);
 const WORTH_ANNOUNCING: Duration = Duration::from_secs(3);
 
+type Unreadable = BTreeMap<TopicPartition, KafkaError>;
+/// Each group's partitions are sorted.
+type PartitionsByGroup = BTreeMap<GroupId, Vec<TopicPartition>>;
+
 impl Admin {
     /// The snapshot `first` must have been taken just now, because it begins the window.
     pub fn observe(
         &mut self,
         query: &Query,
         first: Snapshot,
-        window: Duration,
+        length: Duration,
     ) -> Result<Observation> {
         let began = Instant::now();
-        let mut observation = Observation::default();
-        let open_at_first = self.open_transactions(&first.logs, &mut observation.unreadable)?;
-        observation.samples = self.sample(query, first, began, window)?;
+        let mut unreadable = Unreadable::new();
+        let open_at_first = self.open_stable_ends(&first.logs, &mut unreadable)?;
+        let pending =
+            self.pending_commits(&unfinished_partitions(&first.lag()), &mut unreadable)?;
 
-        let latest = &observation.samples[observation.samples.len() - 1].snapshot;
-        let logs = &latest.logs;
-        let open_at_last = self.open_transactions(logs, &mut observation.unreadable)?;
-        observation.backlog = self.backlog(logs, &latest.lag())?;
-        let still_open = self.first_records(logs, &open_at_first & &open_at_last)?;
-        for (position, unread) in observation.backlog.first.iter().chain(&still_open.first) {
-            if let Unread::Unreadable(error) = unread {
-                observation.unreadable.insert(position.tp.clone(), *error);
-            }
-        }
-        for (position, first) in still_open.first {
-            observation.open_transactions.insert(position.tp, first);
-        }
-
-        let since = Timestamp::now() - RECENT;
-        for (tp, start) in self.offsets_since(since, logs, readable_partitions(logs))? {
-            let added = start.and_then(|start| Ok(start.distance_to(logs.range(&tp)?.end)));
-            if let Err(error) = added {
-                observation.unreadable.insert(tp.clone(), error);
-            }
-            observation.traffic.insert(tp, added);
-        }
+        let mut observation = Observation::new(self.sample(query, first, began, length)?);
+        observation.transactions.open_at_first = open_at_first;
+        observation.unreadable = unreadable;
+        self.read_logs(&mut observation)?;
+        let latest = observation.window.latest();
         let groups: Vec<_> = latest.groups.iter().map(|group| &group.id).collect();
+        let since = Timestamp::now() - RECENT;
         observation.histories = self.histories(&groups, latest, since, ScanLimit::Bounded)?;
+        self.confirm_pending_commits(&mut observation, pending)?;
+        self.read_settings_and_holders(&mut observation)?;
         Ok(observation)
     }
 
@@ -66,42 +59,59 @@ impl Admin {
         query: &Query,
         first: Snapshot,
         began: Instant,
-        window: Duration,
-    ) -> Result<Vec<Sample>> {
-        if window >= WORTH_ANNOUNCING {
+        length: Duration,
+    ) -> Result<Window> {
+        if length >= WORTH_ANNOUNCING {
             self.progress
-                .announce(&format!("Sampling for {}.", show_duration(window)));
+                .announce(&format!("Sampling for {}.", show_duration(length)));
         }
-        let step = (window / STEPS).max(SHORTEST_STEP);
+        let step = (length / STEPS).max(SHORTEST_STEP);
+        let mut window = Window::new(first);
         let mut elapsed = Duration::ZERO;
-        let mut samples = vec![Sample {
-            elapsed,
-            snapshot: first,
-        }];
-        while elapsed < window {
-            std::thread::sleep(step.min(window.saturating_sub(began.elapsed())));
+        while elapsed < length {
+            std::thread::sleep(step.min(length.saturating_sub(began.elapsed())));
             let snapshot = self.snapshot(query);
             elapsed = began.elapsed();
             match snapshot {
-                Ok(snapshot) => samples.push(Sample { elapsed, snapshot }),
-                Err(error) if elapsed >= window => return Err(error),
+                Ok(snapshot) => window.push(elapsed, snapshot),
+                Err(error) if elapsed >= length => return Err(error),
                 Err(_) => {}
             }
         }
-        Ok(samples)
+        Ok(window)
     }
 
-    /// Returns the last stable offset of each partition on which a transaction is open.
-    fn open_transactions(
-        &mut self,
-        logs: &Logs,
-        unreadable: &mut BTreeMap<TopicPartition, KafkaError>,
-    ) -> Result<BTreeSet<Position>> {
-        let mut open = BTreeSet::new();
+    /// Reads the open transactions, the next unread records and the last hour's traffic.
+    fn read_logs(&mut self, observation: &mut Observation) -> Result<()> {
+        let latest = observation.window.latest();
+        let logs = &latest.logs;
+        let unreadable = &mut observation.unreadable;
+        observation.transactions.open_at_last = self.open_stable_ends(logs, unreadable)?;
+
+        observation.backlog = self.backlog(logs, &latest.lag())?;
+        for (position, unread) in &observation.backlog.first {
+            if let Unread::Unreadable(error) = unread {
+                unreadable.insert(position.tp.clone(), *error);
+            }
+        }
+
+        let since = Timestamp::now() - RECENT;
+        for (tp, start) in self.offsets_since(since, logs, readable_partitions(logs))? {
+            let added = start.and_then(|start| Ok(start.distance_to(logs.range(&tp)?.end)));
+            if let Err(error) = added {
+                unreadable.insert(tp.clone(), error);
+            }
+            observation.traffic.insert(tp, added);
+        }
+        Ok(())
+    }
+
+    fn open_stable_ends(&mut self, logs: &Logs, unreadable: &mut Unreadable) -> Result<StableEnds> {
+        let mut open = StableEnds::new();
         for (tp, stable_end) in self.stable_ends(logs, readable_partitions(logs))? {
             match stable_end {
                 Ok(offset) if logs.range(&tp).is_ok_and(|log| offset < log.end) => {
-                    open.insert(Position { tp, offset });
+                    open.insert(tp, offset);
                 }
                 Ok(_) => {}
                 Err(error) => {
@@ -110,6 +120,96 @@ impl Admin {
             }
         }
         Ok(open)
+    }
+
+    /// Returns those of the partitions whose commit is part of an open transaction.
+    fn pending_commits(
+        &mut self,
+        asked: &PartitionsByGroup,
+        unreadable: &mut Unreadable,
+    ) -> Result<PartitionsByGroup> {
+        let deadline = self.deadline();
+        let mut pending = PartitionsByGroup::new();
+        for (group, answer) in self.client(deadline)?.pending_commits(asked, deadline) {
+            match answer {
+                Ok(partitions) if !partitions.is_empty() => _ = pending.insert(group, partitions),
+                // A broker without `require_stable` makes no consumer wait for a pending commit.
+                Ok(_) | Err(KafkaError::NoSuchGroup | KafkaError::Unsupported) => {}
+                Err(error) => unreadable.extend(asked[&group].iter().map(|tp| (tp.clone(), error))),
+            }
+        }
+        Ok(pending)
+    }
+
+    /// A transactional consumer often has a commit pending. It is the same one as at the start of
+    /// the window only if the commit has not moved since.
+    fn confirm_pending_commits(
+        &mut self,
+        observation: &mut Observation,
+        mut pending: PartitionsByGroup,
+    ) -> Result<()> {
+        let window = &observation.window;
+        pending.retain(|id, partitions| {
+            let Some(group) = window.latest().group(id) else {
+                return false;
+            };
+            partitions.retain(|tp| !window.group(group).has_moved(tp));
+            !partitions.is_empty()
+        });
+        let deadline = self.deadline();
+        let topic = Topic::from(Topic::OFFSETS);
+        let mut partition_count = None;
+        for (group, partitions) in self.pending_commits(&pending, &mut observation.unreadable)? {
+            let mut stored_in = None;
+            // A history that could be read shows both the permission and that the hash is Kafka's.
+            if observation.histories.get(&group).is_some_and(Result::is_ok) {
+                if partition_count.is_none() {
+                    let topics = self
+                        .client(deadline)?
+                        .topics([topic.clone()].into(), deadline);
+                    partition_count = topics.partitions(&topic).map(Iterator::count).ok();
+                }
+                if let Some(count @ 1..) = partition_count {
+                    stored_in = Some(topic.partition(group.offsets_partition(count) as i32));
+                }
+            }
+            let commits = PendingCommits {
+                partitions,
+                stored_in,
+            };
+            observation
+                .transactions
+                .pending_commits
+                .insert(group, commits);
+        }
+        Ok(())
+    }
+
+    /// These take permissions of their own, so they are asked for only where they can matter.
+    fn read_settings_and_holders(&mut self, observation: &mut Observation) -> Result<()> {
+        let groups = observation.window.latest().lag();
+        let topics = observation.topics_with_waiting_records(&groups);
+        let partitions = observation.blocking_partitions(&groups);
+
+        let deadline = self.deadline();
+        let client = self.client(deadline)?;
+        observation.retention = client.retention(topics, deadline);
+        let names = partitions.iter().map(|tp| tp.topic.clone()).collect();
+        let leaders = client.topics(names, deadline);
+        let mut by_partition = client.open_transactions(&leaders, partitions, deadline);
+        for (tp, transactions) in &mut by_partition {
+            // Only the oldest transaction of a data partition holds its readers back.
+            if let Ok(transactions) = transactions
+                && tp.topic.as_str() != Topic::OFFSETS
+            {
+                transactions.truncate(1);
+            }
+        }
+        let transactions = by_partition.values().flatten().flatten();
+        let producers = transactions.map(|open| open.producer).collect();
+        observation.transactions.ids = client.transactional_ids(producers, deadline);
+        observation.transactions.by_partition = by_partition;
+        Ok(())
     }
 }
 

@@ -16,7 +16,7 @@ use crate::output::check::{self, CheckReport, Waiting};
 /// The last attempt of a wait gets at least this long.
 const SHORTEST_ATTEMPT: Duration = Duration::from_secs(3);
 
-/// Test conditions on groups, once or until they hold
+/// Test conditions on groups: once, until they hold, or for a while
 ///
 /// It exits 0 if every condition holds for every selected group, 5 if not, and 1 only if it never
 /// reached the cluster. What is missing or unknown never passes. Transaction markers and aborted
@@ -24,8 +24,9 @@ const SHORTEST_ATTEMPT: Duration = Duration::from_secs(3);
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   kcg check order-worker --max-lag 1000 --max-partition-lag 900
-  kcg check billing --state stable --min-members 1 --wait 1m
+  kcg check billing --state stable --min-members 1 --for 2s --wait 1m
   kcg check order-worker --inactive --wait 2m")]
+#[command(group(clap::ArgGroup::new("Repeating").args(["wait", "hold_for"]).multiple(true)))]
 pub struct Check {
     #[command(flatten)]
     groups: GroupFlags,
@@ -37,12 +38,17 @@ pub struct Check {
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     wait: Option<Duration>,
 
-    /// The pause between the tries of --wait
+    /// Pass only if the conditions hold at every reading for this long; with --wait, a failure
+    /// restarts the clock
+    #[arg(long = "for", value_name = "DURATION", value_parser = parse_duration)]
+    hold_for: Option<Duration>,
+
+    /// The pause between the readings of --wait and --for
     #[arg(
         long,
         value_name = "DURATION",
         default_value = "500ms",
-        requires = "wait"
+        requires = "Repeating"
     )]
     #[arg(value_parser = parse_positive_duration)]
     interval: Duration,
@@ -122,6 +128,7 @@ impl Check {
             conditions,
             settle: self.settle,
             reached_cluster: false,
+            streak: None,
         };
         let began = Instant::now();
         let time_left = || {
@@ -129,11 +136,15 @@ impl Check {
                 .unwrap_or_default()
                 .saturating_sub(began.elapsed())
         };
+        let hold_for = self.hold_for.unwrap_or_default();
         let mut waiting = Waiting::default();
         loop {
             if self.wait.is_some() {
-                checker.admin.hurry(time_left().max(SHORTEST_ATTEMPT));
+                checker
+                    .admin
+                    .hurry(time_left().max(hold_for).max(SHORTEST_ATTEMPT));
             }
+            let held_before = checker.streak.as_ref().map(|streak| streak.began.elapsed());
             let attempt = checker.attempt(context);
             let pause = time_left().min(self.interval);
             let may_retry = !pause.is_zero();
@@ -150,10 +161,20 @@ impl Check {
             let report = CheckReport {
                 judgements: &judgements,
                 waited: self.wait.map(|_| began.elapsed()),
+                held: held_before,
             };
-            if report.is_met() {
-                context.ui.show(&report)?;
-                return Ok(Exit::Done);
+            if let Some(streak) = &checker.streak {
+                // A streak that began before the end of --wait may run on past it.
+                let remaining = hold_for.saturating_sub(streak.length);
+                if remaining.is_zero() {
+                    context.ui.show(&report)?;
+                    return Ok(Exit::Done);
+                }
+                if held_before.is_none() {
+                    context.ui.notes(waiting.holding_note(hold_for));
+                }
+                std::thread::sleep(remaining.min(self.interval));
+                continue;
             }
             if !may_retry {
                 context.ui.show(&report)?;
@@ -171,22 +192,66 @@ struct Checker {
     conditions: Vec<Condition>,
     settle: Duration,
     reached_cluster: bool,
+    /// It is set if the conditions held at the latest reading.
+    streak: Option<Streak>,
+}
+
+/// Readings in a row at which every condition held.
+struct Streak {
+    began: Instant,
+    /// The time from the end of the first reading to the start of the latest.
+    length: Duration,
+    /// It runs for the whole streak, so that no commit falls between two watches.
+    watch: CommitWatch,
+    latest: Snapshot,
 }
 
 impl Checker {
     fn attempt(&mut self, context: &Context) -> Result<Vec<Judgement>> {
-        let snapshot = self.snapshot()?;
-        let judgements = self.judge(&snapshot, &CommitWatch::default())?;
-        let may_hide_consumers = self.conditions.contains(&Condition::Inactive)
-            && snapshot.groups.iter().any(CommitWatch::is_needed_for)
-            && judgements.iter().all(Judgement::is_met);
-        if !may_hide_consumers || self.settle.is_zero() {
-            return Ok(judgements);
+        match self.streak.take() {
+            Some(streak) => self.continue_streak(streak),
+            None => self.begin_streak(context),
         }
-        context.ui.notes([check::watching_commits(self.settle)]);
-        let watch = self.admin.watch_commits(&snapshot.groups, self.settle);
-        let later = self.snapshot()?;
-        self.judge(&later, &watch)
+    }
+
+    fn begin_streak(&mut self, context: &Context) -> Result<Vec<Judgement>> {
+        let mut snapshot = self.snapshot()?;
+        let mut watch = CommitWatch::default();
+        let mut judgements = self.judge(&snapshot, None, &watch)?;
+        let watches_commits = self.conditions.contains(&Condition::Inactive)
+            && !self.settle.is_zero()
+            && judgements.iter().all(Judgement::is_met);
+        if watches_commits && snapshot.groups.iter().any(CommitWatch::is_needed_for) {
+            context.ui.notes([check::watching_commits(self.settle)]);
+            watch = self.admin.watch_commits(&snapshot.groups, self.settle);
+            snapshot = self.snapshot()?;
+            judgements = self.judge(&snapshot, None, &watch)?;
+        } else if watches_commits {
+            watch = self.admin.watch_commits(&snapshot.groups, Duration::ZERO);
+        }
+        if judgements.iter().all(Judgement::is_met) {
+            self.streak = Some(Streak {
+                began: Instant::now(),
+                length: Duration::ZERO,
+                watch,
+                latest: snapshot,
+            });
+        }
+        Ok(judgements)
+    }
+
+    fn continue_streak(&mut self, streak: Streak) -> Result<Vec<Judgement>> {
+        let length = streak.began.elapsed();
+        let snapshot = self.snapshot()?;
+        let judgements = self.judge(&snapshot, Some(&streak.latest), &streak.watch)?;
+        if judgements.iter().all(Judgement::is_met) {
+            self.streak = Some(Streak {
+                length,
+                latest: snapshot,
+                ..streak
+            });
+        }
+        Ok(judgements)
     }
 
     fn snapshot(&mut self) -> Result<Snapshot> {
@@ -199,7 +264,12 @@ impl Checker {
         super::unless_empty(snapshot?, &self.query)
     }
 
-    fn judge(&mut self, snapshot: &Snapshot, watch: &CommitWatch) -> Result<Vec<Judgement>> {
+    fn judge(
+        &mut self,
+        snapshot: &Snapshot,
+        previous: Option<&Snapshot>,
+        watch: &CommitWatch,
+    ) -> Result<Vec<Judgement>> {
         let conditions = &self.conditions;
         let mut required_topics = Vec::new();
         if self.query.selection.is_named() {
@@ -213,6 +283,7 @@ impl Checker {
                 topics: &required_topics,
                 needs_start_offsets,
                 activity: watch.activity(lag.group),
+                previous: previous.and_then(|snapshot| snapshot.group(&lag.group.id)),
             };
             let verdicts = conditions
                 .iter()

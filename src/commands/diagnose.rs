@@ -10,16 +10,19 @@ use crate::model::diagnosis::Severity;
 use crate::model::exit::Exit;
 use crate::model::time::parse_positive_duration;
 use crate::output::diagnosis::DiagnosisReport;
+use crate::output::{Format, triage};
 
-/// Say why a group is behind, with the evidence and the next step
+/// Say why a group is behind, or which groups need attention
 ///
-/// It samples the group for --window, and reads the last hour of its history if it may read
-/// __consumer_offsets. Findings come worst first.
+/// It samples for --window, and reads the last hour of history if it may read __consumer_offsets.
+/// One group gets its findings, worst first, with the evidence and the next step. Several get a
+/// line each if they have a warning or worse. Without a group it looks at all groups.
 #[derive(clap::Args)]
+#[command(mut_group("GroupFlags", |flags| flags.required(false)))]
 #[command(after_help = "Examples:
+  kcg diagnose --window 5s
   kcg diagnose order-worker
-  kcg diagnose order-worker --window 2s --keys
-  kcg diagnose billing --window 5s -o json")]
+  kcg diagnose order-worker --window 2s --keys -o json")]
 pub struct Diagnose {
     #[command(flatten)]
     groups: GroupFlags,
@@ -35,6 +38,10 @@ pub struct Diagnose {
     #[arg(long)]
     keys: bool,
 
+    /// Show every finding of every group, and not a line for each group
+    #[arg(short, long)]
+    verbose: bool,
+
     /// Exit 5 on a finding this severe or worse, and 6 if one cannot be ruled out
     #[arg(long, value_enum, value_name = "SEVERITY")]
     fail_on: Option<Severity>,
@@ -42,7 +49,11 @@ pub struct Diagnose {
 
 impl Diagnose {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let query = Query::new(self.groups.selection(), self.topics.filter(), Depth::Lag);
+        let query = Query::new(
+            self.groups.selection_or_all(),
+            self.topics.filter(),
+            Depth::Lag,
+        );
         let mut admin = context.admin()?;
         let first = super::unless_empty(admin.snapshot(&query)?, &query)?;
         let window = if first.groups.is_empty() {
@@ -57,18 +68,26 @@ impl Diagnose {
         let mut keys = BTreeMap::new();
         if self.keys {
             let findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
-            for tp in findings.filter_map(|finding| finding.partition.as_ref()) {
+            for tp in findings.filter_map(|finding| finding.hot_partition.as_ref()) {
                 if !keys.contains_key(tp) {
                     keys.insert(tp, admin.keys(&snapshot.logs, tp)?);
                 }
             }
         }
-        context.ui.show(&DiagnosisReport {
+        let report = DiagnosisReport {
             observation: &observation,
             diagnoses,
             keys: &keys,
             connection: admin.settings().connection_words(),
-        })?;
+        };
+        let is_of_several = snapshot.groups.len() + snapshot.failures.len() > 1;
+        // The keys that --keys counts are part of a finding's evidence.
+        let wants_findings = self.verbose || self.keys;
+        if is_of_several && !wants_findings && context.ui.format() == Format::Table {
+            triage::show(&context.ui, &report)?;
+        } else {
+            context.ui.show(&report)?;
+        }
         if let Some(severity) = self.fail_on
             && diagnoses
                 .iter()

@@ -6,6 +6,7 @@
 mod api;
 mod client;
 mod connection;
+mod diagnostic_reads;
 mod dispatch;
 mod group_reads;
 mod group_writes;

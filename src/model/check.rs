@@ -1,12 +1,13 @@
 //! The conditions of `check`. What is unknown never meets one.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Topic, TopicPartition};
-use crate::model::group::State;
 use crate::model::group::error::Activity;
 use crate::model::group::snapshot::GroupLag;
+use crate::model::group::{Group, State};
 use crate::model::lag::backlog::{Backlog, NoAge, Unread};
 use crate::model::lag::{LagRow, Status};
 
@@ -36,6 +37,8 @@ pub enum Seen {
     /// A share group has consumed nothing, and the check did not ask for it by name or type.
     NoStartOffset,
     State(State),
+    /// The group is in this state now, but went through a rebalance since the previous reading.
+    Rebalanced(State),
     Members(usize),
     Inactive(State),
     Active(Activity),
@@ -102,6 +105,8 @@ pub struct Evidence<'a> {
     pub needs_start_offsets: bool,
     /// What the guard found to be using the group.
     pub activity: Option<Activity>,
+    /// The group at the previous reading, if the conditions must hold for a while.
+    pub previous: Option<&'a Group>,
 }
 
 impl Condition {
@@ -179,6 +184,13 @@ impl Condition {
             Self::State(_) | Self::Inactive if group.state == State::Unknown => {
                 return Err(WhyUnknown::NoState);
             }
+            Self::State(states)
+                if states.contains(&group.state)
+                    && !states.iter().any(|state| state.is_rebalancing())
+                    && evidence.has_rebalanced() =>
+            {
+                self.verdict(false, Seen::Rebalanced(group.state))
+            }
             Self::State(states) => {
                 self.verdict(states.contains(&group.state), Seen::State(group.state))
             }
@@ -228,6 +240,27 @@ impl Evidence<'_> {
         Ok(rows.iter().filter(|row| row.commit.is_some()))
     }
 
+    /// A rebalance often ends between two readings, and then shows only in the members or the epoch.
+    /// A static member that restarts gets a new member id without one.
+    fn has_rebalanced(&self) -> bool {
+        fn identities(group: &Group) -> BTreeSet<&str> {
+            let members = group.members.iter();
+            members
+                .map(|member| member.instance_id.as_deref().unwrap_or(&member.id))
+                .collect()
+        }
+        let group = self.lag.group;
+        let Some(previous) = self.previous else {
+            return false;
+        };
+        // A listing says nothing of the epoch of an Empty group.
+        let has_new_epoch = match (previous.epochs, group.epochs) {
+            (Some(before), Some(now)) => before.group != now.group,
+            _ => false,
+        };
+        has_new_epoch || identities(previous) != identities(group)
+    }
+
     /// Offsets that hold only transaction markers and aborted records are not lag here.
     fn lag_of(&self, row: &LagRow) -> i64 {
         if self.backlog.of(row) == Unread::Nothing {
@@ -252,7 +285,6 @@ impl Evidence<'_> {
 mod tests {
     use super::Condition::*;
     use super::*;
-    use crate::model::group::Group;
     use crate::model::lag::rows;
     use crate::model::testing::{backlog, filter, group, logs, member, record_aged};
 
@@ -267,6 +299,7 @@ mod tests {
             topics: &[],
             needs_start_offsets: true,
             activity: Activity::joined(group),
+            previous: None,
         })
     }
 
@@ -320,6 +353,39 @@ mod tests {
         let group = group(&[("t", 0, 9), ("t", 1, 10)]);
         assert!(judge(&MaxLag(0), &group, Unread::Nothing).met);
         assert!(!judge(&MaxLag(0), &group, Unread::Unreadable(KafkaError::NoLeader)).met);
+    }
+
+    #[test]
+    fn a_rebalance_between_two_readings_breaks_a_state() {
+        let stable = |id: &str, instance_id: Option<&str>| {
+            let mut member = member(id, &[]);
+            member.instance_id = instance_id.map(Into::into);
+            Group {
+                state: super::State::Stable,
+                members: vec![member],
+                ..group(&[])
+            }
+        };
+        let cases = [
+            (stable("a", None), stable("a", None), true),
+            (stable("a", None), stable("b", None), false),
+            (stable("a", Some("pod-0")), stable("b", Some("pod-0")), true),
+        ];
+        for (previous, group, met) in &cases {
+            let evidence = Evidence {
+                lag: &GroupLag {
+                    group,
+                    rows: Vec::new(),
+                },
+                backlog: &Backlog::default(),
+                topics: &[],
+                needs_start_offsets: true,
+                activity: None,
+                previous: Some(previous),
+            };
+            let verdict = Condition::State(vec![group.state]).judge(&evidence);
+            assert_eq!(verdict.met, *met, "{verdict:?}");
+        }
     }
 
     #[test]

@@ -19,10 +19,12 @@ use crate::model::time::{show_age, show_duration};
 pub struct CheckReport<'a> {
     pub judgements: &'a [Judgement],
     pub waited: Option<Duration>,
+    /// For how long the conditions had held before this reading.
+    pub held: Option<Duration>,
 }
 
 impl CheckReport<'_> {
-    pub fn is_met(&self) -> bool {
+    fn is_met(&self) -> bool {
         self.judgements.iter().all(Judgement::is_met)
     }
 }
@@ -67,15 +69,13 @@ impl Report for CheckReport<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
-        match self.waited {
-            Some(waited) if !self.is_met() => {
-                vec![Note::Error(format!(
-                    "gave up waiting after {}",
-                    show_age(waited)
-                ))]
-            }
-            _ => Vec::new(),
-        }
+        let error = match (self.waited, self.held) {
+            _ if self.is_met() => return Vec::new(),
+            (Some(waited), _) => format!("gave up waiting after {}", show_age(waited)),
+            (None, Some(held)) => format!("the conditions held for only {}", show_age(held)),
+            (None, None) => return Vec::new(),
+        };
+        vec![Note::Error(error)]
     }
 }
 
@@ -101,7 +101,7 @@ impl VerdictJson {
         let value = match &verdict.seen {
             Seen::Lag { lag, .. } => Some(ValueJson::Lag(*lag)),
             Seen::TimeLag { age, .. } => Some(ValueJson::Age(Seconds(*age))),
-            Seen::State(state) => Some(ValueJson::State(*state)),
+            Seen::State(state) | Seen::Rebalanced(state) => Some(ValueJson::State(*state)),
             Seen::Members(count) => Some(ValueJson::Members(*count)),
             Seen::Active(Activity::Joined { members, .. }) => {
                 Some(ValueJson::Members(members.len()))
@@ -160,6 +160,9 @@ impl fmt::Display for Seen {
             }
             Self::NoStartOffset => f.write_str("not judged: the share group has no start offset"),
             Self::State(state) => write!(f, "{state}"),
+            Self::Rebalanced(state) => {
+                write!(f, "{state}, but it rebalanced since the previous reading")
+            }
             Self::Members(count) => write!(f, "{count}"),
             Self::Inactive(state) => write!(f, "{state}, no members"),
             Self::Active(Activity::Joined { state, members }) if members.is_empty() => {
@@ -239,7 +242,17 @@ impl Waiting {
                 });
             }
         }
-        let line = format!("Waiting for {}.", first_few(unmet));
+        self.say(format!("Waiting for {}.", first_few(unmet)))
+    }
+
+    pub fn holding_note(&mut self, length: Duration) -> Option<Note> {
+        self.say(format!(
+            "The conditions hold, and must go on holding for {}.",
+            show_duration(length)
+        ))
+    }
+
+    fn say(&mut self, line: String) -> Option<Note> {
         if let Some((when, said)) = &self.last_said
             && (*said == line || when.elapsed() < Self::PAUSE)
         {

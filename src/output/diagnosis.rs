@@ -1,7 +1,9 @@
 //! `diagnose`: findings as paragraphs, or one row each.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -12,9 +14,13 @@ use super::prose::Prose;
 use super::table::{Table, Tone, push};
 use super::text::{command_line, shortened};
 use super::ui::Report;
-use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::error::{KafkaError, Operation};
 use crate::model::cluster::names::{GroupId, Topic, TopicPartition, counted, first_few};
-use crate::model::diagnosis::{Diagnosis, Finding, Observation, Severity};
+use crate::model::diagnosis::{
+    Code, Diagnosis, Finding, NOT_FOR_SHARE_GROUPS, Observation, Severity,
+};
+use crate::model::group::Group;
+use crate::model::history::HistoryError;
 use crate::model::record::peek::KeyCounts;
 use crate::model::time::show_age;
 
@@ -62,7 +68,7 @@ impl DiagnosisReport<'_> {
             command: self.command(group, &finding.command),
             keys: None,
         };
-        if let Some(tp) = &finding.partition
+        if let Some(tp) = &finding.hot_partition
             && let Some(sample) = self.keys.get(tp)
         {
             // The finding suggests --keys, which has been done, so the next step is to peek.
@@ -78,7 +84,7 @@ impl DiagnosisReport<'_> {
         shown
     }
 
-    fn command(&self, group: &GroupId, words: &[String]) -> Option<String> {
+    pub(super) fn command(&self, group: &GroupId, words: &[String]) -> Option<String> {
         let (subcommand, flags) = words.split_first()?;
         let group = if group.as_str().starts_with('-') {
             format!("--group={group}")
@@ -123,41 +129,52 @@ fn key_sentence(counts: &KeyCounts) -> String {
     }
 }
 
-fn headline(Diagnosis { lag, window, .. }: &Diagnosis) -> String {
+pub(super) fn tone(severity: Severity) -> Tone {
+    match severity {
+        Severity::Info => Tone::Plain,
+        Severity::Warning => Tone::Warning,
+        Severity::Critical => Tone::Bad,
+    }
+}
+
+fn headline(diagnosis: &Diagnosis) -> String {
+    let lag = &diagnosis.lag;
     let members = lag
         .group
         .member_count()
         .map_or("unknown members".into(), |count| counted(count, "member"));
-    let total = match lag.total().lag {
+    let mut total = match lag.total().lag {
         None => "unknown".into(),
         Some(total) if lag.is_complete() => total.to_string(),
         Some(total) => format!("at least {total}"),
     };
+    if let Some(age) = diagnosis.time_lag
+        && age >= Duration::from_secs(1)
+    {
+        total += &format!(" ({} old)", show_age(age));
+    }
     format!(
         "{}: {}, {members}, lag {total}, sampled for {}",
         lag.group.id,
         lag.group.state,
-        show_age(*window)
+        show_age(diagnosis.window)
     )
 }
 
 impl Report for DiagnosisReport<'_> {
     fn prose(&self) -> Option<Prose> {
         let mut prose = Prose::default();
-        for diagnosis in self.diagnoses {
+        let mut worst_first: Vec<_> = self.diagnoses.iter().collect();
+        worst_first.sort_by_cached_key(|diagnosis| diagnosis.triage_order());
+        for diagnosis in worst_first {
             prose.heading(headline(diagnosis), Tone::Plain);
             if diagnosis.findings.is_empty() {
                 prose.heading("No findings.".into(), Tone::Good);
             }
             for finding in self.shown(diagnosis) {
-                let tone = match finding.severity {
-                    Severity::Info => Tone::Plain,
-                    Severity::Warning => Tone::Warning,
-                    Severity::Critical => Tone::Bad,
-                };
                 prose.heading(
                     format!("[{}] {}", finding.severity.name(), finding.code),
-                    tone,
+                    tone(finding.severity),
                 );
                 prose.paragraph("Seen:", finding.evidence);
                 prose.paragraph("Next:", finding.advice.into());
@@ -200,41 +217,105 @@ impl Report for DiagnosisReport<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
-        let mut notes = Vec::new();
-        if let Some(error) = self
-            .diagnoses
-            .iter()
-            .find_map(|diagnosis| diagnosis.history_error)
-        {
-            notes.push(Note::Warning(format!(
-                "cannot read {} ({error}), so rebalances and stalls that began before the window are not seen",
-                Topic::OFFSETS
+        let observation = self.observation;
+        let mut warnings = history_warnings(observation);
+        for (error, partitions) in by_error(observation.unreadable.iter().map(|(tp, &e)| (tp, e))) {
+            warnings.push(format!(
+                "cannot look into {partitions} ({error}), so findings that rest on records may be missing"
+            ));
+        }
+        let retention = observation.retention.iter();
+        let unknown = retention.filter_map(|(topic, retention)| Some((topic, retention.err()?)));
+        for (error, topics) in by_error(unknown) {
+            warnings.push(format!(
+                "cannot read the retention settings of {topics} ({error}), so retention-risk is not judged there"
+            ));
+        }
+        warnings.extend(holder_warnings(observation));
+
+        let mut notes: Vec<_> = warnings.into_iter().map(Note::Warning).collect();
+        let snapshot = observation.latest();
+        if snapshot.groups.iter().any(Group::is_share) {
+            notes.push(Note::Info(format!(
+                "These rules do not apply to share groups: {}.",
+                NOT_FOR_SHARE_GROUPS.map(Code::name).join(", ")
             )));
         }
-        let mut incomplete = Vec::new();
-        for (group, history) in &self.observation.histories {
-            if history.as_ref().is_ok_and(|history| !history.is_whole()) {
-                incomplete.push(format!("'{group}'"));
-            }
-        }
-        if !incomplete.is_empty() {
-            notes.push(Note::Warning(format!(
-                "part of the history of {} is missing; `kcg timeline` says why",
-                first_few(incomplete)
-            )));
-        }
-        let mut by_error = BTreeMap::<_, Vec<_>>::new();
-        for (tp, error) in &self.observation.unreadable {
-            by_error.entry(error).or_default().push(tp);
-        }
-        for (error, partitions) in by_error {
-            notes.push(Note::Warning(format!(
-                "cannot look into {} ({error}), so findings that rest on records may be missing",
-                first_few(partitions)
-            )));
-        }
-        let snapshot = self.observation.latest();
         notes.extend(notes::of_failures(&snapshot.failures, &snapshot.gaps));
         notes
     }
+}
+
+/// Lists the first few things that each error concerns, so that one cause makes one note.
+fn by_error<T: Display + Ord>(
+    failed: impl Iterator<Item = (T, KafkaError)>,
+) -> impl Iterator<Item = (KafkaError, String)> {
+    let mut by_error = BTreeMap::<_, BTreeSet<_>>::new();
+    for (item, error) in failed {
+        by_error.entry(error).or_default().insert(item);
+    }
+    let lists = by_error.into_iter();
+    lists.map(|(error, items)| (error, first_few(items)))
+}
+
+fn history_warnings(observation: &Observation) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let mut incomplete = Vec::new();
+    for (group, history) in &observation.histories {
+        match history {
+            Err(error) if warnings.is_empty() => warnings.push(format!(
+                "cannot read {} ({}), so rebalances, skipped records and jobs' runs from before the \
+                 window are not seen",
+                Topic::OFFSETS,
+                needed_for_history(*error)
+            )),
+            Ok(history) if !history.is_whole() => incomplete.push(format!("'{group}'")),
+            Ok(_) | Err(_) => {}
+        }
+    }
+    if !incomplete.is_empty() {
+        warnings.push(format!(
+            "part of the history of {} is missing; `kcg timeline` says why",
+            first_few(incomplete)
+        ));
+    }
+    warnings
+}
+
+/// A user who may not even describe the topic needs Read, which includes Describe.
+fn needed_for_history(error: HistoryError) -> HistoryError {
+    match error {
+        HistoryError::Kafka(KafkaError::TopicDenied(_)) => {
+            KafkaError::TopicDenied(Operation::Read).into()
+        }
+        other => other,
+    }
+}
+
+fn holder_warnings(observation: &Observation) -> Vec<String> {
+    let transactions = &observation.transactions;
+    let mut warnings = Vec::new();
+    let partitions = transactions.by_partition.iter();
+    let undescribed = partitions.filter_map(|(tp, open)| Some((tp, *open.as_ref().err()?)));
+    for (error, partitions) in by_error(undescribed) {
+        warnings.push(format!(
+            "cannot tell which producer holds the transaction on {partitions} ({error})"
+        ));
+    }
+    let ids = transactions.ids.iter();
+    let unlisted = ids.filter_map(|(producer, id)| Some((producer, *id.as_ref().err()?)));
+    for (error, producers) in by_error(unlisted) {
+        warnings.push(format!(
+            "cannot read the transactional id of producer {producers} ({error})"
+        ));
+    }
+    let unnamed = transactions.ids.iter().filter(|(_, id)| **id == Ok(None));
+    let producers = first_few(unnamed.map(|(producer, _)| producer));
+    if !producers.is_empty() {
+        warnings.push(format!(
+            "no coordinator names the transactional id of producer {producers} (missing ACL: Describe \
+             on the transactional id, unless the transaction is hanging)"
+        ));
+    }
+    warnings
 }

@@ -13,7 +13,7 @@ use super::ui::Report;
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Offset, Topic, counted, first_few};
 use crate::model::group::snapshot::{GroupLag, Snapshot};
-use crate::model::group::{GroupType, State};
+use crate::model::group::{GroupType, Member, State};
 use crate::model::lag::backlog::Backlog;
 use crate::model::lag::order::Order;
 use crate::model::lag::{LagRow, Status, Total};
@@ -49,7 +49,7 @@ impl Report for LagReport<'_> {
         }
         for (group, row) in rows {
             push!(table; group, &row.tp.topic, row.tp.partition);
-            push_position(&mut table, row);
+            push_position(&mut table, row, row.owner);
             if let Some(backlog) = self.backlog {
                 push!(table; backlog.time_lag(row).ok());
             }
@@ -66,6 +66,13 @@ impl Report for LagReport<'_> {
                     row.status().name()
                 };
                 push!(table; row.log_start(), epoch, Cell::from(status).toned(tone));
+            }
+            // The numbers stand in one row only, so that a sum of the column counts them once.
+            for &owner in &row.other_owners {
+                push!(table; group, &row.tp.topic, row.tp.partition);
+                push!(table; Cell::UNKNOWN, Cell::UNKNOWN, Cell::UNKNOWN);
+                push_owner(&mut table, Some(owner));
+                table.end_row();
             }
         }
         table
@@ -103,6 +110,7 @@ impl Report for LagReport<'_> {
                 only.group.id
             )));
         }
+        notes.extend(self.groups.iter().filter_map(duplicate_owner_warning));
         notes.extend(time_lag_warnings(self.backlog, self.groups));
         notes.extend(notes::of_snapshot(self.snapshot, self.groups));
         notes
@@ -132,10 +140,25 @@ const POSITION_HEADERS: &[&str] = &[
     "CLIENT-ID",
 ];
 
-pub(super) fn push_position(table: &mut Table, row: &LagRow) {
-    let owner = row.owner;
+pub(super) fn push_position(table: &mut Table, row: &LagRow, owner: Option<&Member>) {
     push!(table; row.offset(), row.log_end(), Cell::lag(row.lag()));
+    push_owner(table, owner);
+}
+
+fn push_owner(table: &mut Table, owner: Option<&Member>) {
     push!(table; owner.map(|owner| &owner.id), owner.map(|owner| &owner.host), owner.map(|owner| &owner.client_id));
+}
+
+fn duplicate_owner_warning(lag: &GroupLag) -> Option<Note> {
+    let contested = lag.rows.iter().filter(|row| !row.other_owners.is_empty());
+    let partitions = first_few(contested.map(|row| &row.tp));
+    if partitions.is_empty() {
+        return None;
+    }
+    Some(Note::Warning(format!(
+        "group '{}' has assigned {partitions} to more than one member; the lag is counted once",
+        lag.group.id
+    )))
 }
 
 /// Says why a time lag is unknown, unless the row's status already does.
@@ -220,12 +243,31 @@ struct PartitionJson<'a> {
     consumer_id: Option<&'a str>,
     host: Option<&'a str>,
     client_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    other_owners: Vec<OwnerJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<KafkaError>,
     #[serde(skip_serializing_if = "Option::is_none")]
     time_lag_seconds: Option<Option<Seconds>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     time_lag_error: Option<String>,
+}
+
+#[derive(Serialize)]
+struct OwnerJson<'a> {
+    consumer_id: &'a str,
+    host: &'a str,
+    client_id: &'a str,
+}
+
+impl<'a> OwnerJson<'a> {
+    fn of(owner: &&'a Member) -> Self {
+        Self {
+            consumer_id: &owner.id,
+            host: &owner.host,
+            client_id: &owner.client_id,
+        }
+    }
 }
 
 impl<'a> PartitionJson<'a> {
@@ -242,6 +284,7 @@ impl<'a> PartitionJson<'a> {
             consumer_id: row.owner.map(|owner| owner.id.as_str()),
             host: row.owner.map(|owner| owner.host.as_str()),
             client_id: row.owner.map(|owner| owner.client_id.as_str()),
+            other_owners: row.other_owners.iter().map(OwnerJson::of).collect(),
             error: row.log.err(),
             time_lag_seconds: time_lag.map(|age| age.ok().map(Seconds)),
             time_lag_error: time_lag

@@ -26,6 +26,7 @@ mod table;
 mod text;
 pub mod timeline;
 mod total;
+pub mod triage;
 mod ui;
 pub mod watch;
 

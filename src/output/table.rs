@@ -219,6 +219,13 @@ impl Table {
         });
     }
 
+    /// Fills the rest of the row with unknown cells.
+    pub fn end_row(&mut self) {
+        while !self.slots.len().is_multiple_of(self.headers.len()) {
+            self.push(Cell::UNKNOWN);
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.slots.is_empty()
     }

@@ -146,6 +146,18 @@ impl Ui {
             return prose.write(out, self.terminal_width(), self.colour());
         }
         let table = report.table();
+        self.write_rows(out, &table)?;
+        if self.to_terminal
+            && self.header()
+            && !table.is_empty()
+            && let Some(total) = report.total()
+        {
+            writeln!(out, "\n{total}")?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_rows(&self, out: &mut Stdout, table: &Table) -> io::Result<()> {
         if table.is_empty() {
             return Ok(());
         }
@@ -153,16 +165,9 @@ impl Ui {
             return table.write_aligned(out, self.header());
         }
         match self.screen() {
-            Some(mut screen) => screen.write(out, &table)?,
-            None => table.write_styled(out, self.header(), self.colour())?,
+            Some(mut screen) => screen.write(out, table),
+            None => table.write_styled(out, self.header(), self.colour()),
         }
-        if self.to_terminal
-            && self.header()
-            && let Some(total) = report.total()
-        {
-            writeln!(out, "\n{total}")?;
-        }
-        Ok(())
     }
 
     /// Whether the result is to be fitted to a terminal.

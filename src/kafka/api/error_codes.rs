@@ -16,6 +16,10 @@ impl Acls {
         on_group: Operation::Describe,
         on_topic: Operation::Describe,
     };
+    pub const DESCRIBE_CONFIGS: Self = Self {
+        on_group: Operation::DescribeConfigs,
+        on_topic: Operation::DescribeConfigs,
+    };
     pub const READ: Self = Self {
         on_group: Operation::Read,
         on_topic: Operation::Read,

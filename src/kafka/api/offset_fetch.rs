@@ -13,7 +13,7 @@ use crate::model::cluster::names::{GroupId, Offset, Topic};
 use crate::model::group::{CommittedOffset, CommittedOffsets, StoredOffsets};
 
 /// Kafka 3.0 added this version, which takes many groups.
-const BATCHED: i16 = 8;
+pub(super) const BATCHED: i16 = 8;
 
 pub struct OffsetFetch;
 

@@ -10,6 +10,7 @@ use super::names::BrokerId;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Operation {
     Describe,
+    DescribeConfigs,
     Read,
     Delete,
 }

@@ -3,3 +3,5 @@
 pub mod error;
 pub mod logs;
 pub mod names;
+pub mod retention;
+pub mod transactions;

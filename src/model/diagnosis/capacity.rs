@@ -2,158 +2,337 @@
 //!
 //! Each is measured alone: members commit at different moments, and a fast one does not help a slow one.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::subject::{ObservedGroup, SLOW_COMMIT_INTERVAL};
-use super::{Code, Finding, Severity};
+use super::finding::{Code, Finding, Findings, Severity};
+use super::observed_group::{Assignment, ObservedGroup, Partition, total_backlog};
+use super::pace::Pace;
+use super::window::SampleIndex;
 use crate::model::cluster::names::counted;
-use crate::model::lag::trend::{Movement, Outlook, Rates, Trend, find, show_rate};
-use crate::model::lag::{LagRow, by_owner};
-use crate::model::time::{show_age, show_duration};
+use crate::model::history::SLOW_COMMIT_INTERVAL;
+use crate::model::lag::trend::{Movement, Outlook, Trend, show_rate};
+use crate::model::time::{elapsed, show_age, show_duration};
 
-/// The partitions that one member owns, or those that no member owns.
-struct OwnedPartitions {
-    lag: i64,
-    partitions: usize,
-    rates: Option<Rates>,
+/// A rate from the history is compared with one from the window, so only a clear difference counts.
+const CLEAR_DIFFERENCE: f64 = 0.2;
+/// A shorter window says too little of the rate at which records are produced.
+const SHORTEST_WINDOW: Duration = Duration::from_secs(1);
+/// A backlog that is cleared this soon is no trouble, however it is spread.
+const SOON: Duration = Duration::from_secs(60);
+
+/// The owners that have a lag which matters and which nothing has explained, by member id.
+pub type Loads<'p, 'a> = BTreeMap<Option<&'a str>, Load<'p, 'a>>;
+
+pub struct Load<'p, 'a> {
+    pub partitions: Vec<&'p Partition<'a>>,
+    pub lag: i64,
+    /// Whether the owner is seen to commit. One that does not is left to the rules on stalls.
+    pub advances: bool,
+    measured: Option<Throughput>,
 }
 
-impl OwnedPartitions {
-    fn of(subject: &ObservedGroup, rows: &[&LagRow]) -> Self {
-        let mut trend = Trend::default();
-        for pair in subject.series.windows(2) {
-            let later = rows.iter().filter_map(|row| find(&pair[1].lag.rows, row));
-            trend.push(
-                pair[1].elapsed - pair[0].elapsed,
-                Movement::between(&pair[0].lag.rows, later),
-            );
-        }
-        let lag = subject.backlog_of(rows.iter().copied());
-        Self {
-            lag,
-            partitions: rows.len(),
-            rates: trend.rates(),
-        }
-    }
-
-    /// Returns `None` for a member that never commits, which is left to the rules on stalls.
-    fn outlook(&self) -> Option<Outlook> {
-        self.rates?
-            .outlook(self.lag)
-            .filter(|&outlook| outlook != Outlook::Unmoved)
-    }
+#[derive(Clone, Copy)]
+struct Throughput {
+    produced: f64,
+    consumed: f64,
+    outlook: Outlook,
 }
 
-pub fn findings(subject: &ObservedGroup) -> Vec<Finding> {
-    let mut by_owner = by_owner(subject.current_rows());
-    by_owner.retain(|_, rows| rows.iter().any(|row| subject.lag_matters(row)));
-    let has_moved = by_owner
-        .values()
-        .map(|rows| rows.iter().any(|row| subject.moved(&row.tp)));
-    let owners: Vec<_> = by_owner
-        .values()
-        .map(|rows| OwnedPartitions::of(subject, rows))
-        .collect();
-    let with = |outlook| {
-        owners
-            .iter()
-            .filter(|owned| owned.outlook() == outlook)
-            .collect::<Vec<_>>()
-    };
-
-    let falling = with(Some(Outlook::FallingBehind));
-    if !falling.is_empty() {
-        let advice = "At these rates it never catches up. Unless one partition is hot, add members while \
-            there are more partitions than members; after that, make each record cheaper or add partitions.";
-        return vec![
-            Finding::new(
-                Code::FallingBehind,
-                Severity::Warning,
-                rates_sentence(&falling),
-                advice,
-            )
-            .with_command(&["watch"]),
-        ];
-    }
-    if owners
+pub fn lagging_owners<'p, 'a>(
+    observed: &'p ObservedGroup<'a>,
+    findings: &Findings,
+) -> Loads<'p, 'a> {
+    let mut loads = Loads::new();
+    if !observed
+        .partitions
         .iter()
-        .zip(has_moved)
-        .any(|(owned, has_moved)| has_moved && owned.outlook().is_none())
+        .any(|partition| partition.lag_matters)
     {
-        return vec![unmeasured(subject.window())];
+        return loads;
     }
-    let steady = with(Some(Outlook::Steady));
-    if !steady.is_empty() {
-        let advice = "The consumers keep pace but do not gain. Add capacity to clear the backlog, or use a \
-            longer --window to see a slow drift.";
-        return vec![
-            Finding::new(
-                Code::SteadyLag,
-                Severity::Info,
-                rates_sentence(&steady),
-                advice,
-            )
-            .with_command(&["watch"]),
-        ];
+    for Assignment {
+        owner,
+        mut partitions,
+    } in observed.assignments()
+    {
+        partitions.retain(|partition| !findings.explains(partition));
+        // An owner that keeps up wherever it reads lacks no capacity, whatever waits elsewhere.
+        let has_moved = partitions.iter().any(|partition| partition.moved);
+        let shows_lag =
+            |partition: &&Partition| partition.lag_matters && partition.moved == has_moved;
+        if !partitions.iter().any(shows_lag) {
+            continue;
+        }
+        let lag = total_backlog(partitions.iter().copied());
+        let measured = sampled_throughput(observed, &partitions, lag)
+            .or_else(|| recorded_throughput(observed, &partitions, lag));
+        let load = Load {
+            advances: has_moved || measured.is_some(),
+            partitions,
+            lag,
+            measured,
+        };
+        loads.insert(owner.map(|owner| owner.id.as_str()), load);
     }
-    catching_up(&owners).into_iter().collect()
+    loads
 }
 
-fn rates_sentence(owners: &[&OwnedPartitions]) -> String {
-    let sum = |of: fn(Rates) -> f64| {
-        show_rate(owners.iter().filter_map(|owned| owned.rates).map(of).sum())
+fn sampled_throughput(
+    observed: &ObservedGroup,
+    partitions: &[&Partition],
+    lag: i64,
+) -> Option<Throughput> {
+    if !partitions.iter().any(|partition| partition.moved) {
+        return None;
+    }
+    let mut trend = Trend::default();
+    for sample in observed.samples().skip(1) {
+        let step = observed.observation.window.between(sample - 1, sample);
+        trend.push(step, movement(observed, partitions, sample));
+    }
+    let rates = trend.rates()?;
+    match rates.outlook(lag)? {
+        Outlook::Unmoved | Outlook::CaughtUp => None,
+        outlook => Some(Throughput {
+            produced: rates.produced,
+            consumed: rates.consumed,
+            outlook,
+        }),
+    }
+}
+
+/// Returns how far the partitions moved since the sample before, or `None` if one went backwards.
+fn movement(
+    observed: &ObservedGroup,
+    partitions: &[&Partition],
+    sample: SampleIndex,
+) -> Option<Movement> {
+    let window = &observed.observation.window;
+    let mut total = Movement::default();
+    for partition in partitions {
+        let offsets_at = |sample| {
+            let commit = observed.sampled.commit_at(partition.tp(), sample)?;
+            Some((commit, window.log_at(partition.tp(), sample)?.end))
+        };
+        let (Some((commit_before, end_before)), Some((commit, end))) =
+            (offsets_at(sample - 1), offsets_at(sample))
+        else {
+            continue;
+        };
+        if commit < commit_before || end < end_before {
+            return None;
+        }
+        total.produced = total.produced.saturating_add(end_before.distance_to(end));
+        total.consumed = total
+            .consumed
+            .saturating_add(commit_before.distance_to(commit));
+    }
+    Some(total)
+}
+
+/// A slow consumer may commit less than twice in a window. Its latest commits still show its rate.
+fn recorded_throughput(
+    observed: &ObservedGroup,
+    partitions: &[&Partition],
+    lag: i64,
+) -> Option<Throughput> {
+    let pace = Pace::of(observed, partitions.iter().map(|partition| partition.tp()));
+    let histories = partitions.iter().filter_map(|partition| partition.history);
+    let complete_from = histories
+        .clone()
+        .filter_map(|history| history.forgotten_until())
+        .max();
+    let tenure = partitions[0]
+        .row
+        .owner
+        .and_then(|owner| observed.tenure(owner));
+    let horizon = (pace.limit() * 2).min(tenure.unwrap_or(Duration::MAX));
+    let mut advances: Vec<_> = histories.flat_map(|history| history.advances()).collect();
+    advances.retain(|advance| {
+        Some(advance.time) >= complete_from && observed.ago(advance.time) <= horizon
+    });
+    advances.sort_by_key(|advance| advance.time);
+
+    // The records of one commit are stamped alike, and the first commit only starts the clock.
+    let began = advances.first()?.time;
+    let latest = advances.last()?.time;
+    let span = elapsed(began, latest);
+    let has_stopped = pace
+        .usual_pause
+        .is_some_and(|pause| observed.ago(latest) > pause * 2);
+    if has_stopped || span < observed.window() / 2 || observed.window() < SHORTEST_WINDOW {
+        return None;
+    }
+    let later = advances.iter().filter(|advance| advance.time > began);
+    let consumed = later.map(|advance| advance.offsets as f64).sum::<f64>() / span.as_secs_f64();
+    let produced = production_rate(observed, partitions.iter().copied());
+    let gain = consumed - produced;
+    let outlook = if gain.abs() <= produced * CLEAR_DIFFERENCE {
+        Outlook::Steady
+    } else if gain < 0.0 {
+        Outlook::FallingBehind
+    } else {
+        Outlook::CatchingUp(Duration::try_from_secs_f64(lag as f64 / gain).unwrap_or(Duration::MAX))
     };
+    Some(Throughput {
+        produced,
+        consumed,
+        outlook,
+    })
+}
+
+fn production_rate<'p, 'a: 'p>(
+    observed: &ObservedGroup,
+    partitions: impl Iterator<Item = &'p Partition<'a>>,
+) -> f64 {
+    let produced: f64 = partitions.map(|partition| partition.produced as f64).sum();
+    produced / observed.window().as_secs_f64()
+}
+
+impl Load<'_, '_> {
+    fn outlook(&self) -> Option<Outlook> {
+        Some(self.measured?.outlook)
+    }
+
+    pub fn catches_up_in(&self) -> Option<Duration> {
+        match self.outlook()? {
+            Outlook::CatchingUp(time) => Some(time),
+            _ => None,
+        }
+    }
+
+    pub fn recovers_soon(&self) -> bool {
+        self.catches_up_in().is_some_and(|time| time <= SOON)
+    }
+}
+
+/// Describes the loads that could be measured, or returns nothing if there are none.
+pub fn rates_sentence(loads: &[&Load]) -> String {
+    let measured: Vec<_> = loads
+        .iter()
+        .filter(|load| load.measured.is_some())
+        .collect();
+    if measured.is_empty() {
+        return String::new();
+    }
+    let partitions: usize = measured.iter().map(|load| load.partitions.len()).sum();
+    let lag = measured
+        .iter()
+        .map(|load| load.lag)
+        .fold(0, i64::saturating_add);
     format!(
-        "On {} with a lag of {}, offsets are produced at {} and consumed at {}.",
-        counted(
-            owners.iter().map(|owned| owned.partitions).sum::<usize>(),
-            "partition"
-        ),
-        owners
-            .iter()
-            .map(|owned| owned.lag)
-            .fold(0, i64::saturating_add),
-        sum(|rates| rates.produced),
-        sum(|rates| rates.consumed)
+        "On {} with a lag of {lag}, offsets are produced at {} and consumed at {}.",
+        counted(partitions, "partition"),
+        show_rate(sum_of(loads, |rates| rates.produced)),
+        show_rate(sum_of(loads, |rates| rates.consumed))
     )
 }
 
-fn unmeasured(window: Duration) -> Finding {
-    let longer =
-        show_duration(Duration::from_secs(window.as_secs() * 3).max(SLOW_COMMIT_INTERVAL / 2));
-    let evidence = format!(
-        "The group lags, and committed too seldom within {} to measure its rate.",
-        show_age(window)
-    );
-    let finding = Finding::new(
-        Code::Inconclusive,
-        Severity::Info,
-        evidence,
-        format!("Try --window {longer}."),
-    );
-    Finding {
-        may_hide_worse: true,
-        ..finding.with_command(&["diagnose", "--window", &longer])
+fn sum_of(loads: &[&Load], rate: fn(Throughput) -> f64) -> f64 {
+    loads
+        .iter()
+        .filter_map(|load| load.measured)
+        .map(rate)
+        .sum()
+}
+
+/// Reports the worst outlook among the owners whose lag no other finding explains.
+pub fn outlook(observed: &ObservedGroup, loads: &Loads, findings: &mut Findings) {
+    let mut loads: Vec<_> = loads.values().collect();
+    loads.retain(|load| !findings.explains(load.partitions[0]));
+    let with = |outlook| {
+        let matching = loads.iter().filter(|load| load.outlook() == Some(outlook));
+        matching.copied().collect::<Vec<_>>()
+    };
+    let falling = with(Outlook::FallingBehind);
+    let steady = with(Outlook::Steady);
+    if !falling.is_empty() {
+        findings.push(falling_behind(observed, &falling));
+    } else if loads
+        .iter()
+        .any(|load| load.advances && load.measured.is_none())
+    {
+        findings.push(unmeasured(observed.window()));
+    } else if !steady.is_empty() {
+        findings.push(
+            Finding::new(
+                Code::SteadyLag,
+                Severity::Info,
+                "keeps pace but does not gain",
+            )
+            .seen(rates_sentence(&steady))
+            .next(
+                "The consumers keep pace but do not gain. Add capacity to clear the backlog, or \
+                     use a longer --window to see a slow drift.",
+            )
+            .run(&["watch"]),
+        );
+    } else if let Some(finding) = catching_up(&loads) {
+        findings.push(finding);
     }
 }
 
-/// The group is catching up only if every member that lags is, and the slowest decides when.
-fn catching_up(owners: &[OwnedPartitions]) -> Option<Finding> {
-    let time = |owned: &OwnedPartitions| match owned.outlook()? {
-        Outlook::CatchingUp(time) => Some(time),
-        _ => None,
-    };
-    let longest = owners
-        .iter()
-        .map(time)
-        .collect::<Option<Vec<_>>>()?
-        .into_iter()
-        .max()?;
-    let rates_sentence = rates_sentence(&owners.iter().collect::<Vec<_>>());
-    let evidence = format!(
-        "{rates_sentence} At these rates the group catches up in about {}.",
-        show_age(longest)
+fn falling_behind(observed: &ObservedGroup, loads: &[&Load]) -> Finding {
+    let consumed = sum_of(loads, |rates| rates.consumed);
+    let produced = sum_of(loads, |rates| rates.produced);
+    let summary = format!("{} in vs {} out", show_rate(produced), show_rate(consumed));
+    let finding = Finding::new(Code::FallingBehind, Severity::Warning, summary)
+        .seen(rates_sentence(loads))
+        .next("At these rates it never catches up.")
+        .run(&["watch"]);
+    if observed.has_no_owners() {
+        return finding.next("Add consumers, or make each record cheaper.");
+    }
+    let members = observed.group.members.iter();
+    let working = members
+        .filter(|member| !member.assignment.is_empty())
+        .count();
+    let partitions = observed.partitions.len();
+    // A member that is behind works flat out, so its rate is what one member can do.
+    let per_member = consumed / loads.len() as f64;
+    let needed = (production_rate(observed, observed.partitions.iter()) / per_member).ceil();
+    let needed = (needed as usize).max(working + 1);
+    let staffing = format!(
+        "It has {} on {}; about {needed} would keep up",
+        counted(working, "member"),
+        counted(partitions, "partition")
     );
-    let advice = "Nothing needs doing if that is soon enough.";
-    Some(Finding::new(Code::CatchingUp, Severity::Info, evidence, advice).with_command(&["watch"]))
+    if needed <= partitions {
+        finding.next(format!("{staffing}."))
+    } else {
+        finding.next(format!(
+            "{staffing}, but a partition has only one reader. Add partitions too, or make each \
+             record cheaper."
+        ))
+    }
+}
+
+fn unmeasured(window: Duration) -> Finding {
+    let longer = Duration::from_secs(window.as_secs() * 3).max(SLOW_COMMIT_INTERVAL / 2);
+    let longer = show_duration(longer);
+    Finding::inconclusive("too few commits to measure a rate")
+        .seen(format!(
+            "The group lags, and committed too seldom within {} to measure its rate.",
+            show_age(window)
+        ))
+        .next(format!("Try --window {longer}."))
+        .run(&["diagnose", "--window", &longer])
+}
+
+/// The group is catching up only if every member that lags is, and the slowest decides when.
+fn catching_up(loads: &[&Load]) -> Option<Finding> {
+    let times: Option<Vec<_>> = loads.iter().map(|load| load.catches_up_in()).collect();
+    let longest = show_age(times?.into_iter().max()?);
+    let finding = Finding::new(
+        Code::CatchingUp,
+        Severity::Info,
+        format!("in about {longest}"),
+    )
+    .seen(rates_sentence(loads))
+    .seen(format!(
+        "At these rates the group catches up in about {longest}."
+    ))
+    .next("Nothing needs doing if that is soon enough.");
+    Some(finding.run(&["watch"]))
 }

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::subject::ObservedGroup;
-use super::{Code, Finding, Severity};
+use super::finding::{Code, Finding, Findings, Severity};
+use super::observed_group::ObservedGroup;
+use super::pace::{LONG_STALL, Pace};
 use crate::model::cluster::names::counted;
-use crate::model::group::GroupType;
+use crate::model::group::{GroupType, Member};
 use crate::model::history::{History, MemberMetadata};
-use crate::model::lag::trend::MembershipChange;
 use crate::model::time::{elapsed, show_age};
 
 /// Leaving this often is a sign of trouble. Two deployments in an hour make each client leave twice.
@@ -20,38 +20,99 @@ const CALM: Duration = Duration::from_mins(15);
 /// An ordinary rebalance can fill a window shorter than this.
 const TIME_TO_SETTLE: Duration = Duration::from_secs(5);
 
-const ADVICE: &str = "A member is evicted when it does not poll in time, and then reads the same records \
-    again. Keep max.poll.records × time per record < max.poll.interval.ms. If the members restart instead, \
-    find out why, and give each a group.instance.id (static membership) so that a restart does not \
-    rebalance.";
+const EVICTIONS: &str = "A member is evicted when it does not poll in time, and then reads the same \
+    records again. Keep max.poll.records × time per record < max.poll.interval.ms. If the members \
+    restart instead, find out why, and give each a group.instance.id (static membership) so that a \
+    restart does not rebalance.";
+const UNSETTLED: &str = "A rebalance waits for every member: for a busy one until its next poll, up \
+    to max.poll.interval.ms, and for a dead one until its session ends. Look for the one that is late.";
 
-pub fn findings(subject: &ObservedGroup) -> Vec<Finding> {
-    rebalancing(subject)
-        .into_iter()
-        .chain(eager_assignor(subject))
-        .collect()
+/// How bad the coming and going is.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Churn {
+    /// A deployment would look like this.
+    Slight,
+    /// There was a storm a short while ago.
+    Recent,
+    /// A storm goes on, and accounts for the group's lag.
+    Storm,
 }
 
-struct ChurnSign {
-    severity: Severity,
+struct Sign {
+    churn: Churn,
+    summary: String,
     evidence: String,
+    advice: &'static str,
 }
 
-fn rebalancing(subject: &ObservedGroup) -> Option<Finding> {
-    let now = subject.observation.backlog.read_at;
-    let recorded = subject
-        .history
-        .and_then(|history| recorded_churn(history, now));
-    let signs: Vec<_> = [recorded, seen_churn(subject), unsettled(subject)]
-        .into_iter()
-        .flatten()
-        .collect();
-    let severity = signs.iter().map(|sign| sign.severity).max()?;
-    let evidence: Vec<_> = signs.into_iter().map(|sign| sign.evidence).collect();
-    Some(
-        Finding::new(Code::Rebalancing, severity, evidence.join(" "), ADVICE)
-            .with_command(&["timeline"]),
-    )
+pub fn rebalancing(observed: &ObservedGroup, findings: &mut Findings) {
+    // The members of a share group go on reading while others come and go.
+    if observed.group.is_share() {
+        return;
+    }
+    let signs = [
+        recorded_churn(observed),
+        sampled_churn(observed),
+        unsettled(observed),
+    ];
+    let signs: Vec<_> = signs.into_iter().flatten().collect();
+    let Some(worst) = signs.iter().rev().max_by_key(|sign| sign.churn) else {
+        return;
+    };
+    let severity = Severity::warning_if(worst.churn > Churn::Slight);
+    let mut finding = Finding::new(Code::Rebalancing, severity, &worst.summary)
+        .next(worst.advice)
+        .run(&["timeline"]);
+    for sign in &signs {
+        finding = finding.seen(&sign.evidence);
+    }
+    if worst.churn == Churn::Storm {
+        findings.is_in_storm = true;
+        explain_by_storm(observed, findings);
+        if let Some(wait) = time_without_progress(observed)
+            && wait >= LONG_STALL
+        {
+            finding.severity = Severity::Critical;
+            finding = finding.seen(format!("No commit has moved for {}.", show_age(wait)));
+        }
+    }
+    // Without a history, one departure may be a deployment or one cycle of a slow storm.
+    finding.may_hide_worse =
+        severity == Severity::Info && observed.history.is_none() && observed.sampled.departures > 0;
+    findings.push(finding);
+}
+
+/// A storm does not explain a partition that stands still while its owner, which has outlasted the
+/// window, moves others.
+fn explain_by_storm(observed: &ObservedGroup, findings: &mut Findings) {
+    for assignment in observed.assignments() {
+        let joined_at = &observed.sampled.joined_at;
+        let is_working = assignment
+            .owner
+            .is_some_and(|owner| !joined_at.contains_key(&owner.id))
+            && assignment
+                .partitions
+                .iter()
+                .any(|partition| partition.moved);
+        for partition in assignment.partitions {
+            if partition.moved || !is_working {
+                findings.explain(partition);
+            }
+        }
+    }
+}
+
+/// Returns for how long the group has had a record to read and has moved no commit.
+fn time_without_progress(observed: &ObservedGroup) -> Option<Duration> {
+    let history = observed.commit_history()?;
+    let (first_rebalance, _) = history.rebalances().next()?;
+    let moves = history.commits.values().map(|commits| commits.moved_at);
+    let since = moves.fold(first_rebalance, Timestamp::max);
+    let ages = observed
+        .partitions
+        .iter()
+        .filter_map(|partition| partition.age);
+    Some(observed.ago(since).min(ages.max()?))
 }
 
 /// How often one client has left, under all the member ids that it has had.
@@ -99,122 +160,147 @@ fn most_frequent_leaver(history: &History) -> Option<Departures<'_>> {
     worst
 }
 
-fn recorded_churn(history: &History, now: Timestamp) -> Option<ChurnSign> {
-    let Departures {
-        member,
-        departures,
-        first_left,
-        last_left,
-    } = most_frequent_leaver(history)?;
-    let rebalances = || history.rebalances().map(|(_, rebalance)| rebalance);
-    let all_departures: usize = rebalances().map(|rebalance| rebalance.left.len()).sum();
-    let most_members = rebalances()
-        .filter_map(|rebalance| rebalance.member_count)
-        .max();
+fn recorded_churn(observed: &ObservedGroup) -> Option<Sign> {
+    let history = observed.history?;
+    let client = most_frequent_leaver(history)?;
+    let mut rebalances = 0;
+    let mut departures = 0;
+    let mut most_members = None;
+    let mut departure_times = Vec::new();
+    for (time, rebalance) in history.rebalances() {
+        rebalances += 1;
+        departures += rebalance.left.len();
+        most_members = most_members.max(rebalance.member_count);
+        if !rebalance.left.is_empty() {
+            departure_times.push(time);
+        }
+    }
     // Clients that crash and come back on other hosts cannot be followed one by one.
-    let is_replaced_often =
-        most_members.is_some_and(|most| all_departures >= REPEATEDLY * most.max(2));
-    if departures < 2 && !is_replaced_often {
+    let is_replaced_often = most_members.is_some_and(|most| departures >= REPEATEDLY * most.max(2));
+    if client.departures < 2 && !is_replaced_often {
         return None;
     }
+
+    let last_departure = *departure_times.last()?;
+    let mut cycle = elapsed(departure_times[0], last_departure) / departure_times.len() as u32;
+    let mut summary = format!("{} in an hour", counted(departures, "departure"));
     let mut evidence = format!(
         "{} in the last hour, with {}.",
-        counted(rebalances().count(), "rebalance"),
-        counted(all_departures, "departure")
+        counted(rebalances, "rebalance"),
+        counted(departures, "departure")
     );
-    let mut calm = CALM;
-    if departures > 1 {
-        let cycle = elapsed(first_left, last_left) / (departures - 1) as u32;
-        calm = calm.max(cycle * 3);
-        let budget = member
-            .max_poll_interval
-            .map(|limit| format!("; its max.poll.interval.ms is {}", limit.as_millis()));
+    if client.departures > 1 {
+        cycle = elapsed(client.first_left, client.last_left) / (client.departures - 1) as u32;
+        summary = format!("every {}", show_age(cycle));
         evidence += &format!(
-            " Client {member} left {departures} times, about every {}, last {} ago{}.",
+            " Client {} left {} times, about every {}, last {} ago",
+            client.member,
+            client.departures,
             show_age(cycle),
-            show_age(elapsed(last_left, now)),
-            budget.unwrap_or_default()
+            show_age(observed.ago(client.last_left)),
         );
+        if let Some(limit) = client.member.max_poll_interval {
+            evidence += &format!("; its max.poll.interval.ms is {}", limit.as_millis());
+        }
+        evidence += ".";
     }
-    let (latest, _) = history
-        .rebalances()
-        .rfind(|(_, rebalance)| !rebalance.left.is_empty())?;
-    let goes_on = (departures >= REPEATEDLY || is_replaced_often) && elapsed(latest, now) < calm;
-    Some(ChurnSign {
-        severity: if goes_on {
-            Severity::Warning
-        } else {
-            Severity::Info
-        },
+    let quiet = observed.ago(last_departure);
+    let churn = if client.departures < REPEATEDLY && !is_replaced_often {
+        Churn::Slight
+    } else if quiet <= cycle * 2 + TIME_TO_SETTLE {
+        Churn::Storm
+    } else if quiet < CALM.max(cycle * 3) {
+        Churn::Recent
+    } else {
+        Churn::Slight
+    };
+    Some(Sign {
+        churn,
+        summary,
         evidence,
+        advice: EVICTIONS,
     })
 }
 
-fn seen_churn(subject: &ObservedGroup) -> Option<ChurnSign> {
-    let changes = subject
-        .series
-        .windows(2)
-        .map(|pair| MembershipChange::between(pair[0].lag.group, pair[1].lag.group));
-    let (joined, left) = changes.fold((0, 0), |(joined, left), membership_change| {
-        (
-            joined + membership_change.joined.len(),
-            left + membership_change.left.len(),
-        )
-    });
-    (joined + left > 0).then(|| ChurnSign {
-        severity: if joined.min(left) >= 2 {
-            Severity::Warning
+/// A deployment replaces each member once. In a storm, a member that has just joined leaves again,
+/// or one leaves while the records that it failed on go on waiting.
+fn sampled_churn(observed: &ObservedGroup) -> Option<Sign> {
+    let sampled = observed.sampled;
+    if sampled.kept_its_members() {
+        return None;
+    }
+    let is_repeating = sampled.brief_stays >= 1 && sampled.departures >= 2;
+    let limit = Pace::default().limit();
+    let partitions = || observed.partitions.iter();
+    let is_stuck = observed.history.is_none()
+        && sampled.departures >= 1
+        && !partitions().any(|partition| partition.moved)
+        && partitions().any(|partition| partition.has_waited && partition.age >= Some(limit));
+    let window = show_age(observed.window());
+    Some(Sign {
+        churn: if is_repeating || is_stuck {
+            Churn::Storm
         } else {
-            Severity::Info
+            Churn::Slight
         },
-        evidence: format!(
-            "Within {}, {} joined and {left} left.",
-            show_age(subject.window()),
-            counted(joined, "member")
+        summary: format!(
+            "{} left in {window}, {} joined",
+            sampled.departures, sampled.joins
         ),
+        evidence: format!(
+            "Within {window}, {} joined and {} left.",
+            counted(sampled.joins, "member"),
+            sampled.departures
+        ),
+        advice: EVICTIONS,
     })
 }
 
-fn unsettled(subject: &ObservedGroup) -> Option<ChurnSign> {
-    let (state, window) = (subject.group.state, subject.window());
-    let throughout = subject
-        .series
-        .iter()
-        .all(|seen| seen.lag.group.state.is_rebalancing());
-    state.is_rebalancing().then(|| match throughout {
-        true => ChurnSign {
-            severity: if window >= TIME_TO_SETTLE {
-                Severity::Warning
-            } else {
-                Severity::Info
-            },
-            evidence: format!(
-                "The group did not settle within {}: it is {state}.",
-                show_age(window)
+fn unsettled(observed: &ObservedGroup) -> Option<Sign> {
+    let state = observed.group.state;
+    // A KIP-848 group reconciles for as long as a static member is away, which is a stall.
+    if !state.is_rebalancing() || observed.group.members.iter().any(Member::has_left) {
+        return None;
+    }
+    let sampled = observed.sampled;
+    let mut sign = Sign {
+        churn: Churn::Slight,
+        summary: format!("now {state}"),
+        evidence: format!("The group is now {state}."),
+        advice: UNSETTLED,
+    };
+    if sampled.was_always_rebalancing {
+        let window = show_age(observed.window());
+        sign.summary = format!("{state}, for all of {window}");
+        sign.evidence = format!("The group did not settle within {window}: it is {state}.");
+        // A large group reconciles all through a rolling deployment, and reads on meanwhile.
+        let is_deploying = !sampled.kept_its_members()
+            && observed.partitions.iter().any(|partition| partition.moved);
+        if observed.window() >= TIME_TO_SETTLE && !is_deploying {
+            sign.churn = Churn::Storm;
+        }
+    }
+    Some(sign)
+}
+
+pub fn eager_assignor(observed: &ObservedGroup, findings: &mut Findings) {
+    let group = observed.group;
+    // A member that is alone has nobody to give its partitions to.
+    if group.members.len() < 2 || !matches!(group.group_type, Some(GroupType::Classic) | None) {
+        return;
+    }
+    let Some(assignor @ ("range" | "roundrobin" | "sticky")) = observed.sampled.assignor.as_deref()
+    else {
+        return;
+    };
+    findings.push(
+        Finding::new(Code::EagerAssignor, Severity::Info, assignor)
+            .seen(format!(
+                "With the {assignor} assignor, every member gives up all its partitions at each rebalance."
+            ))
+            .next(
+                "Use cooperative-sticky as partition.assignment.strategy, or on Kafka 4 the KIP-848 \
+                 protocol (group.protocol=consumer), so that only the partitions that move are paused.",
             ),
-        },
-        false => ChurnSign {
-            severity: Severity::Info,
-            evidence: format!("The group is now {state}."),
-        },
-    })
-}
-
-fn eager_assignor(subject: &ObservedGroup) -> Option<Finding> {
-    // A group that is rebalancing names no assignor.
-    let mut groups = subject.series.iter().rev().map(|seen| seen.lag.group);
-    let group = groups.find(|group| group.assignor.is_some() && !group.members.is_empty())?;
-    let assignor = group
-        .assignor
-        .as_deref()
-        .filter(|name| matches!(*name, "range" | "roundrobin" | "sticky"))?;
-    (group.group_type != Some(GroupType::Consumer)).then(|| {
-        let evidence = format!(
-            "With the {assignor} assignor, every member gives up all its partitions at \
-            each rebalance."
-        );
-        let advice = "Use cooperative-sticky as partition.assignment.strategy, or on Kafka 4 the KIP-848 \
-            protocol (group.protocol=consumer), so that only the partitions that move are paused.";
-        Finding::new(Code::EagerAssignor, Severity::Info, evidence, advice)
-    })
+    );
 }

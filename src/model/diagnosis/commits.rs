@@ -1,165 +1,202 @@
-//! Commits that are missing, out of range or left behind, and logs that cannot be read to the end.
+//! Commits that are missing, out of range, left behind or contested, and partitions that cannot be read.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::subject::ObservedGroup;
-use super::{Code, Finding, Severity};
-use crate::model::cluster::names::{counted, first_few};
-use crate::model::lag::{LagRow, Status};
-use crate::model::time::show_age;
+use super::finding::{Code, Finding, Findings, Severity};
+use super::observed_group::{ObservedGroup, Partition, briefly, total_backlog};
+use super::pace::{Pace, SHORTEST_STALL};
+use crate::model::cluster::names::first_few;
+use crate::model::group::State;
+use crate::model::lag::Status;
 
-/// The default of transaction.timeout.ms.
-const LONG_TRANSACTION: Duration = Duration::from_secs(60);
-
-pub fn findings(subject: &ObservedGroup) -> Vec<Finding> {
-    let rules = [
-        unavailable,
-        records_lost,
-        commit_ahead,
-        no_commit,
-        abandoned_topics,
-        open_transactions,
-    ];
-    rules.into_iter().filter_map(|rule| rule(subject)).collect()
+fn brief_list(partitions: &[&Partition]) -> String {
+    briefly(partitions.iter().map(|partition| partition.tp()))
 }
 
-/// Lists what `say` returns for the first few rows, or returns `None` if it has nothing to say.
-fn listed(subject: &ObservedGroup, say: impl Fn(&LagRow) -> Option<String>) -> Option<String> {
-    Some(first_few(subject.current_rows().filter_map(say))).filter(|list| !list.is_empty())
+pub fn unavailable(observed: &ObservedGroup, findings: &mut Findings) {
+    let warning = |summary: String| Finding::new(Code::Unavailable, Severity::Warning, summary);
+    if observed.group.state == State::NotReady {
+        findings.push(
+            warning("the group is NotReady".into())
+                .seen("The group is NotReady, so its members have no tasks.")
+                .next("A topic of its topology is missing or has the wrong number of partitions. The app's log names it."),
+        );
+        for partition in &observed.partitions {
+            findings.explain(partition);
+        }
+    }
+    if let Some(error) = observed.group.undescribed {
+        findings.push(
+            warning("the members are unknown".into())
+                .seen(format!("The members are unknown ({error})."))
+                .next(
+                    "The other findings leave out stalls and all else that rests on the members.",
+                ),
+        );
+    }
+    let mut partitions = Vec::new();
+    let mut reasons = Vec::new();
+    for partition in &observed.partitions {
+        if let Status::Unavailable(error) = partition.row.status() {
+            partitions.push(partition);
+            reasons.push(format!("{} ({error})", partition.tp()));
+            findings.explain(partition);
+        }
+    }
+    if !partitions.is_empty() {
+        findings.push(
+            warning(brief_list(&partitions))
+                .seen(format!("The lag is unknown on {}.", first_few(reasons)))
+                .next(
+                    "The other findings leave this out. Consumers cannot read a partition without a \
+                     leader either, so look at the brokers first.",
+                ),
+        );
+    }
 }
 
-fn unavailable(subject: &ObservedGroup) -> Option<Finding> {
-    let members = subject
-        .group
-        .undescribed
-        .map(|error| format!("The members are unknown ({error})."));
-    let rows = listed(subject, |row| {
-        row.log.err().map(|error| format!("{} ({error})", row.tp))
-    });
-    let rows = rows.map(|rows| format!("The lag is unknown on {rows}."));
-    let evidence = members
-        .into_iter()
-        .chain(rows)
-        .reduce(|members, rows| format!("{members} {rows}"))?;
-    let advice = "The other findings leave this out. Consumers cannot read a partition without a leader \
-        either, so look at the brokers first.";
-    Some(Finding::new(
-        Code::Unavailable,
-        Severity::Warning,
-        evidence,
-        advice,
-    ))
-}
-
-fn records_lost(subject: &ObservedGroup) -> Option<Finding> {
-    let lost = listed(subject, |row| {
-        let lost = row.lost().filter(|&lost| lost > 0)?;
-        Some(format!("{} on {}", counted(lost, "offset"), row.tp))
-    })?;
-    let evidence = format!("Records were deleted before the group committed past them: {lost}.");
-    let advice = "They are gone from Kafka; restore them from their source if they matter. A consumer \
-        resumes at auto.offset.reset, and 'latest' also skips all that is left. Raise the topic's \
-        retention, and with the consumers stopped, move the expired commits to the earliest offset.";
-    Some(
-        Finding::new(Code::RecordsLost, Severity::Critical, evidence, advice)
-            .with_command(&["describe", "--verbose"]),
-    )
-}
-
-fn commit_ahead(subject: &ObservedGroup) -> Option<Finding> {
-    let ahead = listed(subject, |row| {
-        let (offset, end) = (row.offset()?, row.log_end()?);
-        (row.status() == Status::Ahead)
-            .then(|| format!("{} (commit {offset}, log end {end})", row.tp))
-    })?;
-    let evidence = format!("The commit is beyond the log end on {ahead}.");
-    let advice = "The topic was recreated or truncated, or a reset went too far. Once the log grows past \
-        the commit, a consumer that starts will skip the records below it. Stop the consumers and reset \
-        those partitions.";
-    Some(
-        Finding::new(Code::CommitAhead, Severity::Critical, evidence, advice)
-            .with_command(&["timeline"]),
-    )
-}
-
-fn no_commit(subject: &ObservedGroup) -> Option<Finding> {
-    let holds_records = |row: &LagRow| {
-        row.status() == Status::NoCommit && !subject.observation.backlog.is_unused(row)
-    };
-    let evidence = match listed(subject, |row| {
-        holds_records(row).then(|| row.tp.to_string())
-    }) {
-        Some(places) => format!(
-            "The group has never committed on {places}, where there are records. The lag there is unknown."
-        ),
-        None if subject.rows().is_empty() => "The group has no commits or assignments.".into(),
-        None => return None,
-    };
-    let advice = "A consumer that starts there begins at auto.offset.reset, which by default skips what the \
-        partition holds. Unless the consumers have only just started, check their subscription and that \
-        they commit.";
-    Some(Finding::new(
-        Code::NoCommit,
-        Severity::Warning,
-        evidence,
-        advice,
-    ))
-}
-
-fn abandoned_topics(subject: &ObservedGroup) -> Option<Finding> {
-    let first = subject.abandoned.first()?;
-    let rows = subject
-        .rows()
-        .iter()
-        .filter(|row| subject.abandoned.contains(&row.tp.topic));
-    let lag = subject.backlog_of(rows);
-    let evidence = format!(
-        "The group has commits on {}, with a lag of {lag}, but no member is assigned a partition there.",
-        first_few(&subject.abandoned)
-    );
-    let advice = "If the consumers should read it, fix their subscription. If not, this lag means nothing: \
-        leave it out of checks with --topic, and delete the offsets when the group is next stopped.";
-    let severity = if lag > 0 {
-        Severity::Warning
-    } else {
-        Severity::Info
-    };
-    let finding = Finding::new(Code::AbandonedTopic, severity, evidence, advice);
-    Some(finding.with_command(&["delete-offsets", "--topic", first.as_str(), "--dry-run"]))
-}
-
-fn open_transactions(subject: &ObservedGroup) -> Option<Finding> {
-    let observation = subject.observation;
-    let age = |row: &LagRow| {
-        Some(
-            observation
-                .backlog
-                .age(*observation.open_transactions.get(&row.tp)?)
-                .ok(),
+pub fn commit_ahead(observed: &ObservedGroup, findings: &mut Findings) {
+    let mut partitions = Vec::new();
+    let mut places = Vec::new();
+    for partition in &observed.partitions {
+        let row = partition.row;
+        if let (Status::Ahead, Some(commit), Some(end)) =
+            (row.status(), row.offset(), row.log_end())
+        {
+            partitions.push(partition);
+            places.push(format!("{} (commit {commit}, log end {end})", row.tp));
+        }
+    }
+    if partitions.is_empty() {
+        return;
+    }
+    findings.push(
+        Finding::new(
+            Code::CommitAhead,
+            Severity::Critical,
+            brief_list(&partitions),
         )
+        .seen(format!(
+            "The commit is beyond the log end on {}.",
+            first_few(places)
+        ))
+        .next(
+            "The topic was recreated or truncated, or a reset went too far. Once the log grows \
+                 past the commit, a consumer that starts will skip the records below it. Stop the \
+                 consumers and reset those partitions.",
+        )
+        .run(&["timeline"]),
+    );
+}
+
+pub fn duplicate_owners(observed: &ObservedGroup, findings: &mut Findings) {
+    let mut partitions: Vec<_> = observed.partitions.iter().collect();
+    partitions.retain(|partition| !partition.row.other_owners.is_empty());
+    let Some((first, others)) = partitions.split_first() else {
+        return;
     };
-    let places = listed(subject, |row| {
-        Some(age(row)?.map_or(row.tp.to_string(), |age| {
-            format!("{} (begun {} ago)", row.tp, show_age(age))
-        }))
-    })?;
-    let oldest = subject
-        .current_rows()
-        .filter_map(|row| age(row)?)
-        .fold(subject.window(), Duration::max);
-    let evidence = format!("A transaction stayed open throughout the window on {places}.");
-    let advice = "read_committed consumers cannot pass its first record until it ends, so the fault is the \
-        producer's. If it outlasts transaction.timeout.ms, look for it with kafka-transactions.sh \
-        find-hanging.";
-    let severity = if oldest >= LONG_TRANSACTION {
-        Severity::Warning
-    } else {
-        Severity::Info
+    for partition in &partitions {
+        findings.explain(partition);
+    }
+    let owners: Vec<_> = first
+        .row
+        .owners()
+        .map(|owner| observed.name_of(owner))
+        .collect();
+    let mut evidence = format!("{} is assigned to {}.", first.tp(), owners.join(" and "));
+    if !others.is_empty() {
+        let others = first_few(others.iter().map(|partition| partition.tp()));
+        evidence += &format!(" More than one member also owns {others}.");
+    }
+    findings.push(
+        Finding::new(
+            Code::DuplicateOwner,
+            Severity::Warning,
+            brief_list(&partitions),
+        )
+        .seen(evidence)
+        .next(
+            "Each of them processes its records, and their commits overwrite each other. The \
+                 group's leader computes the assignment, so look for a custom assignor or a mix of \
+                 client libraries. Restarting one member makes it compute another.",
+        )
+        .run(&["members", "--verbose"]),
+    );
+}
+
+pub fn no_commit(observed: &ObservedGroup, findings: &mut Findings) {
+    let group = observed.group;
+    if group.is_share() || findings.is_in_storm {
+        return;
+    }
+    let advice = "A consumer that starts there begins at auto.offset.reset, which by default skips what \
+        the partition holds. Unless the consumers have only just started, check their subscription \
+        and that they commit.";
+    if observed.partitions.is_empty() && observed.abandoned.is_empty() {
+        let severity =
+            Severity::warning_if(!group.members.is_empty() && observed.sampled.joins == 0);
+        findings.push(
+            Finding::new(Code::NoCommit, severity, "no commits or assignments")
+                .seen("The group has no commits or assignments.")
+                .next("If it has members, check that the topics they subscribe to exist."),
+        );
+        return;
+    }
+    let backlog = &observed.observation.backlog;
+    let mut partitions: Vec<_> = observed.partitions.iter().collect();
+    partitions.retain(|partition| {
+        partition.row.status() == Status::NoCommit
+            && !backlog.is_unused(partition.row)
+            && !findings.explains(partition)
+    });
+    if partitions.is_empty() {
+        return;
+    }
+    let pace = Pace::of_group(observed);
+    let first_commit_due = pace.usual_pause.map_or(SHORTEST_STALL, |_| pace.limit());
+    let is_overdue = |partition: &&Partition| {
+        let Some(owner) = partition.row.owner else {
+            return !group.state.is_rebalancing();
+        };
+        let known_waits = [partition.age, observed.tenure(owner)];
+        let wait = known_waits.into_iter().flatten().min();
+        wait.unwrap_or(Duration::MAX) >= first_commit_due
     };
-    Some(Finding::new(
-        Code::OpenTransaction,
-        severity,
-        evidence,
-        advice,
-    ))
+    let severity = Severity::warning_if(partitions.iter().any(is_overdue));
+    let mut finding = Finding::new(Code::NoCommit, severity, brief_list(&partitions))
+        .seen(format!(
+            "The group has never committed on {}, where there are records. The lag there is unknown.",
+            first_few(partitions.iter().map(|partition| partition.tp()))
+        ))
+        .next(advice);
+    finding.may_hide_worse = severity == Severity::Info;
+    findings.push(finding);
+}
+
+pub fn abandoned_topics(observed: &ObservedGroup, findings: &mut Findings) {
+    let partitions = observed.abandoned.iter();
+    let topics: BTreeSet<_> = partitions.map(|partition| &partition.tp().topic).collect();
+    let Some(first) = topics.first() else {
+        return;
+    };
+    let lag = total_backlog(&observed.abandoned);
+    findings.push(
+        Finding::new(
+            Code::AbandonedTopic,
+            Severity::warning_if(lag > 0),
+            first_few(&topics),
+        )
+        .seen(format!(
+            "The group has commits on {}, with a lag of {lag}, but no member is assigned a \
+                 partition there.",
+            first_few(&topics)
+        ))
+        .next(
+            "If the consumers should read it, fix their subscription. If not, this lag means \
+                 nothing: leave it out of checks with --topic, and delete the offsets when the \
+                 group is next stopped.",
+        )
+        .run(&["delete-offsets", "--topic", first.as_str(), "--dry-run"]),
+    );
 }

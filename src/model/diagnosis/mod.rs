@@ -1,211 +1,116 @@
 //! Why a group is behind: rules from an observation to findings.
+//!
+//! The rules run from causes to symptoms. Each marks the partitions that its finding explains, and
+//! the later ones leave those alone.
 
 mod capacity;
 mod churn;
 mod commits;
+mod finding;
+mod inactivity;
+mod observation;
+mod observed_group;
+mod pace;
+mod retention;
 mod skew;
 mod stalls;
-mod subject;
+mod transactions;
+mod window;
 
 #[cfg(test)]
 mod tests;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use serde::Serialize;
+pub use finding::{Code, Finding, Severity};
+pub use observation::{Observation, PendingCommits, StableEnds, unfinished_partitions};
+pub use window::Window;
 
-use super::exit::Completeness;
-use crate::model::cluster::error::KafkaError;
-use crate::model::cluster::logs::ByPartition;
-use crate::model::cluster::names::TopicPartition;
 use crate::model::group::Group;
-use crate::model::group::snapshot::{GroupLag, Snapshot};
-use crate::model::history::{Histories, History, HistoryError};
-use crate::model::lag::backlog::{Backlog, Unread};
-use subject::ObservedGroup;
+use crate::model::group::snapshot::GroupLag;
+use crate::model::history::HistoryError;
+use finding::Findings;
+use inactivity::Schedule;
+use observed_group::ObservedGroup;
 
 /// How far back traffic and rebalances are looked at.
 pub const RECENT: Duration = Duration::from_hours(1);
+/// A group that has had no consumers for this long is not tonight's incident.
+const DORMANT: Duration = Duration::from_hours(24);
 
-pub struct Sample {
-    /// The time since the first sample.
-    pub elapsed: Duration,
-    pub snapshot: Snapshot,
-}
-
-/// Everything that was read for a diagnosis.
-#[derive(Default)]
-pub struct Observation {
-    /// The oldest sample is first, and there is always at least one.
-    pub samples: Vec<Sample>,
-    /// The first unread records, as of the last sample.
-    pub backlog: Backlog,
-    /// The first record of each transaction that stayed open throughout.
-    pub open_transactions: HashMap<TopicPartition, Unread>,
-    /// How many offsets each partition has gained within [`RECENT`].
-    pub traffic: ByPartition<i64>,
-    pub histories: Histories,
-    /// The partitions whose lag is known, but whose records, transactions or traffic are not.
-    pub unreadable: BTreeMap<TopicPartition, KafkaError>,
-}
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    clap::ValueEnum,
-    strum::IntoStaticStr,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Severity {
-    Info,
-    Warning,
-    Critical,
-}
-
-impl Severity {
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-}
-
-/// The codes are declared in the order of triage: whether the numbers can be trusted, one partition or all, ownership and
-/// churn, and then capacity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Code {
-    Unavailable,
-    RecordsLost,
-    CommitAhead,
-    NoCommit,
-    HotPartition,
-    OpenTransaction,
-    NoConsumers,
-    AbandonedTopic,
-    Rebalancing,
-    Stalled,
-    Inconclusive,
-    UnevenAssignment,
-    IdleMembers,
-    EagerAssignor,
-    FallingBehind,
-    SteadyLag,
-    CatchingUp,
-}
-
-impl Code {
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Finding {
-    pub code: Code,
-    pub severity: Severity,
-    pub evidence: String,
-    pub advice: String,
-    /// A kcg subcommand and its flags, to be run on the same group.
-    pub command: Vec<String>,
-    /// The one partition that it is about, if there is one.
-    pub partition: Option<TopicPartition>,
-    /// Whether a worse finding could not be ruled out, so that `--fail-on` must not pass.
-    pub may_hide_worse: bool,
-}
-
-impl Finding {
-    fn new(code: Code, severity: Severity, evidence: String, advice: impl Into<String>) -> Self {
-        let advice = advice.into();
-        Self {
-            code,
-            severity,
-            evidence,
-            advice,
-            command: Vec::new(),
-            partition: None,
-            may_hide_worse: false,
-        }
-    }
-
-    fn with_command(self, command: &[&str]) -> Self {
-        Self {
-            command: command.iter().map(|&word| word.into()).collect(),
-            ..self
-        }
-    }
-}
+/// These rules rest on commits, or on each partition having one owner.
+pub const NOT_FOR_SHARE_GROUPS: [Code; 6] = [
+    Code::DuplicateOwner,
+    Code::Rebalancing,
+    Code::NoCommit,
+    Code::HotPartition,
+    Code::UnevenAssignment,
+    Code::IdleMembers,
+];
 
 pub struct Diagnosis<'a> {
     /// The lag at the end of the window.
     pub lag: GroupLag<'a>,
+    /// The age of the oldest unread record, unless that of some partition is unknown.
+    pub time_lag: Option<Duration>,
     pub window: Duration,
     /// The worst finding is first.
     pub findings: Vec<Finding>,
     /// Why the group's history could not be read.
     pub history_error: Option<HistoryError>,
+    /// For how long a group without consumers seems to have had none.
+    stopped_for: Option<Duration>,
 }
 
 impl Observation {
-    pub fn latest(&self) -> &Snapshot {
-        &self
-            .samples
-            .last()
-            .expect("an observation has a sample")
-            .snapshot
-    }
-
+    /// The diagnoses are in the order of the groups' names.
     pub fn diagnoses(&self) -> Vec<Diagnosis<'_>> {
-        self.latest()
-            .groups
-            .iter()
-            .map(|group| self.diagnose(group))
-            .collect()
+        let groups = self.latest().groups.iter();
+        groups.map(|group| self.diagnose(group)).collect()
     }
 
     fn diagnose<'a>(&'a self, group: &'a Group) -> Diagnosis<'a> {
-        let subject = ObservedGroup::new(self, group);
-        let rules = [
-            commits::findings,
-            skew::findings,
-            churn::findings,
-            stalls::findings,
-            capacity::findings,
-        ];
-        let mut findings: Vec<_> = rules.into_iter().flat_map(|rule| rule(&subject)).collect();
-        findings.sort_by_key(|finding| (Reverse(finding.severity), finding.code));
-        let history_error = self
-            .histories
-            .get(&group.id)
-            .and_then(|history| history.as_ref().err().copied());
-        Diagnosis {
-            lag: self.latest().lag_of(group),
-            window: subject.window(),
-            findings,
-            history_error,
-        }
-    }
+        let lag = self.latest().lag_of(group);
+        let observed = ObservedGroup::new(self, &lag);
+        let schedule = Schedule::of(&observed);
+        let mut findings = Findings::default();
 
-    /// Judges the report. What only helps to find causes is a hole only for a gate, which must not
-    /// pass while a question is open.
-    pub fn completeness(&self, diagnoses: &[Diagnosis], is_gate: bool) -> Completeness {
-        let completeness = self.latest().completeness(&self.latest().lag());
-        if !is_gate {
-            return completeness;
+        commits::unavailable(&observed, &mut findings);
+        retention::records_lost(&observed, &mut findings);
+        retention::retention_risk(&observed, &mut findings);
+        commits::commit_ahead(&observed, &mut findings);
+        commits::abandoned_topics(&observed, &mut findings);
+        commits::duplicate_owners(&observed, &mut findings);
+        transactions::pending_commits(&observed, &mut findings);
+        transactions::open_transactions(&observed, &mut findings);
+        // The members of a scheduled job are meant to come and go.
+        if schedule.is_none() {
+            churn::rebalancing(&observed, &mut findings);
         }
-        let mut findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
-        let mut histories = self.histories.values();
-        completeness
-            .with_holes_if(findings.any(|finding| finding.may_hide_worse))
-            .with_holes_if(histories.any(|history| !history.as_ref().is_ok_and(History::is_whole)))
-            .with_holes_if(!self.unreadable.is_empty())
+        inactivity::no_consumers(&observed, schedule, &mut findings);
+        stalls::stalls(&observed, &mut findings);
+        commits::no_commit(&observed, &mut findings);
+        let loads = capacity::lagging_owners(&observed, &findings);
+        skew::hot_partitions(&observed, &loads, &mut findings);
+        skew::uneven_assignment(&observed, &loads, &mut findings);
+        skew::idle_members(&observed, &loads, &mut findings);
+        capacity::outlook(&observed, &loads, &mut findings);
+        churn::eager_assignor(&observed, &mut findings);
+
+        let mut stopped_for = None;
+        if findings.has(Code::NoConsumers) {
+            stopped_for = Some(inactivity::stopped_for(&observed));
+        }
+        let history = self.histories.get(&group.id);
+        Diagnosis {
+            time_lag: self.backlog.greatest(&lag.rows),
+            window: observed.window(),
+            findings: findings.worst_first(),
+            history_error: history.and_then(|history| history.as_ref().err().copied()),
+            stopped_for,
+            lag,
+        }
     }
 }
 
@@ -214,5 +119,24 @@ impl Diagnosis<'_> {
         self.findings
             .iter()
             .any(|finding| finding.severity >= severity)
+    }
+
+    /// Whether something worse than the findings could not be ruled out.
+    pub fn is_inconclusive(&self) -> bool {
+        self.findings.iter().any(|finding| finding.may_hide_worse)
+    }
+
+    /// Sorts the group that needs attention most to the front: by severity, then by cause, and then
+    /// the one that stopped last or is furthest behind. Dormant groups are the last of their severity.
+    pub fn triage_order(&self) -> impl Ord + use<> {
+        let first = self.findings.first();
+        (
+            Reverse(first.map(|finding| finding.severity)),
+            self.stopped_for >= Some(DORMANT),
+            first.map(|finding| finding.code),
+            self.stopped_for,
+            Reverse(self.time_lag),
+            Reverse(self.lag.total().lag),
+        )
     }
 }

@@ -1,197 +1,271 @@
 //! Work that is spread unevenly over partitions or members.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
-use super::subject::{ObservedGroup, SIGNIFICANT, percent};
-use super::{Code, Finding, Severity};
+use super::capacity::{Load, Loads, rates_sentence};
+use super::finding::{Code, Finding, Findings, Severity};
+use super::observed_group::{ObservedGroup, Partition, SIGNIFICANT, percent, total_backlog};
 use crate::model::cluster::names::{counted, first_few};
 use crate::model::group::State;
-use crate::model::lag::LagRow;
 
-const HOT_SHARE_OF_LAG: f64 = 0.5;
-const HOT_SHARE_OF_TRAFFIC: f64 = 0.3;
+/// A partition with this share of its topic's traffic is worth a remark even without lag.
+const REMARKABLE_SHARE: f64 = 0.3;
 /// A hot partition has this many times its fair share, since a third is nothing special among three.
 const WELL_ABOVE: f64 = 1.5;
+const HOT_PARTITIONS_SHOWN: usize = 3;
 /// The share of the lag that a few members must hold to be said to carry it.
 const MOST: f64 = 0.8;
 
-struct Load<'a> {
-    row: &'a LagRow<'a>,
-    lag: i64,
-    matters: bool,
+/// A partition that takes well above its fair share of its topic's traffic.
+struct BusyPartition<'p, 'a> {
+    partition: &'p Partition<'a>,
+    evidence: String,
+    share: String,
+    causes_lag: bool,
 }
 
-pub fn findings(subject: &ObservedGroup) -> Vec<Finding> {
-    let loads: Vec<_> = subject
-        .current_rows()
-        .map(|row| Load {
-            row,
-            lag: subject.backlog(row),
-            matters: subject.lag_matters(row),
-        })
+/// A lag that gathers on one partition is no sign of a hot key unless the traffic does too.
+pub fn hot_partitions(observed: &ObservedGroup, loads: &Loads, findings: &mut Findings) {
+    if observed.group.is_share() {
+        return;
+    }
+    let mut busy = Vec::new();
+    for topic in observed
+        .partitions
+        .chunk_by(|a, b| a.tp().topic == b.tp().topic)
+    {
+        busy.extend(busy_partitions(observed, topic, loads));
+    }
+    // A stalled partition is not hot as well. An inactive group's traffic is still worth knowing.
+    if !findings.has(Code::NoConsumers) {
+        busy.retain(|busy| !findings.explains(busy.partition));
+    }
+    busy.sort_by_key(|busy| Reverse((busy.causes_lag, busy.partition.backlog)));
+
+    let total = total_backlog(&observed.partitions);
+    for busy in busy.into_iter().take(HOT_PARTITIONS_SHOWN) {
+        let partition = busy.partition;
+        let tp = partition.tp();
+        let summary = format!("{tp}, {} of the traffic", busy.share);
+        let mut finding = Finding::new(
+            Code::HotPartition,
+            Severity::warning_if(busy.causes_lag),
+            summary,
+        );
+        if partition.lag_matters {
+            let lag = partition.backlog;
+            finding = finding.seen(format!(
+                "{tp} holds {} of the lag ({lag} of {total}) and {}.",
+                percent(lag, total),
+                busy.evidence
+            ));
+        } else {
+            finding = finding.seen(format!("{tp} {}.", busy.evidence));
+        }
+        if let Some(owner) = partition.row.owner {
+            finding = finding.seen(format!("Its owner is {}.", observed.name_of(owner)));
+        }
+        if busy.causes_lag {
+            let load = &loads[&partition.owner_id()];
+            finding = finding.seen(rates_sentence(&[load]));
+            explain(load, findings);
+        }
+        finding.hot_partition = Some(tp.clone());
+        findings.push(
+            finding
+                .next(
+                    "More consumers will not help, since one member reads a partition. If a few \
+                     keys dominate it, spread them with a finer key or a salt.",
+                )
+                .run(&["diagnose", "--keys"]),
+        );
+    }
+}
+
+fn explain(load: &Load, findings: &mut Findings) {
+    for partition in &load.partitions {
+        findings.explain(partition);
+    }
+}
+
+fn is_well_above_fair(part: i64, whole: i64, among: usize) -> bool {
+    whole >= SIGNIFICANT && part as f64 * among as f64 > whole as f64 * WELL_ABOVE
+}
+
+fn busy_partitions<'p, 'a>(
+    observed: &ObservedGroup,
+    topic: &'p [Partition<'a>],
+    loads: &Loads,
+) -> Vec<BusyPartition<'p, 'a>> {
+    let in_the_hour =
+        |partition: &Partition| observed.observation.traffic.get(partition.tp())?.ok();
+    let hour_total: Option<i64> = topic.iter().map(in_the_hour).sum();
+    let window_total: i64 = topic.iter().map(|partition| partition.produced).sum();
+    let topic_lag = total_backlog(topic);
+    let lagging = topic
+        .iter()
+        .filter(|partition| partition.lag_matters)
+        .count();
+
+    let mut busy = Vec::new();
+    for partition in topic {
+        // A key that turned hot minutes ago stands out only in the window.
+        let periods = [
+            (in_the_hour(partition), hour_total, "in the last hour"),
+            (
+                Some(partition.produced),
+                Some(window_total),
+                "in the window",
+            ),
+        ];
+        let Some((part, whole, period)) = periods.into_iter().find_map(|(part, whole, period)| {
+            is_well_above_fair(part?, whole?, topic.len()).then_some((part?, whole?, period))
+        }) else {
+            continue;
+        };
+        let mut causes_lag = false;
+        if let Some(load) = loads.get(&partition.owner_id()) {
+            // If most of the other members' partitions lag as well, the whole group is too slow.
+            let is_of_topic = |other: &&&Partition| other.tp().topic == partition.tp().topic;
+            let own: Vec<_> = load.partitions.iter().filter(is_of_topic).collect();
+            let lagging_elsewhere = lagging - own.iter().filter(|own| own.lag_matters).count();
+            let holds_most = partition.backlog as f64 >= topic_lag as f64 * MOST;
+            causes_lag = partition.lag_matters
+                && !load.recovers_soon()
+                && is_well_above_fair(partition.backlog, topic_lag, topic.len())
+                && (holds_most || lagging_elsewhere * 2 <= topic.len() - own.len());
+        }
+        if causes_lag || part as f64 > whole as f64 * REMARKABLE_SHARE {
+            let share = percent(part, whole);
+            let fair = percent(1, topic.len() as i64);
+            busy.push(BusyPartition {
+                partition,
+                evidence: format!(
+                    "took {share} of the topic's traffic {period}, where a fair share is {fair}"
+                ),
+                share,
+                causes_lag,
+            });
+        }
+    }
+    busy
+}
+
+pub fn uneven_assignment(observed: &ObservedGroup, loads: &Loads, findings: &mut Findings) {
+    if loads.is_empty() || observed.has_no_owners() {
+        return;
+    }
+    let unexplained: Vec<_> = observed
+        .partitions
+        .iter()
+        .filter(|p| !findings.explains(p))
         .collect();
-    let total = loads
+    let total = total_backlog(unexplained.iter().copied());
+    let mut owners: Vec<_> = unexplained.iter().filter_map(|p| p.owner_id()).collect();
+    owners.sort_unstable();
+    owners.dedup();
+
+    let mut carriers: Vec<_> = loads.values().collect();
+    carriers.retain(|load| {
+        let first = load.partitions[0];
+        first.row.owner.is_some()
+            && load.advances
+            && !load.recovers_soon()
+            && !findings.explains(first)
+    });
+    carriers.sort_by_key(|load| Reverse(load.lag));
+    carriers.truncate((owners.len() / 3).max(1));
+    let carried = carriers
         .iter()
         .map(|load| load.lag)
         .fold(0, i64::saturating_add);
-    let mut findings = hot_partitions(subject, &loads, total);
-    findings.extend(uneven_assignment(subject, &loads, total));
-    findings.extend(idle_members(subject, &loads));
-    findings
-}
-
-fn stands_out(part: i64, whole: i64, among: usize, share: f64) -> bool {
-    whole >= SIGNIFICANT && part as f64 > whole as f64 * share.max(WELL_ABOVE / among as f64)
-}
-
-fn hot_partitions(subject: &ObservedGroup, loads: &[Load], total_lag: i64) -> Vec<Finding> {
-    let traffic = |load: &Load| subject.observation.traffic.get(&load.row.tp)?.ok();
-    // Of two partitions that lag alike, one is always just over half.
-    let has_no_rival = |lag: i64| {
-        loads
+    if owners.len() < 2 || carriers.is_empty() || (carried as f64) < total as f64 * MOST {
+        return;
+    }
+    // No assignment can split the only partition of a topic.
+    let partitions = carriers.iter().flat_map(|load| &load.partitions);
+    if let Some(heaviest) = partitions.max_by_key(|partition| partition.backlog)
+        && heaviest.backlog as f64 >= total as f64 * MOST
+        && unexplained
             .iter()
-            .filter(|other| other.lag as f64 * WELL_ABOVE > lag as f64)
+            .filter(|other| other.tp().topic == heaviest.tp().topic)
             .count()
             == 1
-    };
-    let mut findings = Vec::new();
-    for topic in loads.chunk_by(|a, b| a.row.tp.topic == b.row.tp.topic) {
-        let total_traffic: Option<i64> = topic.iter().map(traffic).sum();
-        for load in topic {
-            let is_hot = load.matters
-                && stands_out(load.lag, total_lag, loads.len(), HOT_SHARE_OF_LAG)
-                && has_no_rival(load.lag);
-            let of_lag = is_hot.then(|| {
-                format!(
-                    "holds {} of the lag ({} of {total_lag})",
-                    percent(load.lag, total_lag),
-                    load.lag
-                )
-            });
-            let of_traffic = traffic(load).zip(total_traffic).and_then(|(part, whole)| {
-                stands_out(part, whole, topic.len(), HOT_SHARE_OF_TRAFFIC).then(|| {
-                    let (share, fair) = (percent(part, whole), percent(1, topic.len() as i64));
-                    format!(
-                        "took {share} of the topic's traffic in the last hour, where a fair share is {fair}"
-                    )
-                })
-            });
-            let shares = of_lag
-                .into_iter()
-                .chain(of_traffic)
-                .reduce(|lag, traffic| format!("{lag} and {traffic}"));
-            findings.extend(shares.map(|shares| hot_partition(load, &shares)));
-        }
-    }
-    findings
-}
-
-fn hot_partition(Load { row, matters, .. }: &Load, shares: &str) -> Finding {
-    let owner = row
-        .owner
-        .map(|owner| format!(" Its owner is {owner}."))
-        .unwrap_or_default();
-    let advice = "More consumers will not help, since one member reads a partition. If a few keys dominate \
-        it, spread them with a finer key or a salt; if not, look at its owner and at the record that is \
-        next.";
-    let severity = if *matters {
-        Severity::Warning
-    } else {
-        Severity::Info
-    };
-    let finding = Finding::new(
-        Code::HotPartition,
-        severity,
-        format!("{} {shares}.{owner}", row.tp),
-        advice,
-    );
-    Finding {
-        partition: Some(row.tp.clone()),
-        ..finding.with_command(&["diagnose", "--keys"])
-    }
-}
-
-fn uneven_assignment(subject: &ObservedGroup, loads: &[Load], total: i64) -> Option<Finding> {
-    let mut by_owner = BTreeMap::<_, Vec<_>>::new();
-    for load in loads {
-        load.row
-            .owner
-            .inspect(|owner| by_owner.entry(&owner.id).or_default().push(load));
-    }
-    let lag_of = |loads: &[&Load]| {
-        loads
-            .iter()
-            .map(|load| load.lag)
-            .fold(0, i64::saturating_add)
-    };
-    let mut owners: Vec<_> = by_owner.into_values().collect();
-    owners.sort_by_key(|owned| Reverse(lag_of(owned)));
-    let members = subject.group.members.len();
-    let few = owners
-        .iter()
-        .take((members / 3).max(1))
-        .filter(|owned| owned.iter().any(|load| load.matters));
-    let carried: Vec<_> = few.clone().flatten().copied().collect();
-    let is_most = |lag: i64| lag as f64 >= total as f64 * MOST;
-    // No assignment can split a single partition.
-    if members < 2
-        || carried.is_empty()
-        || !is_most(lag_of(&carried))
-        || carried.iter().any(|load| is_most(load.lag))
     {
-        return None;
+        return;
     }
-    let carrier = |owned: &Vec<&Load>| {
-        Some(format!(
-            "{} has {} on {}",
-            owned[0].row.owner?,
-            lag_of(owned),
-            counted(owned.len(), "partition")
-        ))
+
+    let owned: usize = carriers.iter().map(|load| load.partitions.len()).sum();
+    let each_of_theirs = owned as f64 / carriers.len() as f64;
+    let each_of_others =
+        (unexplained.len() - owned) as f64 / (owners.len() - carriers.len()) as f64;
+    let advice = if each_of_theirs > each_of_others {
+        format!(
+            "They own {owned} of the {} partitions. Choose a number of members that divides the \
+             partitions, or another assignor: range gives the first members the extra partitions \
+             of every topic.",
+            unexplained.len()
+        )
+    } else {
+        "They own no more partitions than the others, so they are slower or their records cost \
+         more. Compare their hosts and logs with the others'."
+            .into()
     };
-    let evidence = format!(
-        "{} of the lag is on {} of {members} members: {}.",
-        percent(lag_of(&carried), total),
-        few.clone().count(),
-        first_few(few.filter_map(carrier))
+    let each = carriers.iter().filter_map(|load| {
+        let owner = observed.name_of(load.partitions[0].row.owner?);
+        let partitions = counted(load.partitions.len(), "partition");
+        Some(format!("{owner} has {} on {partitions}", load.lag))
+    });
+    let share = percent(carried, total);
+    let members = format!("{} of {} members", carriers.len(), owners.len());
+    let summary = format!("{members}, {share} of the lag");
+    findings.push(
+        Finding::new(Code::UnevenAssignment, Severity::Warning, summary)
+            .seen(format!(
+                "{share} of the lag is on {members}: {}.",
+                first_few(each)
+            ))
+            .seen(rates_sentence(&carriers))
+            .next(advice)
+            .run(&["members", "--verbose"]),
     );
-    let advice = "If they own more partitions than the others, change the assignor: range gives the first \
-        members the extra partitions of every topic. If they own as many, compare their hosts and logs with \
-        the others'.";
-    Some(
-        Finding::new(Code::UnevenAssignment, Severity::Warning, evidence, advice)
-            .with_command(&["members", "--verbose"]),
-    )
+    for load in carriers {
+        explain(load, findings);
+    }
 }
 
-fn idle_members(subject: &ObservedGroup, loads: &[Load]) -> Option<Finding> {
-    let members = &subject.group.members;
+pub fn idle_members(observed: &ObservedGroup, loads: &Loads, findings: &mut Findings) {
+    let group = observed.group;
+    if group.state != State::Stable || group.is_share() || group.has_unknown_owners() {
+        return;
+    }
+    let members = &group.members;
     let idle = members
         .iter()
         .filter(|member| member.assignment.is_empty())
         .count();
-    if idle == 0 || subject.group.state != State::Stable {
-        return None;
+    if idle == 0 || idle == members.len() {
+        return;
     }
-    let partitions = counted(
-        members
-            .iter()
-            .map(|member| member.assignment.len())
-            .sum::<usize>(),
-        "partition",
-    );
+    let partitions: usize = members.iter().map(|member| member.assignment.len()).sum();
     let verb = if idle == 1 { "owns" } else { "own" };
-    let evidence = format!(
-        "{idle} of {} {verb} no partition; the group shares {partitions}.",
-        counted(members.len(), "member")
-    );
-    let advice = "Idle members are only standbys, and adding more changes nothing. To read faster, add \
-        partitions or make each member faster.";
-    let severity = if loads.iter().any(|load| load.matters) {
-        Severity::Warning
-    } else {
-        Severity::Info
+    let summary = format!("{idle} of {}", counted(members.len(), "member"));
+    // Standbys are a mistake only where more capacity is needed.
+    let is_needed = |load: &Load| {
+        let is_explained = findings.explains(load.partitions[0]);
+        (load.advances || is_explained) && load.catches_up_in().is_none()
     };
-    Some(Finding::new(Code::IdleMembers, severity, evidence, advice).with_command(&["members"]))
+    let severity = Severity::warning_if(loads.values().any(is_needed));
+    findings.push(
+        Finding::new(Code::IdleMembers, severity, &summary)
+            .seen(format!(
+                "{summary} {verb} no partition; the group shares {}.",
+                counted(partitions, "partition")
+            ))
+            .next(
+                "Idle members are only standbys, and adding more changes nothing. To read faster, \
+                 add partitions or make each member faster.",
+            )
+            .run(&["members"]),
+    );
 }

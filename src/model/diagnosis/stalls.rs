@@ -1,299 +1,389 @@
-//! The rules on records that no consumer is working on.
+//! Records that wait at a commit which does not move. Each partition is judged by itself.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::subject::{GroupSample, ObservedGroup, SLOW_COMMIT_INTERVAL};
-use super::{Code, Finding, Severity};
+use super::finding::{Code, Finding, Findings, Severity};
+use super::observed_group::{Assignment, ObservedGroup, Partition, briefly, total_backlog};
+use super::pace::{LONG_STALL, Pace, SHORTEST_STALL};
 use crate::model::cluster::names::{TopicPartition, counted, first_few};
 use crate::model::group::Member;
-use crate::model::lag::backlog::Unread;
-use crate::model::lag::trend::find;
-use crate::model::lag::{LagRow, by_owner};
-use crate::model::time::{elapsed, show_age, show_duration};
+use crate::model::time::show_age;
 
-/// However often a member has committed, one slow batch may take this long.
-const SHORTEST_STALL: Duration = Duration::from_secs(10);
-/// The default of max.poll.interval.ms.
-const LONG_STALL: Duration = Duration::from_mins(5);
+/// With fewer offsets produced in the window, their rate is a guess.
+const ENOUGH_FOR_A_RATE: i64 = 20;
+const OWNERS_SHOWN: usize = 3;
 
-pub fn findings(subject: &ObservedGroup) -> Vec<Finding> {
-    if subject.group.state.is_memberless() {
-        return no_consumers(subject).into_iter().collect();
-    }
-    let waiting = by_owner(
-        subject
-            .current_rows()
-            .filter(|row| has_waited(subject, row)),
-    );
-    let silences = waiting
-        .into_values()
-        .filter_map(|rows| Silence::of(subject, rows[0].owner?, rows));
-    let (stuck, undecided): (Vec<_>, Vec<_>) =
-        silences.partition(|silence| silence.length >= silence.interval.limit());
-    [stalled(&stuck), inconclusive(&undecided), unowned(subject)]
-        .into_iter()
-        .flatten()
-        .collect()
+/// What the owner of a waiting partition is doing.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Activity {
+    /// It is a static member that has told the coordinator that it closed.
+    Left,
+    /// It is a static member that commits nothing, so it may have been stopped.
+    MaybeGone,
+    Silent,
+    /// It is reading newer records on other partitions.
+    PassingOver,
+    /// It is reading records that are as old on other partitions. A consumer that is behind works
+    /// through what it has fetched of one partition before it turns to the next.
+    Backlogged,
+    /// The group has members, and none of them is assigned the partition.
+    Unassigned,
+    /// The members of a share group acknowledge records one by one.
+    Sharing,
 }
 
-/// Whether a record was there to be read throughout the window.
-fn has_waited(subject: &ObservedGroup, row: &LagRow) -> bool {
-    let at_first = find(&subject.first().rows, row)
-        .and_then(LagRow::lag)
-        .unwrap_or(0);
-    match subject.unread(row) {
-        Unread::Record(_) => at_first > 0,
-        // A single offset is what a transaction marker leaves.
-        Unread::Unreadable(_) => at_first > 1,
-        Unread::Nothing | Unread::HeldBack(_) => false,
-    }
-}
-
-/// The usual time between commits, where the history shows one.
-#[derive(Clone, Copy)]
-struct CommitInterval(Option<Duration>);
-
-impl CommitInterval {
-    fn of<'a>(
-        subject: &ObservedGroup,
-        partitions: impl IntoIterator<Item = &'a TopicPartition>,
-    ) -> Self {
-        Self(
-            partitions
-                .into_iter()
-                .filter_map(|tp| subject.commits_on(tp)?.commit_interval())
-                .min(),
-        )
-    }
-
-    /// Returns how long a member must go without moving a commit to count as stalled.
-    fn limit(self) -> Duration {
-        self.0.map_or(SLOW_COMMIT_INTERVAL * 2, |commit_interval| {
-            SHORTEST_STALL.max(commit_interval * 3)
-        })
-    }
-
-    fn explains(self, silence: Duration) -> bool {
-        self.0
-            .is_some_and(|commit_interval| silence <= commit_interval * 3 / 2)
-    }
-
-    fn window_to_try(self) -> String {
-        show_duration(Duration::from_secs(self.limit().as_secs_f64().ceil() as u64))
-    }
-
-    fn remark(self) -> String {
-        self.0
-            .map(|commit_interval| {
-                format!("; commits usually come every {}", show_age(commit_interval))
-            })
-            .unwrap_or_default()
-    }
-}
-
-/// A member that has records to read, and has moved none of its commits.
-struct Silence<'a> {
-    member: &'a Member,
-    rows: Vec<&'a LagRow<'a>>,
+/// The partitions of one owner on which records have waited throughout the window.
+struct Wait<'p, 'a> {
+    owner: Option<&'a Member>,
+    activity: Activity,
+    /// The one that has waited longest is first.
+    partitions: Vec<&'p Partition<'a>>,
     length: Duration,
-    interval: CommitInterval,
+    pace: Pace,
+    is_stall: bool,
 }
 
-impl<'a> Silence<'a> {
-    fn of(subject: &ObservedGroup, member: &'a Member, rows: Vec<&'a LagRow<'a>>) -> Option<Self> {
-        if member.assignment.iter().any(|tp| subject.moved(tp)) {
-            return None;
+pub fn stalls(observed: &ObservedGroup, findings: &mut Findings) {
+    if observed.group.has_unknown_owners() {
+        return;
+    }
+    let group_pace = Pace::of_group(observed);
+    let mut stalls = BTreeMap::<_, Vec<_>>::new();
+    let mut undecided = BTreeMap::<_, Vec<_>>::new();
+    for assignment in observed.assignments() {
+        for wait in waits(observed, &assignment, group_pace, findings) {
+            if wait.is_stall {
+                stalls.entry(wait.activity).or_default().push(wait);
+            } else {
+                undecided.entry(wait.activity).or_default().push(wait);
+            }
         }
-        let own = CommitInterval::of(subject, &member.assignment);
-        let interval = CommitInterval(
-            own.0
-                .or_else(|| CommitInterval::of(subject, subject.group.commits.keys()).0),
-        );
-        let is_present = |seen: &&GroupSample| {
-            seen.lag
-                .group
-                .members
-                .iter()
-                .any(|other| other.id == member.id)
+    }
+    for mut waits in stalls.into_values() {
+        waits.sort_by_key(|wait| Reverse(wait.length));
+        for partition in waits.iter().flat_map(|wait| &wait.partitions) {
+            findings.explain(partition);
+        }
+        findings.push(stalled(observed, &waits));
+    }
+    for mut waits in undecided.into_values() {
+        waits.sort_by_key(|wait| Reverse(wait.length));
+        findings.push(inconclusive(observed, &waits));
+    }
+}
+
+fn waits<'p, 'a>(
+    observed: &ObservedGroup,
+    assignment: &Assignment<'p, 'a>,
+    group_pace: Pace,
+    findings: &Findings,
+) -> Vec<Wait<'p, 'a>> {
+    // The owner's other partitions show how it is doing, even those that `--topic` leaves out.
+    let owned: Vec<_> = match assignment.owner {
+        Some(owner) => owner.assignment.iter().collect(),
+        None => observed.group.commits.keys().collect(),
+    };
+    let mut pace = Pace::of(observed, owned.iter().copied()).or(group_pace);
+    if pace.usual_pause.is_none() && owned.iter().any(|tp| observed.sampled.has_moved(tp)) {
+        // The owner committed once in the window, and could have moved its other commits then.
+        pace.usual_pause = Some(observed.window());
+    }
+    let work = Work::of(observed, &owned, pace);
+
+    let mut lengths = Vec::new();
+    for &partition in &assignment.partitions {
+        let is_waiting = partition.has_waited && !partition.moved && partition.row.commit.is_some();
+        if is_waiting && !findings.explains(partition) {
+            lengths.push((wait_length(observed, partition, pace), partition));
+        }
+    }
+    lengths.sort_by_key(|&(length, _)| Reverse(length));
+
+    let mut waits: Vec<Wait> = Vec::new();
+    for (mut length, partition) in lengths {
+        let activity = activity(observed, assignment.owner, &work, length);
+        if activity == Activity::Backlogged && observed.commit_history().is_none() {
+            // All of this owner's records are old, so their age says nothing of when it last came by.
+            length = length.min(observed.window());
+        }
+        let is_stall = match activity {
+            Activity::Left => length >= SHORTEST_STALL,
+            Activity::Backlogged => length >= pace.limit().max(LONG_STALL),
+            Activity::Unassigned => {
+                let sampled = observed.sampled;
+                length >= pace.limit() && sampled.was_always_stable && sampled.kept_its_members()
+            }
+            // A record may be locked five times for 30 s before the broker gives up on it.
+            Activity::Sharing => length >= LONG_STALL / 2,
+            _ => length >= pace.limit(),
         };
-        let seen_since = subject
-            .series
-            .iter()
-            .rev()
-            .take_while(is_present)
-            .last()?
-            .elapsed;
-        let watched = subject.window() - (seen_since - subject.series[0].elapsed);
-        let length = watched.max(recorded_silence(subject, member, &rows).unwrap_or_default());
-        Some(Self {
-            member,
-            rows,
-            length,
-            interval,
-        })
-    }
-
-    fn evidence(&self) -> String {
-        let lag = self
-            .rows
-            .iter()
-            .filter_map(|row| row.lag())
-            .fold(0, i64::saturating_add);
-        format!(
-            "{} has not moved a commit for {}, with a lag of {lag} on {}{}",
-            self.member,
-            show_age(self.length),
-            first_few(self.rows.iter().map(|row| &row.tp)),
-            self.interval.remark()
-        )
-    }
-}
-
-/// How long the member has been in the group, with a record to read, without moving a commit.
-fn recorded_silence(
-    subject: &ObservedGroup,
-    member: &Member,
-    rows: &[&LagRow],
-) -> Option<Duration> {
-    let (history, backlog) = (subject.commit_history()?, &subject.observation.backlog);
-    let moved = member
-        .assignment
-        .iter()
-        .filter_map(|tp| subject.commits_on(tp))
-        .map(|commits_on| commits_on.moved_at)
-        .max();
-    let joined = history.rebalances().rfind(|(_, rebalance)| {
-        !rebalance.compared
-            || rebalance
-                .joined
-                .iter()
-                .any(|joined| joined.consumer_id == member.id)
-    });
-    let since = moved
-        .unwrap_or(history.since)
-        .max(joined.map(|(time, _)| time).unwrap_or_default());
-    let oldest_record = rows
-        .iter()
-        .filter_map(|row| backlog.time_lag(row).ok())
-        .max()?;
-    Some(elapsed(since, backlog.read_at).min(oldest_record))
-}
-
-fn evidence(silences: &[Silence]) -> String {
-    const SHOWN: usize = 3;
-    let sentences = silences
-        .iter()
-        .take(SHOWN)
-        .map(|silence| format!("{}.", silence.evidence()));
-    let more = silences.len().checked_sub(SHOWN).filter(|&more| more > 0);
-    let more = more.map(|more| format!("The same goes for {}.", counted(more, "other member")));
-    sentences.chain(more).collect::<Vec<_>>().join(" ")
-}
-
-fn stalled(silences: &[Silence]) -> Option<Finding> {
-    let longest = silences.iter().max_by_key(|silence| silence.length)?;
-    let severity = if longest.length >= LONG_STALL {
-        Severity::Critical
-    } else {
-        Severity::Warning
-    };
-    let advice = "It is blocked, or retries a record that it cannot process. Look at its log or take a \
-        thread dump, and at the record that is next.";
-    let finding = Finding::new(Code::Stalled, severity, evidence(silences), advice);
-    Some(finding.with_command(&["peek", "--topic", &longest.rows[0].tp.to_string()]))
-}
-
-fn inconclusive(silences: &[Silence]) -> Option<Finding> {
-    let slowest = silences
-        .iter()
-        .map(|silence| silence.interval)
-        .max_by_key(|interval| interval.limit())?;
-    let may_hide_worse = silences
-        .iter()
-        .any(|silence| !silence.interval.explains(silence.length));
-    Some(Finding {
-        may_hide_worse,
-        ..undecided(evidence(silences), slowest)
-    })
-}
-
-fn undecided(evidence: String, interval: CommitInterval) -> Finding {
-    let window = interval.window_to_try();
-    let advice = format!(
-        "That is too short to tell a slow committer from a stuck one. Try --window {window}."
-    );
-    let finding = Finding::new(Code::Inconclusive, Severity::Info, evidence, advice);
-    Finding {
-        may_hide_worse: true,
-        ..finding.with_command(&["diagnose", "--window", &window])
-    }
-}
-
-/// Partitions have no owner during a rebalance, or until the members have noticed that they are new.
-fn unowned(subject: &ObservedGroup) -> Option<Finding> {
-    let is_orphan =
-        |row: &&LagRow| row.owner.is_none() && has_waited(subject, row) && !subject.moved(&row.tp);
-    let places = first_few(subject.current_rows().filter(is_orphan).map(|row| &row.tp));
-    (!places.is_empty() && !subject.group.has_unknown_owners()).then(|| {
-        let evidence =
-            format!("Records waited on {places}, which no member owned at the end of the window.");
-        let advice =
-            "That is usual during a rebalance. If it lasts, check the members' subscriptions.";
-        let finding = Finding::new(Code::Inconclusive, Severity::Info, evidence, advice);
-        Finding {
-            may_hide_worse: true,
-            ..finding.with_command(&["members", "--verbose"])
+        match waits.last_mut() {
+            Some(wait) if wait.activity == activity && wait.is_stall == is_stall => {
+                wait.partitions.push(partition);
+            }
+            _ => waits.push(Wait {
+                owner: assignment.owner,
+                activity,
+                partitions: vec![partition],
+                length,
+                pace,
+                is_stall,
+            }),
         }
-    })
+    }
+    waits
 }
 
-fn no_consumers(subject: &ObservedGroup) -> Option<Finding> {
-    let group = subject.group;
-    // Consumers that assign partitions by hand show only by their commits.
-    if group.simple && group.commits.keys().any(|tp| subject.moved(tp)) {
-        return None;
+/// What an owner has been doing lately, over all its partitions.
+#[derive(Default)]
+struct Work {
+    advances: bool,
+    /// Whether it still sends commits, even if they repeat an offset.
+    commits: bool,
+    /// How old the next record was, at most, when it last advanced on a partition.
+    oldest_record: Duration,
+}
+
+impl Work {
+    fn of(observed: &ObservedGroup, owned: &[&TopicPartition], pace: Pace) -> Self {
+        let is_recent = |ago: Duration| pace.usual_pause.is_some() && ago < pace.limit();
+        let mut work = Self::default();
+        for tp in owned {
+            let history = observed.commits_on(tp);
+            work.commits |=
+                history.is_some_and(|history| is_recent(observed.ago(history.committed_at)));
+            let since_advance = match history.map(|history| observed.ago(history.moved_at)) {
+                _ if observed.sampled.has_moved(tp) => Duration::ZERO,
+                Some(ago) if is_recent(ago) => ago,
+                _ => continue,
+            };
+            work.advances = true;
+            let Some(partition) = observed.partition(tp) else {
+                continue;
+            };
+            let age = match partition.age {
+                Some(age) => age.saturating_sub(since_advance),
+                None if partition.lag_matters => Duration::MAX,
+                None => Duration::ZERO,
+            };
+            work.oldest_record = work.oldest_record.max(age);
+        }
+        work
     }
-    let backlog = &subject.observation.backlog;
-    let silence = subject
-        .commit_history()
-        .and_then(|history| Some(elapsed(history.last_commit?, backlog.read_at)));
-    let interval = CommitInterval::of(subject, group.commits.keys());
-    if let Some(silence) = silence
-        .filter(|&silence| group.simple && interval.0.is_some() && silence < interval.limit())
-    {
-        let evidence = format!(
-            "The group has no members, as when consumers assign partitions by hand, and last committed {} \
-             ago{}.",
-            show_age(silence),
-            interval.remark()
+}
+
+fn activity(
+    observed: &ObservedGroup,
+    owner: Option<&Member>,
+    work: &Work,
+    wait: Duration,
+) -> Activity {
+    if observed.group.is_share() {
+        Activity::Sharing
+    } else if owner.is_none() && !observed.has_no_owners() {
+        Activity::Unassigned
+    } else if owner.is_some_and(Member::has_left) {
+        Activity::Left
+    } else if work.advances && work.oldest_record >= SHORTEST_STALL.max(wait) / 2 {
+        Activity::Backlogged
+    } else if work.advances && wait >= SHORTEST_STALL {
+        Activity::PassingOver
+    } else if !work.advances && !work.commits && owner.is_some_and(is_static) {
+        Activity::MaybeGone
+    } else {
+        Activity::Silent
+    }
+}
+
+fn is_static(member: &Member) -> bool {
+    member.instance_id.is_some()
+}
+
+/// Returns for how long the partition's owner has had its next record to read, without moving the
+/// commit.
+fn wait_length(observed: &ObservedGroup, partition: &Partition, pace: Pace) -> Duration {
+    let watched = observed.window();
+    let mut length = watched;
+    if let Some(age) = partition.age {
+        if let Some(history) = observed.commit_history() {
+            let moved_at = partition.history.map(|commits| commits.moved_at);
+            length = age.min(observed.ago(moved_at.unwrap_or(history.since)));
+        } else if watched >= SHORTEST_STALL || pace.usual_pause.is_some_and(|p| watched >= p * 2) {
+            // Without a history only the record's age can tell, once the window has missed a commit.
+            length = age.min(time_to_fill(partition, watched));
+        }
+    }
+    let tenure = partition.row.owner.and_then(|owner| observed.tenure(owner));
+    length.max(watched).min(tenure.unwrap_or(Duration::MAX))
+}
+
+/// Producers may stamp records with the time of an old event. At the rate of the window, the lag
+/// cannot have taken much longer than this to build up.
+fn time_to_fill(partition: &Partition, window: Duration) -> Duration {
+    if partition.produced < ENOUGH_FOR_A_RATE {
+        return Duration::MAX;
+    }
+    let windows = partition.backlog as f64 / partition.produced as f64;
+    Duration::try_from_secs_f64(window.as_secs_f64() * windows * 1.5).unwrap_or(Duration::MAX)
+}
+
+impl Wait<'_, '_> {
+    fn sentence(&self, observed: &ObservedGroup) -> String {
+        let mut partitions: Vec<_> = self.partitions.iter().map(|p| p.tp()).collect();
+        partitions.sort();
+        let waited = format!(
+            "Records have waited {} on {}, with a lag of {}{}.",
+            show_age(self.length),
+            first_few(partitions),
+            total_backlog(self.partitions.iter().copied()),
+            self.pace.remark()
         );
-        return Some(Finding {
-            may_hide_worse: !interval.explains(silence),
-            ..undecided(evidence, interval)
-        });
+        let Some(owner) = self.owner else {
+            return match self.activity {
+                Activity::Unassigned => format!("{waited} No member is assigned there."),
+                Activity::Sharing => format!("{waited} The start offset has not moved."),
+                _ => format!("{waited} The commit has not moved."),
+            };
+        };
+        let doing = match self.activity {
+            Activity::Left => "has closed",
+            Activity::PassingOver => "is getting on with its other partitions",
+            Activity::Backlogged => "is behind on its other partitions too",
+            _ => "has not moved the commit",
+        };
+        format!("{waited} The owner, {}, {doing}.", observed.name_of(owner))
     }
-    let lag = subject.backlog_of(subject.rows());
-    let waiting = if lag > 0 {
-        format!(", and {} to read", counted(lag, "offset"))
+}
+
+fn evidence(observed: &ObservedGroup, waits: &[Wait]) -> String {
+    let mut sentences: Vec<_> = waits
+        .iter()
+        .take(OWNERS_SHOWN)
+        .map(|wait| wait.sentence(observed))
+        .collect();
+    if waits.len() > OWNERS_SHOWN {
+        let others = counted(waits.len() - OWNERS_SHOWN, "other member");
+        sentences.push(format!("The same goes for {others}."));
+    }
+    sentences.join(" ")
+}
+
+fn summary(waits: &[Wait]) -> String {
+    let partitions = waits.iter().flat_map(|wait| &wait.partitions);
+    let partitions: Vec<_> = partitions.map(|partition| partition.tp()).collect();
+    let length = show_age(waits[0].length);
+    let members = counted(waits.len(), "static member");
+    match waits[0].activity {
+        Activity::Left => format!("{members}, closed, for {length}"),
+        Activity::MaybeGone => format!("{members}, maybe gone, for {length}"),
+        _ => format!("{}, for {length}", briefly(partitions.into_iter())),
+    }
+}
+
+/// The waits share their activity, and the longest is first.
+fn stalled(observed: &ObservedGroup, waits: &[Wait]) -> Finding {
+    let longest = &waits[0];
+    let mut partitions = waits.iter().flat_map(|wait| &wait.partitions);
+    let rests_at_one = partitions.all(|partition| partition.backlog == 1)
+        && observed
+            .partitions
+            .iter()
+            .all(|other| other.backlog > 0 || !other.moved);
+    let is_certain = !rests_at_one && longest.activity != Activity::Backlogged;
+    let severity = Severity::critical_if(is_certain && longest.length >= LONG_STALL);
+    let mut finding = Finding::new(Code::Stalled, severity, summary(waits))
+        .seen(evidence(observed, waits))
+        .run(&["peek", "--topic", &longest.partitions[0].tp().to_string()]);
+    if rests_at_one {
+        finding.summary = format!("lag of exactly 1, on {}", finding.summary);
+        finding = finding.next(
+            "A lag that rests at exactly 1 is also what a client leaves that commits the last offset \
+             it read instead of the next one; then nothing is waiting, and its code needs a + 1.",
+        );
+    }
+    match longest.activity {
+        Activity::Left | Activity::MaybeGone => advise_on_static_members(finding, waits),
+        Activity::Silent if observed.commit_history().is_none() => {
+            finding.next(BLOCKED).next(format!(
+                "A consumer that is behind and seldom commits looks the same; --window {} tells them apart.",
+                Pace::default().window_to_try()
+            ))
+        }
+        Activity::Silent => finding.next(BLOCKED),
+        Activity::PassingOver => finding.next(
+            "The consumer is alive, so it has paused the partition or keeps retrying one record. \
+             Look at the record that is next, and for its offset in the consumer's log.",
+        ),
+        Activity::Backlogged => finding.next(
+            "The partition is paused, or has waited this long for its turn. If its commit moves \
+             later, lower max.partition.fetch.bytes so that turns are shorter, and add capacity.",
+        ),
+        Activity::Unassigned => finding
+            .next("Check the members' subscriptions and their assignor. A consumer notices new partitions only every metadata.max.age.ms.")
+            .run(&["members", "--verbose"]),
+        Activity::Sharing => finding.next(
+            "A member keeps renewing its lock on the record that is next, or the members have \
+             stopped polling. Look at that record and at their logs.",
+        ),
+    }
+}
+
+const BLOCKED: &str = "The consumer is blocked, or retries a record that it cannot process. Look at \
+    its log or take a thread dump, and at the record that is next.";
+
+fn advise_on_static_members(finding: Finding, waits: &[Wait]) -> Finding {
+    let state = if waits[0].activity == Activity::Left {
+        "A static member keeps its partitions until its session ends."
     } else {
-        String::new()
+        "A static member that was stopped keeps its partitions until its session ends, so the owner may \
+         be gone. If it is running, it is blocked: take a thread dump."
     };
-    let last_commit =
-        silence.map(|silence| format!(" Its last commit was {} ago.", show_age(silence)));
-    let evidence = format!(
-        "The group has no members{waiting}.{}",
-        last_commit.unwrap_or_default()
-    );
-    let by_hand = " If they assign partitions by hand and seldom commit, try a longer --window.";
-    let advice = format!(
-        "Start its consumers. An inactive group loses its offsets after offsets.retention.minutes, 7 days \
-         by default.{}",
-        if group.simple { by_hand } else { "" }
-    );
-    let severity = if lag > 0 {
-        Severity::Critical
-    } else {
-        Severity::Warning
-    };
-    Some(Finding::new(Code::NoConsumers, severity, evidence, advice).with_command(&["timeline"]))
+    let finding = finding.next(state);
+    let mut command = vec!["evict"];
+    for owner in waits.iter().filter_map(|wait| wait.owner) {
+        if let Some(instance_id) = &owner.instance_id
+            && owner.can_be_evicted()
+        {
+            command.extend(["--member", instance_id]);
+        }
+    }
+    if command.len() == 1 {
+        return finding.next("Start the stopped ones again.");
+    }
+    finding
+        .next("Start the stopped ones again, or evict them so that other members take over.")
+        .run(&command)
+}
+
+fn inconclusive(observed: &ObservedGroup, waits: &[Wait]) -> Finding {
+    let paces = waits.iter().map(|wait| wait.pace);
+    let slowest = paces.max_by_key(|pace| pace.limit()).unwrap_or_default();
+    let window = slowest.window_to_try();
+    let mut finding = Finding::inconclusive(summary(waits)).seen(evidence(observed, waits));
+    finding.may_hide_worse = waits.iter().any(|wait| !wait.pace.explains(wait.length));
+    match waits[0].activity {
+        Activity::Unassigned => finding
+            .next("That is usual during a rebalance. If it lasts, check the members' subscriptions.")
+            .run(&["members", "--verbose"]),
+        Activity::Backlogged => finding
+            .next("They are probably waiting for their turn, since a consumer finishes what it has fetched of one partition first.")
+            .run(&["watch"]),
+        Activity::Sharing => finding
+            .next("A member may hold a record for group.share.record.lock.duration.ms at each delivery.")
+            .run(&["watch"]),
+        activity => {
+            let may_be_gone = activity == Activity::MaybeGone && finding.may_hide_worse;
+            let finding = finding
+                .next(format!(
+                    "That is too short to tell a slow committer from a stuck one. Try --window {window}."
+                ))
+                .run(&["diagnose", "--window", &window]);
+            if may_be_gone || activity == Activity::Left {
+                return advise_on_static_members(finding, waits);
+            }
+            finding
+        }
+    }
 }

@@ -15,7 +15,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use commits::CommitHistory;
+pub use commits::{CommitHistory, SLOW_COMMIT_INTERVAL};
 pub use recorder::Recorder;
 
 use crate::model::cluster::error::KafkaError;
@@ -48,9 +48,20 @@ pub struct History {
     pub commits: BTreeMap<TopicPartition, CommitHistory>,
     /// The last commit may be from before `since`.
     pub last_commit: Option<Timestamp>,
+    /// The latest periods in which the group had members, oldest first. They too may precede `since`.
+    pub runs: VecDeque<Run>,
     /// How many of the group's records could not be decoded.
     pub malformed: usize,
     pub coverage: Coverage,
+}
+
+/// A period from a first member's joining to the last one's leaving.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Run {
+    pub began: Timestamp,
+    pub ended: Option<Timestamp>,
+    /// That of one of the first members.
+    pub max_poll_interval: Option<Duration>,
 }
 
 /// How far the group's partition of the offsets topic can be trusted.

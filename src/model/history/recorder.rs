@@ -6,18 +6,21 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::decode::{Committed, CoordinatorRecord, Generation, Malformed};
-use super::{CommitHistory, Coverage, Event, EventKind, History, MemberMetadata, Move, Rebalance};
+use super::{
+    CommitHistory, Coverage, Event, EventKind, History, MemberMetadata, Move, Rebalance, Run,
+};
 use crate::model::cluster::names::TopicPartition;
 use crate::model::group::GroupType;
 use crate::model::time::elapsed;
 
 pub(super) const EVENTS_KEPT: usize = 10_000;
+const RUNS_KEPT: usize = 5;
 /// The records of one operation are stamped within this time of each other.
 const AT_ONCE: Duration = Duration::from_millis(100);
 /// An operator resets a partition this many times in a row at most. More forward commits than that
 /// without a member come from a consumer that assigns its partitions manually.
 const RESETS_IN_A_ROW: usize = 3;
-const PAUSE_THAT_ENDS_A_RUN: Duration = Duration::from_mins(15);
+const PAUSE_THAT_ENDS_A_STREAK: Duration = Duration::from_mins(15);
 
 pub struct Recorder {
     history: History,
@@ -31,12 +34,12 @@ pub struct Recorder {
     /// When the group's metadata record was last deleted, and which type the group then had.
     removed: Option<(Timestamp, GroupType)>,
     /// Forward commits that no member made, held until it is clear whether they were resets.
-    memberless_runs: BTreeMap<TopicPartition, CommitRun>,
+    memberless_streaks: BTreeMap<TopicPartition, CommitStreak>,
 }
 
 /// Consecutive forward commits on one partition that no member made.
 #[derive(Default)]
-struct CommitRun {
+struct CommitStreak {
     length: usize,
     jumps: Vec<Event>,
 }
@@ -55,7 +58,7 @@ impl Recorder {
             last_epoch: None,
             pending_rebalance: None,
             removed: None,
-            memberless_runs: BTreeMap::new(),
+            memberless_streaks: BTreeMap::new(),
         }
     }
 
@@ -96,7 +99,7 @@ impl Recorder {
 
     pub fn finish(mut self, coverage: Coverage) -> History {
         self.finish_rebalance();
-        self.end_runs();
+        self.end_streaks();
         self.history
             .events
             .make_contiguous()
@@ -134,8 +137,8 @@ impl Recorder {
 
         let while_empty = self.members_known && self.members.is_empty();
         let from_outside = while_empty || (self.members.is_empty() && !commit.has_leader_epoch);
-        if step < 0 || !from_outside || pause > PAUSE_THAT_ENDS_A_RUN {
-            self.end_run(&tp);
+        if step < 0 || !from_outside || pause > PAUSE_THAT_ENDS_A_STREAK {
+            self.end_streak(&tp);
         }
         let event = |kind: fn(Move) -> EventKind| Event {
             time,
@@ -151,24 +154,24 @@ impl Recorder {
         } else if is_jump {
             self.emit(event(EventKind::Jump));
         } else if step > 0 && from_outside {
-            let run = self.memberless_runs.entry(tp.clone()).or_default();
-            run.length += 1;
-            run.jumps.push(event(EventKind::Jump));
-            if run.length > RESETS_IN_A_ROW {
-                run.jumps.clear();
+            let streak = self.memberless_streaks.entry(tp.clone()).or_default();
+            streak.length += 1;
+            streak.jumps.push(event(EventKind::Jump));
+            if streak.length > RESETS_IN_A_ROW {
+                streak.jumps.clear();
             }
         }
     }
 
-    fn end_run(&mut self, tp: &TopicPartition) {
-        for jump in self.memberless_runs.remove(tp).unwrap_or_default().jumps {
+    fn end_streak(&mut self, tp: &TopicPartition) {
+        for jump in self.memberless_streaks.remove(tp).unwrap_or_default().jumps {
             self.emit(jump);
         }
     }
 
-    fn end_runs(&mut self) {
-        for run in std::mem::take(&mut self.memberless_runs).into_values() {
-            for jump in run.jumps {
+    fn end_streaks(&mut self) {
+        for streak in std::mem::take(&mut self.memberless_streaks).into_values() {
+            for jump in streak.jumps {
                 self.emit(jump);
             }
         }
@@ -231,7 +234,7 @@ impl Recorder {
         if number == 0 && members.is_empty() {
             return;
         }
-        self.end_runs();
+        self.end_streaks();
         let compared = self.members_known || number <= 1;
         let members: BTreeMap<_, _> = members
             .into_iter()
@@ -254,10 +257,30 @@ impl Recorder {
         };
         self.members = members;
         self.members_known = true;
+        self.begin_or_end_run(time);
         self.emit(Event {
             time,
             kind: EventKind::Rebalance(rebalance),
         });
+    }
+
+    fn begin_or_end_run(&mut self, time: Timestamp) {
+        let runs = &mut self.history.runs;
+        let current = runs.back_mut().filter(|run| run.ended.is_none());
+        match (current, self.members.values().next()) {
+            (Some(run), None) => run.ended = Some(time),
+            (None, Some(member)) => {
+                if runs.len() == RUNS_KEPT {
+                    runs.pop_front();
+                }
+                runs.push_back(Run {
+                    began: time,
+                    ended: None,
+                    max_poll_interval: member.max_poll_interval,
+                });
+            }
+            (Some(_), Some(_)) | (None, None) => {}
+        }
     }
 
     fn epoch(&mut self, time: Timestamp, group_type: GroupType, epoch: i32) {
@@ -315,9 +338,13 @@ impl Recorder {
         let Some((time, rebalance)) = self.pending_rebalance.take() else {
             return;
         };
-        self.end_runs();
+        self.end_streaks();
         self.members_known = !self.lacks_baseline;
-        let member_count = self.members_known.then_some(self.members.len());
+        let mut member_count = None;
+        if self.members_known {
+            member_count = Some(self.members.len());
+            self.begin_or_end_run(time);
+        }
         self.emit(Event {
             time,
             kind: EventKind::Rebalance(Rebalance {

@@ -24,6 +24,8 @@ pub struct LagRow<'a> {
     pub log: Result<LogRange, KafkaError>,
     /// A partition of a share group has none, since several members read it.
     pub owner: Option<&'a Member>,
+    /// A faulty assignor can give a partition to several members. Its lag counts under `owner` alone.
+    pub other_owners: Vec<&'a Member>,
     pub source: LagSource,
 }
 
@@ -52,7 +54,11 @@ impl Status {
     }
 }
 
-impl LagRow<'_> {
+impl<'a> LagRow<'a> {
+    pub fn owners(&self) -> impl Iterator<Item = &'a Member> {
+        self.owner.iter().chain(&self.other_owners).copied()
+    }
+
     pub fn offset(&self) -> Option<Offset> {
         self.commit.map(|commit| commit.offset)
     }
@@ -135,21 +141,27 @@ pub fn rows<'a>(group: &'a Group, logs: &Logs, filter: &TopicFilter) -> Vec<LagR
     partitions.sort();
     partitions.dedup();
 
-    let owners: HashMap<_, _> = group
-        .members
-        .iter()
-        .flat_map(|member| member.assignment.iter().map(move |tp| (tp, member)))
-        .collect();
+    let mut owners = HashMap::new();
+    let mut other_owners = HashMap::<_, Vec<_>>::new();
+    if !group.is_share() {
+        for member in &group.members {
+            for tp in &member.assignment {
+                if owners.entry(tp).or_insert(member).id != member.id {
+                    other_owners.entry(tp.clone()).or_default().push(member);
+                }
+            }
+        }
+    }
     let row = |tp| {
         let mut row = LagRow {
             commit: group.commits.get(&tp),
             log: logs.range(&tp),
             owner: owners.get(&tp).copied(),
+            other_owners: other_owners.remove(&tp).unwrap_or_default(),
             source: LagSource::Offsets,
             tp,
         };
         if group.is_share() {
-            row.owner = None;
             row.source = LagSource::Broker(group.share_lags.get(&row.tp).copied());
         }
         row

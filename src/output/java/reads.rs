@@ -84,11 +84,15 @@ fn offsets_table(lag: &GroupLag, verbose: bool) -> JavaTable {
         if row.commit.is_none() && row.owner.is_none() {
             continue;
         }
-        push!(table; &lag.group.id, &row.tp.topic, row.tp.partition);
-        if verbose {
-            push!(table; row.commit.and_then(|commit| commit.leader_epoch));
+        // The Java tool repeats the whole row for each further member that is assigned the partition.
+        let other_owners = row.other_owners.iter().copied().map(Some);
+        for owner in [row.owner].into_iter().chain(other_owners) {
+            push!(table; &lag.group.id, &row.tp.topic, row.tp.partition);
+            if verbose {
+                push!(table; row.commit.and_then(|commit| commit.leader_epoch));
+            }
+            push_position(&mut table.cells, row, owner);
         }
-        push_position(&mut table.cells, row);
     }
     table
 }

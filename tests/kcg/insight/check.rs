@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -180,4 +180,45 @@ fn a_cluster_that_was_never_reached_is_exit_1() {
         .exits(1)
         .says("Waiting for")
         .says("Error: cannot connect");
+}
+
+#[test]
+fn conditions_must_hold_at_every_reading_for_a_while() {
+    let case = Case::shared().with_orders();
+    let run = case
+        .run("check @worker --max-lag 810 --for 1s --interval 100ms")
+        .exits(0);
+    assert!(run.took >= Duration::from_secs(1), "{run:?}");
+    case.run("check @worker --max-lag 0 --for 1h")
+        .exits(5)
+        .within(30);
+
+    let (said, run) = waiting(&case, "check @worker --max-lag 810 --for 1h", || {
+        case.kafka.produce(&case.name("@orders"), &[1]);
+    });
+    assert!(said.contains("must go on holding for 1h"), "{said}");
+    run.exits(5)
+        .prints("FAILED  811")
+        .says("the conditions held for only");
+}
+
+#[test]
+fn a_rebalance_between_two_readings_restarts_the_clock() {
+    let case = Case::shared();
+    case.topic("@t", &[1]);
+    let join = || case.kafka.join(&case.name("@g"), &case.name("@t"), &[0]);
+    let mut member = Some(join());
+    let mut replace_member = || {
+        member.take().unwrap().leave();
+        member = Some(join());
+    };
+    let line = "check @g --state stable --for 3s --interval 3s";
+    waiting(&case, line, &mut replace_member)
+        .1
+        .exits(5)
+        .prints("rebalanced since the previous reading");
+
+    let (_, run) = waiting(&case, &format!("{line} --wait 1m"), &mut replace_member);
+    let run = run.exits(0);
+    assert!(run.took >= Duration::from_secs(6), "{run:?}");
 }

@@ -4,9 +4,9 @@ use std::sync::{Mutex, mpsc};
 use std::thread::sleep;
 use std::time::Duration;
 
-use lab::{Protocol, wait_for, wait_until};
+use lab::{wait_for, wait_until};
 
-use super::{COOPERATIVE, Findings, join, join_cooperatively, minutes_ago, worker};
+use super::{Findings, aged_topic, first_group, join_cooperatively, worker};
 use crate::support::Case;
 
 const BRIEFLY: &str = "--window 300ms";
@@ -49,7 +49,7 @@ fn an_inactive_group_is_told_worst_first_in_every_format() {
         .collect();
     assert_eq!(
         headings,
-        ["[critical] no-consumers", "[warning] hot-partition"]
+        ["[critical] no-consumers", "[info] hot-partition"]
     );
     let suggested = run
         .stdout
@@ -96,13 +96,7 @@ fn a_topic_that_no_member_reads_is_abandoned_and_a_deleted_one_unavailable() {
         "abandoned-topic",
         "commits on @old, with a lag of 4999",
     );
-    assert_eq!(
-        findings
-            .has("info", "eager-assignor", "cooperative-sticky")
-            .codes()
-            .len(),
-        2
-    );
+    assert_eq!(findings.codes(), ["abandoned-topic"]);
     assert_eq!(case.run("describe @g").column("CLIENT-ID"), ["-", "lab"]);
     case.run("check @g --max-lag 0").exits(5);
     case.run("check @g --max-lag 0 --topic @t").exits(0);
@@ -114,22 +108,45 @@ fn a_topic_that_no_member_reads_is_abandoned_and_a_deleted_one_unavailable() {
 }
 
 #[test]
-fn an_open_transaction_is_blamed_on_the_producer() {
+fn several_groups_get_a_triage_with_the_freshest_trouble_first() {
     let case = Case::shared();
-    case.topic("@t", &[5]);
-    case.commit("@g", "@t", &[5]);
-    let _member = join(&case, Protocol::Classic, &[COOPERATIVE]).owning(1);
-    let producer = case.kafka.transactor(&case.name("@t"));
-    producer.begin(3, minutes_ago(20));
-    assert_eq!(
-        Findings::of(&case, BRIEFLY)
-            .has("warning", "open-transaction", "@t:0 (begun 20m")
-            .codes()
-            .len(),
-        1
+    aged_topic(&case, &[5000, 5]);
+    case.idle_group("@a-long-dead", "@t", &[0]);
+    case.idle_group("@just-stopped", "@t", &[1]);
+    case.idle_group("@drained", "@t", &[2]);
+    case.commit("@silent", "@t", &[1]);
+    let _member = case
+        .kafka
+        .join(&case.name("@silent"), &case.name("@t"), &[0]);
+
+    let triage = case.run("diagnose --topic @t --window 200ms").exits(0);
+    let rows = triage.rows();
+    assert_eq!(rows[0], "SEVERITY GROUP TIME-LAG LAG CAUSE");
+    assert!(rows[1].starts_with("critical @just-stopped 5m"), "{rows:?}");
+    assert!(
+        rows[2].starts_with("critical @a-long-dead 3d11h 2 no-consumers: "),
+        "{rows:?}"
     );
-    producer.abort();
-    assert_eq!(Findings::of(&case, BRIEFLY).codes(), [""; 0]);
+    assert_eq!(
+        rows[3..],
+        ["1 healthy of 4 groups.", "1 inconclusive: @silent."]
+    );
+
+    let all = "diagnose --match '@*' --window 200ms";
+    assert_eq!(
+        case.run(&format!("{all} --no-header --fail-on critical"))
+            .exits(5)
+            .rows()
+            .len(),
+        2
+    );
+    case.run(&format!("{all} --verbose"))
+        .exits(0)
+        .prints("[info] no-consumers");
+    assert_eq!(
+        first_group(&case.run(&format!("{all} -o json")))["group"],
+        "@a-long-dead"
+    );
 }
 
 #[test]

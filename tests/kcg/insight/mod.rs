@@ -1,7 +1,9 @@
 //! Why a group is behind, and whether it is done: the commands that look past one snapshot.
 
+mod causes;
 mod check;
 mod diagnose;
+mod fleet;
 mod holes;
 mod incidents;
 mod records;
@@ -86,8 +88,20 @@ struct Findings(Vec<Value>);
 
 impl Findings {
     fn of(case: &Case, flags: &str) -> Self {
-        let run = case.run(&format!("diagnose @g -o json {flags}")).exits(0);
-        Self(first_group(&run)["findings"].as_array().unwrap().clone())
+        Self::in_report(case.run(&format!("diagnose @g -o json {flags}")))
+    }
+
+    fn of_production_user(case: &Case, flags: &str) -> Self {
+        Self::in_report(case.run_as_production_user(&format!("diagnose @g -o json {flags}")))
+    }
+
+    fn in_report(run: Run) -> Self {
+        Self(
+            first_group(&run.exits(0))["findings"]
+                .as_array()
+                .unwrap()
+                .clone(),
+        )
     }
 
     fn codes(&self) -> Vec<&str> {

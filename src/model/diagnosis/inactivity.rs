@@ -1,0 +1,239 @@
+//! Groups without members: stopped ones, jobs between runs, and consumers that never join.
+
+use std::time::Duration;
+
+use super::finding::{Code, Finding, Findings, Severity};
+use super::observed_group::{ObservedGroup, Partition, total_backlog};
+use super::pace::{Pace, SHORTEST_STALL};
+use crate::model::cluster::names::counted;
+use crate::model::history::{CommitHistory, Run};
+use crate::model::lag::Status;
+use crate::model::time::{elapsed, show_age};
+
+const OFFSETS_EXPIRE: &str =
+    "An inactive group loses its offsets after offsets.retention.minutes, 7 days by default.";
+/// Commits that are closer together than this are one operation of a tool, or a burst.
+const SHORTEST_COMMIT_INTERVAL: Duration = Duration::from_secs(1);
+
+/// The rhythm of a job that joins, reads what is there, and leaves until its next run.
+#[derive(Clone, Copy)]
+pub struct Schedule {
+    longest_break: Duration,
+    /// It is zero while the job runs.
+    current_break: Duration,
+}
+
+impl Schedule {
+    /// Kafka does not record why members leave. A job differs from a consumer that crashes or is
+    /// evicted in that it reads all that it finds, and then stays away for a while.
+    pub fn of(observed: &ObservedGroup) -> Option<Self> {
+        let runs = &observed.current_history()?.runs;
+        let mut breaks = Vec::new();
+        for (run, next) in runs.iter().zip(runs.iter().skip(1)) {
+            let pause = elapsed(run.ended?, next.began);
+            if is_break_of_a_job(run, pause) {
+                breaks.push(pause);
+            }
+        }
+        let mut finished = runs.iter().rev().filter(|run| run.ended.is_some());
+        let last = finished.next()?;
+        finished.next()?;
+        if breaks.len() * 2 < runs.len() {
+            return None;
+        }
+        let since_start = observed.ago(last.began);
+        let was_drained = |partition: &Partition| match partition.age {
+            Some(age) => age <= since_start,
+            None => partition.backlog <= 1,
+        };
+        if !observed.partitions.iter().all(was_drained) {
+            return None;
+        }
+        let longest_break = breaks.into_iter().max()?;
+        let current = runs.back()?;
+        if current.ended.is_none() && observed.ago(current.began) > longest_break * 2 {
+            return None;
+        }
+        Some(Self {
+            longest_break,
+            current_break: current
+                .ended
+                .map_or(Duration::ZERO, |end| observed.ago(end)),
+        })
+    }
+
+    fn is_overdue(self) -> bool {
+        self.current_break > self.longest_break * 3 / 2 + SHORTEST_STALL
+    }
+}
+
+fn is_break_of_a_job(run: &Run, pause: Duration) -> bool {
+    let length = elapsed(run.began, run.ended.unwrap_or(run.began));
+    let may_be_eviction = run.max_poll_interval.is_some_and(|limit| length >= limit);
+    if may_be_eviction {
+        pause >= length * 2
+    } else {
+        pause >= SHORTEST_COMMIT_INTERVAL.max(length / 2)
+    }
+}
+
+pub fn no_consumers(observed: &ObservedGroup, schedule: Option<Schedule>, findings: &mut Findings) {
+    let group = observed.group;
+    if !group.state.is_memberless() || findings.is_in_storm {
+        return;
+    }
+    let mut partitions: Vec<_> = observed.partitions.iter().collect();
+    if group.simple {
+        // Consumers that assign partitions by hand show only by their commits.
+        if group
+            .commits
+            .keys()
+            .any(|tp| observed.sampled.has_moved(tp))
+        {
+            return;
+        }
+        // They have nothing to commit while a transaction holds them back.
+        partitions.retain(|partition| !findings.explains(partition));
+        if findings.has(Code::OpenTransaction) && total_backlog(partitions.iter().copied()) == 0 {
+            return;
+        }
+    }
+    let lag = total_backlog(partitions.iter().copied());
+    let finding = match schedule {
+        Some(schedule) if !schedule.is_overdue() => between_runs(schedule, lag),
+        _ if lag == 0 => stopped(observed, schedule, lag),
+        _ => just_left(observed)
+            .or_else(|| slow_manual_consumer(observed))
+            .unwrap_or_else(|| stopped(observed, schedule, lag)),
+    };
+    findings.push(finding);
+    for partition in partitions {
+        // Whoever starts the consumers still needs to hear of a partition without a commit.
+        if partition.row.status() != Status::NoCommit {
+            findings.explain(partition);
+        }
+    }
+}
+
+fn between_runs(schedule: Schedule, lag: i64) -> Finding {
+    Finding::new(Code::NoConsumers, Severity::Info, "a job between runs")
+        .seen(format!(
+            "The group looks like a job between runs. The last one read all that it found and ended \
+             {} ago, breaks have lasted up to {}, and the next one has {} to read.",
+            show_age(schedule.current_break),
+            show_age(schedule.longest_break),
+            counted(lag, "offset")
+        ))
+        .next("Nothing needs doing if it is meant to run that way.")
+        .run(&["timeline"])
+}
+
+/// A restart of a group's only consumer leaves it Empty for a moment.
+fn just_left(observed: &ObservedGroup) -> Option<Finding> {
+    let window = &observed.observation.window;
+    let away = window.since(observed.sampled.last_with_members?);
+    if away >= SHORTEST_STALL || stopped_for(observed) >= SHORTEST_STALL * 2 {
+        return None;
+    }
+    let finding = Finding::inconclusive("the last member has just left")
+        .seen(format!(
+            "The last member left within the past {}.",
+            show_age(away)
+        ))
+        .next("That is usual during a restart. Run this again to see whether it is back.");
+    Some(finding.run(&["diagnose"]))
+}
+
+/// Flink commits only at checkpoints, which may be minutes apart.
+fn slow_manual_consumer(observed: &ObservedGroup) -> Option<Finding> {
+    if !observed.group.simple {
+        return None;
+    }
+    let mut pace = Pace::of_group(observed);
+    let (silence, seen) = match observed.commit_history() {
+        Some(history) => {
+            if pace.usual_pause.is_none() {
+                let histories = observed.partitions.iter().filter_map(|p| p.history);
+                let pause = histories.filter_map(CommitHistory::latest_pause).min()?;
+                if pause < SHORTEST_COMMIT_INTERVAL || pause > pace.limit() {
+                    return None;
+                }
+                pace.usual_pause = Some(pause);
+            }
+            (observed.ago(history.last_commit?), "last committed")
+        }
+        None => (oldest_record(observed)?, "its oldest unread record is from"),
+    };
+    if silence >= pace.limit() {
+        return None;
+    }
+    let window = pace.window_to_try();
+    let mut finding = Finding::inconclusive("no members, and no commit in the window")
+        .seen(format!(
+            "The group has no members, as when consumers assign partitions by hand, and {seen} {} ago{}.",
+            show_age(silence),
+            pace.remark()
+        ))
+        .next(format!(
+            "That is too short to tell a slow committer from a stopped one. Try --window {window}."
+        ))
+        .run(&["diagnose", "--window", &window]);
+    finding.may_hide_worse = !pace.explains(silence);
+    Some(finding)
+}
+
+fn stopped(observed: &ObservedGroup, schedule: Option<Schedule>, lag: i64) -> Finding {
+    let last_commit = observed
+        .commit_history()
+        .and_then(|history| history.last_commit);
+    let since_commit = last_commit.map(|time| show_age(observed.ago(time)));
+    let summary = match &since_commit {
+        Some(age) => format!("last commit {age} ago"),
+        None => "the group is Empty".into(),
+    };
+    let mut finding = if lag > 0 {
+        let offsets = counted(lag, "offset");
+        Finding::new(Code::NoConsumers, Severity::Critical, summary)
+            .seen(format!("The group has no members, and {offsets} to read."))
+            .next("Start its consumers.")
+    } else {
+        Finding::new(Code::NoConsumers, Severity::Info, summary)
+            .seen("The group has no members, and is not known to have anything to read.")
+            .next("If it should be running, start its consumers.")
+    };
+    if let Some(age) = since_commit {
+        finding = finding.seen(format!("Its last commit was {age} ago."));
+    }
+    if let Some(schedule) = schedule {
+        finding = finding.seen(format!(
+            "It has run as a job, with breaks of up to {}.",
+            show_age(schedule.longest_break)
+        ));
+    }
+    finding = finding.next(OFFSETS_EXPIRE);
+    if observed.group.simple {
+        finding = finding
+            .next("If they assign partitions by hand and seldom commit, try a longer --window.");
+    }
+    finding.run(&["timeline"])
+}
+
+fn oldest_record(observed: &ObservedGroup) -> Option<Duration> {
+    let committed = observed
+        .partitions
+        .iter()
+        .filter(|p| p.row.commit.is_some());
+    committed.filter_map(|partition| partition.age).max()
+}
+
+/// A tool may have committed for a group long after its consumers stopped, so the age of its oldest
+/// unread record counts too.
+pub fn stopped_for(observed: &ObservedGroup) -> Duration {
+    let last_commit = observed
+        .commit_history()
+        .and_then(|history| history.last_commit);
+    let since_commit = last_commit.map(|time| observed.ago(time));
+    since_commit
+        .max(oldest_record(observed))
+        .unwrap_or_default()
+}

@@ -1,0 +1,146 @@
+use super::*;
+use crate::model::group::GroupEpochs;
+
+/// The rosters follow each other 150 s apart, and the last is so many seconds old.
+fn spaced(rosters: &[&str], last: i64) -> Vec<Entry> {
+    let ages = (0..rosters.len() as i64)
+        .rev()
+        .map(|steps| last + steps * 150);
+    generations(&ages.zip(rosters.iter().copied()).collect::<Vec<_>>())
+}
+
+const STORM: &[&str] = &["a b", "b", "b c", "b", "b d", "b", "b m0"];
+
+#[test]
+fn a_storm_is_told_from_a_deployment() {
+    let cases: [(&[&str], i64, &[&str]); 4] = [
+        (STORM, 200, &["warning rebalancing"]),
+        (STORM, 2500, &["info rebalancing"]),
+        (&["a", "a b", "a b c", "a b c d"], 200, &[]),
+        (
+            &["a b c", "b c", "b c d", "c d", "c d e", "d e", "d e f"],
+            200,
+            &[],
+        ),
+    ];
+    for (rosters, last, expected) in cases {
+        let observation = observe(1, &[KEEPING_UP]).remembering(spaced(rosters, last));
+        assert_eq!(observation.found(), expected, "{rosters:?}");
+    }
+}
+
+#[test]
+fn the_window_alone_tells_a_storm_from_a_deployment() {
+    let storm = observe_with(3, &[KEEPING_UP], |time, snapshot| {
+        snapshot.groups[0].members[0].id = format!("try-{}", time / 4000);
+    });
+    assert_eq!(storm.found()[0], "warning rebalancing");
+
+    let under_one_id = observe_with(1, &[KEEPING_UP], |time, snapshot| {
+        let epoch = (time / 4000 * 2) as i32;
+        snapshot.groups[0].epochs = Some(GroupEpochs {
+            group: epoch,
+            target_assignment: epoch,
+        });
+    });
+    assert_eq!(under_one_id.found(), ["warning rebalancing"]);
+
+    let deployment = observe_with(3, &[KEEPING_UP], |time, snapshot| {
+        for member in snapshot.groups[0]
+            .members
+            .iter_mut()
+            .take(time as usize / 3000)
+        {
+            member.id += "-new";
+        }
+        snapshot.groups[0].state = State::Reconciling;
+    });
+    assert_eq!(deployment.found(), ["info rebalancing"]);
+}
+
+#[test]
+fn a_storm_hides_the_stall_and_the_empty_group_that_it_causes() {
+    let history = || [spaced(STORM, 140), commits(0, 5, 1100)].concat();
+    let stuck = Part::stuck_for(1100);
+    for observation in [observe(1, &[stuck]), observe(0, &[stuck.unowned()])] {
+        assert_eq!(
+            observation.remembering(history()).found(),
+            ["critical rebalancing"]
+        );
+    }
+}
+
+#[test]
+fn a_group_that_never_settles_is_rebalancing() {
+    let observation = observe_group(1, &[Part::stuck_for(60).unowned()], |group| {
+        group.state = State::PreparingRebalance;
+    });
+    assert_eq!(observation.found(), ["warning rebalancing"]);
+}
+
+#[test]
+fn an_eager_assignor_matters_from_two_members() {
+    for (members, expected) in [(1, &[][..]), (2, &["info eager-assignor"])] {
+        let parts = [KEEPING_UP, KEEPING_UP.owned_by(members - 1)];
+        let observation = observe_group(members, &parts, |group| {
+            group.assignor = Some("range".into())
+        });
+        assert_eq!(observation.found(), expected);
+    }
+}
+
+#[test]
+fn a_group_without_members_has_no_consumers_unless_it_commits() {
+    let simple = |part: Part| observe_group(0, &[part.unowned()], |group| group.simple = true);
+    let stopped = |seconds| simple(Part::stuck_for(seconds));
+    assert_eq!(simple(KEEPING_UP).found(), NOTHING);
+    for (seconds, expected) in [(40, "info inconclusive"), (400, "critical no-consumers")] {
+        assert_eq!(stopped(seconds).found(), [expected]);
+        let history = commits(0, 60, seconds);
+        assert_eq!(stopped(seconds).remembering(history).found(), [expected]);
+    }
+    let only_reset = stopped(40).remembering([commit(40, 0, START)]);
+    assert_eq!(only_reset.found(), ["critical no-consumers"]);
+
+    let drained = Part {
+        produced: 0,
+        ..Part::stuck_for(10).unowned()
+    };
+    assert_eq!(observe(0, &[drained]).found(), ["info no-consumers"]);
+}
+
+#[test]
+fn a_job_between_runs_is_told_from_a_crash_loop_and_an_overdue_job() {
+    let job = |length: i64, cycle: i64, last_ended: i64, record_age: i64| {
+        let mut rosters = Vec::new();
+        for (earlier, id) in [(3, "a"), (2, "b"), (1, "c"), (0, "d")] {
+            let ended = last_ended + earlier * cycle;
+            rosters.extend([(ended + length, id), (ended, "")]);
+        }
+        observe(0, &[Part::stuck_for(record_age).unowned()])
+            .remembering(generations(&rosters))
+            .found()
+    };
+    assert_eq!(job(30, 600, 400, 400), ["info no-consumers"]);
+    assert_eq!(job(30, 300, 700, 700), ["critical no-consumers"]);
+    // These runs never get past one record, and the next ones last until an eviction.
+    assert_eq!(job(5, 60, 30, 250), ["warning rebalancing"]);
+    assert_eq!(job(300, 500, 30, 40)[0], "warning rebalancing");
+}
+
+#[test]
+fn a_group_that_stopped_minutes_ago_ranks_above_one_that_is_long_dead() {
+    let stopped = |seconds| {
+        observe(0, &[Part::stuck_for(seconds).unowned()]).remembering([commit(seconds, 0, START)])
+    };
+    let worst_first = [
+        observe(1, &[Part::stuck_for(900)]),
+        stopped(300),
+        stopped(7200),
+        stopped(3 * 86_400),
+        observe(1, &[Part::behind(600, 50)]),
+        observe(1, &[Part::behind(60, 50)]),
+    ];
+    let ranks = worst_first.map(|observation| observation.diagnoses()[0].triage_order());
+    assert!(ranks.is_sorted_by(|a, b| a < b));
+}
