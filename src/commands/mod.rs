@@ -31,7 +31,7 @@ use jiff::tz::TimeZone;
 pub use cli_style::CliStyle;
 
 use crate::admin::{Admin, Query};
-use crate::config::{self, ConnectionFlags, UsageError};
+use crate::config::{self, ConnectionFlags};
 use crate::model::exit::{Exit, ExitError};
 use crate::model::group::snapshot::Snapshot;
 use crate::model::time::Clock;
@@ -72,7 +72,6 @@ impl Command {
         };
         let exit = match error.downcast_ref::<ExitError>() {
             Some(error) => error.exit,
-            None if error.is::<UsageError>() => Exit::Usage,
             None => Exit::Failed,
         };
         let message = format!("{error:#}");

@@ -2,29 +2,32 @@
 
 use std::net::Ipv6Addr;
 
-use super::UsageError;
+use crate::model::exit::{Exit, ExitError};
 
 const DEFAULT_PORT: u16 = 9092;
 
 /// Splits a list of addresses into `host:port` each. `source` names where the list came from.
-pub fn parse(list: &str, source: &str) -> Result<Vec<String>, UsageError> {
+pub fn parse(list: &str, source: &str) -> Result<Vec<String>, ExitError> {
     let mut addresses = Vec::new();
     for word in list.split(',').flat_map(str::split_whitespace) {
         let address = host_and_port(word).ok_or_else(|| {
             // What precedes an @ is a user and password pasted from a URL.
-            let shown = if list.contains('@') { "an address with an @".into() } else { format!("{word:?}") };
-            UsageError(format!(
-                "{source}: {shown} is not a broker address; write HOST:PORT, such as kafka-1:9092 or [::1]:9092"
-            ))
+            let shown = if list.contains('@') {
+                "an address with an @".into()
+            } else {
+                format!("{word:?}")
+            };
+            Exit::Usage
+                .because(format!("{source}: {shown} is not a broker address"))
+                .with_hint("write HOST:PORT, such as kafka-1:9092 or [::1]:9092")
         })?;
         if !addresses.contains(&address) {
             addresses.push(address);
         }
     }
     if addresses.is_empty() {
-        return Err(UsageError(format!(
-            "{source} is empty; write HOST:PORT, such as kafka-1:9092"
-        )));
+        let error = Exit::Usage.because(format!("{source} is empty"));
+        return Err(error.with_hint("write HOST:PORT, such as kafka-1:9092"));
     }
     Ok(addresses)
 }

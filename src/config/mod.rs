@@ -17,8 +17,6 @@ mod sources;
 mod stores;
 mod tls;
 
-use std::fmt;
-
 use anyhow::Result;
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
@@ -76,18 +74,6 @@ impl SecurityProtocol {
         matches!(self, Self::SaslPlaintext | Self::SaslSsl)
     }
 }
-
-/// A mistake in how kcg was called.
-#[derive(Debug)]
-pub struct UsageError(pub String);
-
-impl fmt::Display for UsageError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for UsageError {}
 
 /// Everything that a client needs to reach one cluster. It holds secrets, so it has no `Debug`.
 #[derive(Clone)]

@@ -9,13 +9,15 @@ use anyhow::{Result, anyhow};
 
 use super::api::metadata::{ClusterMetadata, Metadata, MetadataQuery};
 use super::connection::{ConnectError, Connections};
-use super::dispatch::{Deadline, Dispatcher};
+use super::dispatch::{Deadline, Dispatcher, Transport};
+use super::listing::PrefixedProbes;
 use crate::config::Settings;
 use crate::model::cluster::error::KafkaError;
 use crate::model::progress::Progress;
 
 pub struct Client {
     pub(super) dispatcher: Dispatcher,
+    pub(super) prefixed_probes: PrefixedProbes,
 }
 
 impl Client {
@@ -28,9 +30,14 @@ impl Client {
     ) -> Result<Self> {
         let connections = Connections::open(settings, timeout, &*progress, deadline);
         progress.idle();
-        Ok(Self {
-            dispatcher: Dispatcher::new(Box::new(connections?), progress),
-        })
+        Ok(Self::over(Box::new(connections?), progress))
+    }
+
+    pub(super) fn over(transport: Box<dyn Transport>, progress: Rc<dyn Progress>) -> Self {
+        Self {
+            dispatcher: Dispatcher::new(transport, progress),
+            prefixed_probes: PrefixedProbes::default(),
+        }
     }
 
     /// Returns an error once it is known that no broker can be reached.

@@ -166,7 +166,9 @@ impl fmt::Display for ListingGap {
                 write!(f, "those of broker {broker} are missing ({error})")
             }
             Self::NoCoordinator(partitions) => {
-                let count = counted(*partitions, "partition");
+                let count = partitions.map_or("some partitions".into(), |count| {
+                    counted(count, "partition")
+                });
                 write!(f, "no broker leads {count} of {}", Topic::OFFSETS)
             }
             Self::Topic(topic, error) => {

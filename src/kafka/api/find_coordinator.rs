@@ -18,6 +18,7 @@ impl Api for FindCoordinator {
     type Output = Broker;
     type Request = FindCoordinatorRequest;
     const VERSIONS: VersionRange = versions(0, 4);
+    const MAY_USE_BOOTSTRAP: bool = true;
 
     fn target(_: &GroupId) -> Target<'_> {
         Target::AnyBroker

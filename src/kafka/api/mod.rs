@@ -46,6 +46,9 @@ pub trait Api {
     /// The versions that [`Api::request`] and [`Api::results`] can handle.
     const VERSIONS: VersionRange;
     const WRITES: bool = false;
+    /// Using the bootstrap connection saves a round trip. But librdkafka may close it before the
+    /// reply comes, and if the request is a forbidden one, the broker then logs two denials.
+    const MAY_USE_BOOTSTRAP: bool = false;
 
     fn target(item: &Self::Item) -> Target<'_>;
 

@@ -35,6 +35,9 @@ pub struct Connections {
     client: Rc<RawClient>,
     replies: Receiver<Reply>,
     monitor: Monitor,
+    /// This is set until the cluster has answered some request.
+    first_answer_due: Option<Deadline>,
+    timeout: Duration,
     /// `None` marks an extra connection that could not be started, so that it is not tried again.
     extra: HashMap<BrokerId, Vec<Option<Rc<RawConnection>>>>,
 }
@@ -47,7 +50,6 @@ impl Connections {
         progress: &dyn Progress,
         deadline: Deadline,
     ) -> Result<Self> {
-        let allowed = deadline.remaining();
         let (sender, replies) = mpsc::channel();
         let request_timeout = timeout.saturating_add(TIMEOUT_MARGIN);
         let client = RawClient {
@@ -59,14 +61,13 @@ impl Connections {
             client: Rc::new(client),
             replies,
             monitor: Monitor::new(settings),
+            first_answer_due: Some(deadline),
+            timeout,
             extra: HashMap::new(),
         };
         while connections.client.any_connection(CONNECT_POLL).is_none() {
             if let Some(error) = connections.failure() {
                 return Err(error.into());
-            }
-            if deadline.has_passed() {
-                return Err(connections.monitor.silence(allowed).into());
             }
             progress.working("Connecting", 0, 0);
         }
@@ -122,6 +123,7 @@ impl Transport for Connections {
     }
 
     fn heard_from(&mut self, broker: Option<BrokerId>) {
+        self.first_answer_due = None;
         self.monitor.heard_from(broker);
     }
 
@@ -131,7 +133,11 @@ impl Transport for Connections {
                 self.monitor.observe(signal);
             }
         }
-        self.monitor.verdict()
+        let verdict = self.monitor.verdict();
+        if verdict.is_none() && self.first_answer_due.is_some_and(Deadline::has_passed) {
+            return Some(self.monitor.silence(self.timeout));
+        }
+        verdict
     }
 
     fn cause_at(&self, broker: BrokerId) -> Option<String> {

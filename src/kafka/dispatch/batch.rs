@@ -301,6 +301,9 @@ impl<A: Api> AnyBatch for Batch<A> {
         connection: &dyn Connection,
         id: RequestId,
     ) -> Option<RequestFrame> {
+        if route == Route::AnyBroker && connection.broker().is_none() && !A::MAY_USE_BOOTSTRAP {
+            return None;
+        }
         let version = connection.version(A::Request::KEY, A::VERSIONS);
         loop {
             let jobs = self.take_jobs(route, version.map_or(usize::MAX, A::batch_limit));

@@ -224,6 +224,8 @@ impl Run<'_, '_> {
                 continue;
             };
             let broker = connection.broker();
+            // Some requests wait for a connection other than the one to a bootstrap address.
+            all_up &= broker.is_some();
             self.fill_window(
                 route,
                 Link {

@@ -10,7 +10,7 @@ use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{self as wire, ApiKey, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, StrBytes, VersionRange};
 
-use super::{Connection, Dispatcher, Reply, RequestFrame, Transport};
+use super::{Connection, Reply, RequestFrame, Transport};
 use crate::kafka::{Client, ConnectError};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{Broker, BrokerId, Topic};
@@ -89,9 +89,7 @@ impl Scripted {
     }
 
     pub fn client(&self) -> Client {
-        Client {
-            dispatcher: Dispatcher::new(Box::new(self.clone()), Rc::new(Silent)),
-        }
+        Client::over(Box::new(self.clone()), Rc::new(Silent))
     }
 
     pub fn sent(&self, api: ApiKey) -> Vec<Sent> {

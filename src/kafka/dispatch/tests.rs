@@ -1,7 +1,7 @@
 //! What real brokers do only by chance.
 
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kafka_protocol::ResponseError::{self, *};
 use kafka_protocol::messages::ApiKey::{self, *};
@@ -369,7 +369,7 @@ fn a_partition_without_a_leader_leaves_a_gap() {
     kafka.cluster.borrow_mut().offsets_leaders = Some(vec![0, -1, 2]);
     assert_eq!(
         list(&mut kafka.client(), ample()).1,
-        [ListingGap::NoCoordinator(1)]
+        [ListingGap::NoCoordinator(Some(1))]
     );
     assert_eq!(
         kafka.sent(ListGroups).len(),
@@ -397,7 +397,7 @@ fn a_listing_during_a_handover_is_repeated() {
         (vec!["a Empty".into()], vec![])
     );
 
-    // Without Describe on the offsets topic, only a second listing shows the group.
+    // With no offsets topic and no listed group to make probes from, a second listing shows the group.
     let kafka = Scripted::new(&[("a", 1)], hand_over);
     assert_eq!(
         list(&mut kafka.client(), ample()),
@@ -417,6 +417,42 @@ fn a_listing_before_its_coordinator_has_loaded_is_repeated() {
         list(&mut kafka.client(), ample()),
         (vec!["a Empty".into()], vec![])
     );
+}
+
+#[test]
+fn a_user_with_a_prefix_waits_out_a_handover_of_any_length() {
+    let started = Instant::now();
+    let kafka = Scripted::new(&[("a", 0), ("b", 1)], move |_, sent| {
+        let is_loaded = started.elapsed() > Duration::from_millis(400);
+        match (sent.api, sent.broker) {
+            (ListGroups, 0) if !is_loaded => Action::List(Vec::new()),
+            (OffsetFetch, 0) if !is_loaded => Action::Refuse(NotCoordinator),
+            _ => Action::Answer,
+        }
+    });
+    assert_eq!(
+        list(&mut kafka.client(), ample()),
+        (vec!["a Empty".into(), "b Empty".into()], vec![])
+    );
+    assert!(
+        kafka
+            .sent(OffsetFetch)
+            .iter()
+            .flat_map(|sent| &sent.groups)
+            .all(|probe| probe.starts_with('b'))
+    );
+}
+
+#[test]
+fn a_user_who_may_not_probe_is_denied_once_and_lists_twice() {
+    let denied = || Action::Refuse(GroupAuthorizationFailed);
+    let kafka = Scripted::new(&[("a", 0)], at_first(usize::MAX, FindCoordinator, denied));
+    let mut client = kafka.client();
+    for _ in 0..2 {
+        assert_eq!(list(&mut client, ample()), (vec!["a Empty".into()], vec![]));
+    }
+    assert_eq!(requests(&kafka, FindCoordinator), ["2: a-kcg-probe-0A"]);
+    assert_eq!(kafka.sent(ListGroups).len(), 2 * 2 * 3);
 }
 
 #[test]

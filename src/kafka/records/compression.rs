@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::Read;
 
 use bytes::Buf;
+use lz4_flex::frame::FrameDecoder;
 
 use crate::model::cluster::error::KafkaError;
 
@@ -19,7 +20,7 @@ pub fn decompress(attributes: i16, bytes: &[u8]) -> Result<Cow<'_, [u8]>, KafkaE
         0 => return Ok(bytes.into()),
         1 => read_all(flate2::read::MultiGzDecoder::new(bytes))?,
         2 => snappy(bytes)?,
-        3 => read_all(lz4_flex::frame::FrameDecoder::new(bytes))?,
+        3 => lz4(bytes)?,
         4 => read_all(zstd::Decoder::with_buffer(bytes).map_err(|_| KafkaError::CorruptBatch)?)?,
         _ => return Err(KafkaError::CorruptBatch),
     };
@@ -36,6 +37,16 @@ fn read_all(decoder: impl Read) -> Result<Vec<u8>, KafkaError> {
         return Err(KafkaError::BatchTooLarge);
     }
     Ok(unpacked)
+}
+
+/// Kafka 0.9 put a wrong checksum in the header of each LZ4 frame, which KIP-57 corrected.
+fn lz4(bytes: &[u8]) -> Result<Vec<u8>, KafkaError> {
+    const WRONG_HEADER: &[u8] = b"\x04\x22\x4d\x18\x60\x40\x1a";
+    const RIGHT_HEADER: &[u8] = b"\x04\x22\x4d\x18\x60\x40\x82";
+    match bytes.strip_prefix(WRONG_HEADER) {
+        Some(blocks) => read_all(FrameDecoder::new(Read::chain(RIGHT_HEADER, blocks))),
+        None => read_all(FrameDecoder::new(bytes)),
+    }
 }
 
 fn snappy(bytes: &[u8]) -> Result<Vec<u8>, KafkaError> {

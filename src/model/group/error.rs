@@ -91,8 +91,9 @@ impl GroupError {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ListingGap {
     Broker(BrokerId, KafkaError),
-    /// This many partitions of the offsets topic have no leader, so no broker serves their groups.
-    NoCoordinator(usize),
+    /// Partitions of the offsets topic have no leader, so no broker serves their groups. Only a user
+    /// who may describe that topic learns how many.
+    NoCoordinator(Option<usize>),
     CoordinatorsMoving,
     /// Groups were looked for by a topic whose commits cannot be seen.
     Topic(Topic, KafkaError),

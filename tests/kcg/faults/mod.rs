@@ -52,7 +52,11 @@ fn replicated() -> MutexGuard<'static, Kafka> {
             },
         );
         kafka.produce("t", &[10, 10, 10]);
-        (0..GROUPS).for_each(|number| kafka.commit(&format!("g{number}"), "t", &committed(number)));
+        // A new coordinator hides the last commits before a crash until its high watermark has
+        // caught up, so the last ones only repeat earlier ones.
+        for number in (0..GROUPS).chain(0..100) {
+            kafka.commit(&format!("g{number}"), "t", &committed(number));
+        }
         Mutex::new(kafka)
     });
     let kafka = CLUSTER.lock().unwrap_or_else(PoisonError::into_inner);
