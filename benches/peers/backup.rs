@@ -2,8 +2,8 @@
 
 use std::fs;
 
+use crate::fleet::{self, FLEET};
 use crate::timing::{Tools, race};
-use crate::{FLEET, stage_fleet};
 
 const RUNS: usize = 5;
 
@@ -34,5 +34,5 @@ pub fn backup_and_restore(tools: &Tools) {
         let mut displace = tools.kcg(&reset("--to-latest"), 1).into_command();
         assert!(displace.output().unwrap().status.success());
     });
-    stage_fleet(tools.kafka, 0..FLEET);
+    fleet::stage(tools.kafka, 0..FLEET);
 }

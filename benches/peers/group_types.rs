@@ -1,7 +1,7 @@
 //! The fleet with 500 more live groups, of each type in turn.
 
+use crate::fleet;
 use crate::timing::{Tools, race};
-use crate::{FLEET_PARTITIONS, fleet_topic};
 
 const ADDED: usize = 500;
 const THREADS: usize = 20;
@@ -9,10 +9,10 @@ const TYPES: [&str; 3] = ["classic", "streams", "share"];
 
 pub fn run(tools: &Tools) {
     let kafka = tools.kafka;
-    let offsets = [50; FLEET_PARTITIONS];
-    let partitions: Vec<_> = (0..FLEET_PARTITIONS as i32).collect();
+    let offsets = [50; fleet::PARTITIONS];
+    let partitions: Vec<_> = (0..fleet::PARTITIONS as i32).collect();
     for_each_number(|number| {
-        let topic = fleet_topic(number);
+        let topic = fleet::topic(number);
         let [classic, streams, share] = TYPES.map(|group_type| name(group_type, number));
         kafka.idle_group(&classic, &topic, &offsets);
         kafka.join(&classic, &topic, &partitions);

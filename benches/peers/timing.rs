@@ -17,17 +17,25 @@ pub struct Contender {
 pub struct Tools<'a> {
     pub kafka: &'a Kafka,
     pub address: &'a str,
-    pub tls: Option<&'a Identity>,
+    tls: Option<&'a Identity>,
 }
 
-impl Tools<'_> {
+impl<'a> Tools<'a> {
+    pub fn new(kafka: &'a Kafka, address: &'a str, tls: Option<&'a Identity>) -> Self {
+        Self {
+            kafka,
+            address,
+            tls,
+        }
+    }
+
     fn command_config(&self) -> Option<String> {
         self.tls
             .map(|tls| format!("--command-config={}", tls.client_properties()))
     }
 
     pub fn kcg(&self, line: &str, runs: usize) -> Contender {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_kcg"));
+        let mut command = Command::new(std::env::var("KCG").expect("scripts/bench sets KCG"));
         command
             .args(["-b", self.address])
             .args(self.command_config())
@@ -105,7 +113,7 @@ impl Contender {
     }
 
     /// From the start of the process to its end, with its output read through a pipe.
-    fn time(&mut self) -> Duration {
+    pub fn time(&mut self) -> Duration {
         let started = Instant::now();
         let output = self.command.output().unwrap();
         let took = started.elapsed();
@@ -123,7 +131,12 @@ impl Contender {
         let mut time = Command::new("time");
         time.args(["-f", "%M"])
             .arg(self.command.get_program())
-            .args(self.command.get_args());
+            .args(self.command.get_args())
+            .envs(
+                self.command
+                    .get_envs()
+                    .filter_map(|(key, value)| Some((key, value?))),
+            );
         let report =
             String::from_utf8(time.stdout(Stdio::null()).output().unwrap().stderr).unwrap();
         report.lines().last().unwrap().parse::<f64>().unwrap() / 1000.0
