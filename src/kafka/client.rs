@@ -51,18 +51,16 @@ impl Client {
 
     pub fn cluster_id(&mut self, deadline: Deadline) -> Result<Option<String>> {
         if self.dispatcher.routes.cluster_id.is_none() {
-            self.required_metadata(MetadataQuery::of(Vec::new()), deadline)?;
+            self.required_metadata(MetadataQuery::Topics(Vec::new()), deadline)?;
         }
         Ok(self.dispatcher.routes.cluster_id.clone())
     }
 
     /// The names are sorted. The response describes every partition of the cluster, so it may be large.
     pub fn topic_names(&mut self, deadline: Deadline) -> Result<Vec<String>> {
-        let all_topics = MetadataQuery {
-            broker: None,
-            topics: None,
-        };
-        let topics = self.required_metadata(all_topics, deadline)?.topics;
+        let topics = self
+            .required_metadata(MetadataQuery::AllTopics, deadline)?
+            .topics;
         Ok(topics.0.keys().map(ToString::to_string).collect())
     }
 

@@ -21,7 +21,7 @@ impl Client {
             .partition(|name| forbidden_topics.contains(name));
         let mut topics = Topics::default();
         if !allowed.is_empty() {
-            topics = match self.metadata(MetadataQuery::of(allowed.clone()), deadline) {
+            topics = match self.metadata(MetadataQuery::Topics(allowed.clone()), deadline) {
                 Ok(metadata) => metadata.topics,
                 Err(error) => Topics(allowed.into_iter().map(|name| (name, Err(error))).collect()),
             };

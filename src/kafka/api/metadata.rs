@@ -13,20 +13,9 @@ use crate::model::cluster::names::{Broker, BrokerId, Topic};
 
 pub struct Metadata;
 
-pub struct MetadataQuery {
-    /// `None` asks any broker.
-    pub broker: Option<BrokerId>,
-    /// `None` asks for every topic.
-    pub topics: Option<Vec<Topic>>,
-}
-
-impl MetadataQuery {
-    pub fn of(topics: Vec<Topic>) -> Self {
-        Self {
-            broker: None,
-            topics: Some(topics),
-        }
-    }
+pub enum MetadataQuery {
+    Topics(Vec<Topic>),
+    AllTopics,
 }
 
 pub struct ClusterMetadata {
@@ -51,8 +40,8 @@ impl Api for Metadata {
     /// Before version 4, asking for a missing topic may create it.
     const VERSIONS: VersionRange = versions(4, 12);
 
-    fn target(query: &MetadataQuery) -> Target<'_> {
-        query.broker.map_or(Target::AnyBroker, Target::Broker)
+    fn target(_: &MetadataQuery) -> Target<'_> {
+        Target::AnyBroker
     }
 
     fn batch_limit(_: i16) -> usize {
@@ -62,9 +51,12 @@ impl Api for Metadata {
     fn request(&self, queries: &[&MetadataQuery], _: i16) -> MetadataRequest {
         let named =
             |topic: &Topic| MetadataRequestTopic::default().with_name(Some(text(topic.as_str())));
-        let topics = queries[0].topics.as_ref();
+        let topics = match queries[0] {
+            MetadataQuery::Topics(topics) => Some(topics.iter().map(named).collect()),
+            MetadataQuery::AllTopics => None,
+        };
         MetadataRequest::default()
-            .with_topics(topics.map(|topics| topics.iter().map(named).collect()))
+            .with_topics(topics)
             .with_allow_auto_topic_creation(false)
     }
 

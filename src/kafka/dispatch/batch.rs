@@ -123,11 +123,16 @@ impl<A: Api> Batch<A> {
         &self.items
     }
 
-    /// Whether some item succeeded only at a later attempt, and so out of its turn.
-    pub fn succeeded_on_a_retry(&self) -> bool {
-        self.jobs
-            .iter()
-            .any(|job| job.attempts > 1 && matches!(job.result, Some(Ok(_))))
+    /// Whether the item succeeded at its first attempt, and so in its turn among the batches.
+    pub fn succeeded_at_once(&self, index: usize) -> bool {
+        self.jobs[index].attempts == 1 && self.error(index).is_none()
+    }
+
+    pub fn error(&self, index: usize) -> Option<KafkaError> {
+        match &self.jobs[index].result {
+            Some(result) => result.as_ref().err().copied(),
+            None => Some(KafkaError::NoAnswer(None)),
+        }
     }
 
     /// Returns one result for each item, in order.

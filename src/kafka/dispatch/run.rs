@@ -426,7 +426,8 @@ impl Run<'_, '_> {
         // Metadata shows which brokers are fenced or have moved, and whether a coordinator is offline.
         let is_in_trouble = !stalled.is_empty() || !self.unavailable.is_empty();
         if is_in_trouble && self.batches.refresh.is_none() {
-            let query = MetadataQuery::of(self.dispatcher.routes.offsets_topic_unless_forbidden());
+            let query =
+                MetadataQuery::Topics(self.dispatcher.routes.offsets_topic_unless_forbidden());
             self.batches.refresh = Some(Batch::new(Metadata, [query]));
         }
     }

@@ -380,21 +380,20 @@ fn a_partition_without_a_leader_leaves_a_gap() {
 
 #[test]
 fn a_listing_during_a_handover_is_repeated() {
-    let hand_over = |cluster: &mut Cluster, sent: &Sent| {
-        if sent.api != ListGroups || sent.earlier >= 3 {
-            return Action::Answer;
+    let hand_over = |cluster: &mut Cluster, sent: &Sent| match sent.api {
+        ListGroups if sent.earlier < 3 => {
+            cluster.groups.insert("a".into(), 2);
+            Action::List(Vec::new())
         }
-        cluster.groups.insert("a".into(), 2);
-        if let Some(leaders) = &mut cluster.offsets_leaders {
-            leaders[0] = 2;
-        }
-        Action::List(Vec::new())
+        // This is the probe that follows the first listing.
+        OffsetFetch if sent.earlier == 1 => Action::Refuse(NotCoordinator),
+        _ => Action::Answer,
     };
     let kafka = Scripted::new(&[("a", 1)], hand_over);
     kafka.cluster.borrow_mut().offsets_leaders = Some(vec![1]);
     assert_eq!(
         list(&mut kafka.client(), ample()),
-        (vec!["a Empty".into()], vec![])
+        (vec!["a Unknown".into()], vec![])
     );
 
     // With no offsets topic and no listed group to make probes from, a second listing shows the group.
@@ -415,7 +414,7 @@ fn a_listing_before_its_coordinator_has_loaded_is_repeated() {
     kafka.cluster.borrow_mut().offsets_leaders = Some(vec![0]);
     assert_eq!(
         list(&mut kafka.client(), ample()),
-        (vec!["a Empty".into()], vec![])
+        (vec!["a Unknown".into()], vec![])
     );
 }
 
@@ -432,7 +431,7 @@ fn a_user_with_a_prefix_waits_out_a_handover_of_any_length() {
     });
     assert_eq!(
         list(&mut kafka.client(), ample()),
-        (vec!["a Empty".into(), "b Empty".into()], vec![])
+        (vec!["a Unknown".into(), "b Empty".into()], vec![])
     );
     assert!(
         kafka

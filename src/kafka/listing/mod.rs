@@ -1,25 +1,24 @@
 //! Lists the groups of a cluster, and knows when the list may lack some.
 //!
 //! While a partition of `__consumer_offsets` moves between brokers, both leave its groups out of
-//! ListGroups without an error. So each broker is probed just before and just after it lists, to
-//! prove that it served its partitions throughout. Where ACLs allow no probe, a second listing
-//! confirms the first.
+//! ListGroups without an error. So a broker is probed just before and just after it lists, which
+//! proves that it served the probe's partition throughout. The brokers are asked again until every
+//! partition has had its proof. Where ACLs allow no probe, a second listing confirms the first.
 
 mod probes;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::api::find_coordinator::FindCoordinator;
 use super::api::list_groups::ListGroups;
-use super::api::metadata::{ClusterMetadata, Metadata, MetadataQuery};
+use super::api::metadata::MetadataQuery;
 use super::api::offset_fetch::OffsetFetch;
 use super::client::Client;
 use super::dispatch::{Backoff, Batch, Deadline};
 use crate::model::cluster::error::KafkaError;
-use crate::model::cluster::logs::Leaders;
 use crate::model::cluster::names::{BrokerId, GroupId};
 use crate::model::group::error::ListingGap;
 use crate::model::group::{Group, State};
@@ -28,8 +27,8 @@ const TASK: &str = "Listing groups";
 /// On healthy brokers a handover takes a few milliseconds. Listings that cannot be probed are this
 /// far apart, so that one handover does not hide a group from two of them.
 const LONGEST_HANDOVER: Duration = Duration::from_millis(100);
-/// Where groups come and go all the time, no two listings may ever be the same.
-const MOST_ROUNDS: usize = 5;
+/// Where groups come and go all the time, no two such listings may ever be the same.
+const MOST_UNPROBED_ROUNDS: usize = 5;
 
 #[derive(Default)]
 pub struct Listing {
@@ -39,20 +38,7 @@ pub struct Listing {
     pub gaps: Vec<ListingGap>,
 }
 
-/// What the brokers said when each was asked once.
-#[derive(Default)]
-struct Round {
-    /// The groups with the brokers that listed them.
-    listed: Vec<(Group, BrokerId)>,
-    failed: BTreeMap<BrokerId, KafkaError>,
-    /// Whether every partition of `__consumer_offsets` could be probed.
-    was_probed: bool,
-    coordinators_moved: bool,
-    /// Whether some probe found no coordinator at all.
-    lacks_a_coordinator: bool,
-}
-
-/// The probes of a user who may not see the offsets topic, or use just any name for a group.
+/// The probes of a user who may not see the offsets topic, or may not use just any name for a group.
 #[derive(Default)]
 pub(super) enum PrefixedProbes {
     #[default]
@@ -61,55 +47,57 @@ pub(super) enum PrefixedProbes {
     Forbidden,
 }
 
+/// What the brokers said when each was asked once.
+#[derive(Default)]
+struct Round {
+    listed: Vec<Sighting>,
+    /// The brokers that are in the cluster, but could not answer.
+    failed: BTreeMap<BrokerId, KafkaError>,
+    /// The probes whose partitions were moving. `None` means that there were no probes to send.
+    unproven: Option<Vec<GroupId>>,
+    lacks_a_coordinator: bool,
+}
+
+struct Sighting {
+    group: Group,
+    broker: BrokerId,
+}
+
 impl Client {
     /// An error means that not even the brokers are known.
     pub fn list_groups(&mut self, deadline: Deadline) -> Result<Listing> {
         let for_retries = deadline.leaving_room();
-        let mut handover_ends = Deadline::after(LONGEST_HANDOVER);
-        let topics = self.dispatcher.routes.offsets_topic_unless_forbidden();
-        self.required_metadata(MetadataQuery::of(topics), deadline)?;
-        let mut rounds = vec![self.list_until_settled(for_retries, deadline)];
-        if needs_confirming(&rounds)
-            && let Some((group, _)) = rounds[0].listed.first()
-            && self.adopt_probes_named_after(&group.id, deadline)
-        {
-            rounds = vec![self.list_until_settled(for_retries, deadline)];
-        }
-        while needs_confirming(&rounds) && !for_retries.has_passed() {
-            std::thread::sleep(handover_ends.remaining().min(for_retries.remaining()));
-            handover_ends = Deadline::after(LONGEST_HANDOVER);
-            rounds.push(self.list_until_settled(for_retries, deadline));
-        }
-        Ok(self.combine(rounds))
-    }
-
-    fn list_until_settled(&mut self, for_retries: Deadline, deadline: Deadline) -> Round {
         let mut backoff = Backoff::new();
-        let mut round = self.list_once(deadline);
-        while round.coordinators_moved && self.reachable().is_ok() && backoff.wait(for_retries) {
-            round = self.list_once(deadline);
+        let topics = self.dispatcher.routes.offsets_topic_unless_forbidden();
+        self.required_metadata(MetadataQuery::Topics(topics), deadline)?;
+        let mut probes = self.probes();
+        let mut rounds = Vec::new();
+        loop {
+            let handover_ends = Deadline::after(LONGEST_HANDOVER);
+            rounds.push(self.list_once(probes, deadline));
+            let round = &rounds[rounds.len() - 1];
+            if round.has_gaps()
+                || is_complete(&rounds)
+                || for_retries.has_passed()
+                || self.reachable().is_err()
+            {
+                return Ok(self.combine(rounds));
+            }
+            if let Some(unproven) = &round.unproven {
+                probes = unproven.clone();
+                backoff.wait(for_retries);
+                continue;
+            }
+            probes = self.find_prefixed_probes(round, deadline);
+            if probes.is_empty() {
+                std::thread::sleep(handover_ends.remaining().min(for_retries.remaining()));
+                // The handover may have been to a broker that has only just joined.
+                self.required_metadata(MetadataQuery::Topics(Vec::new()), deadline)?;
+            }
         }
-        round
     }
 
-    /// Returns whether there are new probes. One is tried first, since brokers log each denial.
-    fn adopt_probes_named_after(&mut self, group: &GroupId, deadline: Deadline) -> bool {
-        if !matches!(self.prefixed_probes, PrefixedProbes::Untried) {
-            return false;
-        }
-        let probes = probes::named_after(group);
-        let trial = self
-            .dispatcher
-            .call(TASK, FindCoordinator, [probes[0].clone()], deadline);
-        if trial[0].as_ref().is_err_and(|error| error.is_refusal()) {
-            self.prefixed_probes = PrefixedProbes::Forbidden;
-            return false;
-        }
-        self.prefixed_probes = PrefixedProbes::Allowed(probes);
-        true
-    }
-
-    /// Returns the probes that this user may send, which may be none.
+    /// Returns the probes that this user is known to be allowed, which may be none.
     fn probes(&mut self) -> Vec<GroupId> {
         let routes = &mut self.dispatcher.routes;
         let probes = probes::one_for_each_partition(&routes.offsets_leaders);
@@ -128,98 +116,101 @@ impl Client {
         probes.into_keys().collect()
     }
 
-    fn list_once(&mut self, deadline: Deadline) -> Round {
-        let mut probes = self.probes();
-        let mut round = Round {
-            was_probed: !probes.is_empty(),
-            ..Round::default()
+    /// Tries, once in a client's life, whether probes named after a listed group are allowed.
+    fn find_prefixed_probes(&mut self, round: &Round, deadline: Deadline) -> Vec<GroupId> {
+        let (PrefixedProbes::Untried, Some(sighting)) =
+            (&self.prefixed_probes, round.listed.first())
+        else {
+            return Vec::new();
         };
-        // The requests reach a broker in order only if none has to wait for a lookup.
-        let routes = &self.dispatcher.routes;
-        if probes
+        let probes = probes::named_after(&sighting.group.id);
+        // One goes first, since brokers log each denial.
+        let trial = self
+            .dispatcher
+            .call(TASK, OffsetFetch, [probes[0].clone()], deadline);
+        if trial[0].as_ref().is_err_and(|error| error.is_refusal()) {
+            self.prefixed_probes = PrefixedProbes::Forbidden;
+            return Vec::new();
+        }
+        let coordinators = self
+            .dispatcher
+            .call(TASK, FindCoordinator, probes.clone(), deadline);
+        for (group, found) in probes.iter().zip(coordinators) {
+            if let Ok(broker) = found {
+                self.dispatcher
+                    .routes
+                    .set_coordinator(group.clone(), Ok(broker.id));
+            }
+        }
+        self.prefixed_probes = PrefixedProbes::Allowed(probes.clone());
+        probes
+    }
+
+    fn list_once(&mut self, probes: Vec<GroupId>, deadline: Deadline) -> Round {
+        let brokers: Vec<_> = self.dispatcher.routes.brokers.keys().copied().collect();
+        let expected: Vec<_> = probes
             .iter()
-            .any(|group| routes.coordinator(group).is_none())
-        {
-            let served = self
-                .dispatcher
-                .call(TASK, OffsetFetch, probes.clone(), deadline);
-            probes = self.check_probes(probes, served, &mut round);
+            .map(|group| self.coordinator_of(group))
+            .collect();
+        let mut before = Batch::new(OffsetFetch, probes.clone());
+        let mut lists = Batch::new(ListGroups, brokers.clone());
+        let mut after = Batch::new(OffsetFetch, probes.clone());
+        self.dispatcher
+            .run(TASK, &mut [&mut before, &mut lists, &mut after], deadline);
+
+        // A retry breaks the order of the three requests, on which the proof rests.
+        let listed_in_turn = |broker| {
+            let index = brokers.binary_search(&broker);
+            index.is_ok_and(|index| lists.succeeded_at_once(index))
+        };
+        let mut round = Round::default();
+        let mut unproven = Vec::new();
+        let mut is_probed = !probes.is_empty();
+        for (index, group) in probes.into_iter().enumerate() {
+            let coordinator = self.coordinator_of(&group);
+            match (before.error(index).or(after.error(index)), coordinator) {
+                (Some(error @ KafkaError::GroupDenied(_)), _) => {
+                    self.dispatcher.routes.set_coordinator(group, Err(error));
+                    is_probed = false;
+                }
+                (Some(error), Some(broker)) => _ = round.failed.insert(broker, error),
+                (Some(_), None) => round.lacks_a_coordinator = true,
+                (None, _) => {
+                    let is_proven = before.succeeded_at_once(index)
+                        && after.succeeded_at_once(index)
+                        && coordinator == expected[index]
+                        && coordinator.is_some_and(listed_in_turn);
+                    if !is_proven {
+                        unproven.push(group);
+                    }
+                }
+            }
+        }
+        if is_probed {
+            round.unproven = Some(unproven);
         }
 
-        let routes = &self.dispatcher.routes;
-        let leaders = routes.offsets_leaders.clone();
-        let brokers: BTreeSet<_> = routes.brokers.keys().copied().collect();
-        let own_view = |&broker| MetadataQuery {
-            broker: Some(broker),
-            topics: Some(routes.offsets_topic_unless_forbidden()),
-        };
-        let mut before = Batch::new(OffsetFetch, probes.clone());
-        let mut lists = Batch::new(ListGroups, brokers.iter().copied());
-        let mut after = Batch::new(OffsetFetch, probes.clone());
-        let mut views = Batch::new(Metadata, brokers.iter().map(own_view));
-        self.dispatcher.run(
-            TASK,
-            &mut [&mut before, &mut lists, &mut after, &mut views],
-            deadline,
-        );
-
-        // A retry breaks the order of the requests, on which the proof rests.
-        round.coordinators_moved = before.succeeded_on_a_retry()
-            || lists.succeeded_on_a_retry()
-            || after.succeeded_on_a_retry();
-        self.check_probes(probes.clone(), before.into_results(), &mut round);
-        self.check_probes(probes, after.into_results(), &mut round);
-        let answers = lists.into_results().into_iter().zip(views.into_results());
-        for (&broker, (groups, view)) in brokers.iter().zip(answers) {
+        for (&broker, groups) in brokers.iter().zip(lists.into_results()) {
             match groups {
                 Ok(groups) => round
                     .listed
-                    .extend(groups.into_iter().map(|group| (group, broker))),
+                    .extend(groups.into_iter().map(|group| Sighting { group, broker })),
+                // The groups of a fenced broker go to the others, and a later round finds them there.
+                Err(KafkaError::BrokerGone(_)) => {}
                 Err(error) => _ = round.failed.insert(broker, error),
             }
-            match view {
-                Ok(view) if agrees(&view, broker, &brokers, &leaders) => {}
-                Ok(view) => {
-                    round.coordinators_moved = true;
-                    self.dispatcher.learn(&view);
-                }
-                Err(error) => _ = round.failed.entry(broker).or_insert(error),
-            }
         }
-        // The groups of a broker that was fenced meanwhile have gone to the others.
-        let live_brokers = &self.dispatcher.routes.brokers;
-        round.coordinators_moved |= brokers
-            .iter()
-            .any(|broker| !live_brokers.contains_key(broker));
         round
     }
 
-    /// Notes the failures in `round`, and returns the probes that were served.
-    fn check_probes<T>(
-        &mut self,
-        probes: Vec<GroupId>,
-        results: Vec<Result<T, KafkaError>>,
-        round: &mut Round,
-    ) -> Vec<GroupId> {
-        let routes = &mut self.dispatcher.routes;
-        let mut served = Vec::new();
-        for (group, result) in probes.into_iter().zip(results) {
-            match (result, routes.coordinator(&group)) {
-                (Ok(_), _) => served.push(group),
-                (Err(error @ KafkaError::GroupDenied(_)), _) => {
-                    routes.set_coordinator(group, Err(error));
-                    round.was_probed = false;
-                }
-                (Err(error), Some(broker)) => _ = round.failed.insert(broker.id, error),
-                (Err(_), None) => round.lacks_a_coordinator = true,
-            }
-        }
-        served
+    fn coordinator_of(&self, group: &GroupId) -> Option<BrokerId> {
+        Some(self.dispatcher.routes.coordinator(group)?.id)
     }
 
-    fn combine(&mut self, mut rounds: Vec<Round>) -> Listing {
+    /// Returns the groups of all the rounds, with the gaps of the last one.
+    fn combine(&mut self, rounds: Vec<Round>) -> Listing {
         let mut listing = Listing::default();
-        let last = rounds.last().expect("there is at least one round");
+        let last = &rounds[rounds.len() - 1];
         for (&broker, &error) in &last.failed {
             listing.gaps.push(ListingGap::Broker(broker, error));
         }
@@ -228,31 +219,31 @@ impl Client {
             listing
                 .gaps
                 .push(ListingGap::NoCoordinator(Some(leaderless)));
-        } else if last.lacks_a_coordinator && last.failed.is_empty() {
+        } else if listing.gaps.is_empty() && last.lacks_a_coordinator {
             listing.gaps.push(ListingGap::NoCoordinator(None));
-        }
-        if last.coordinators_moved {
+        } else if listing.gaps.is_empty() && !is_complete(&rounds) {
             listing.gaps.push(ListingGap::CoordinatorsMoving);
         }
 
         // The latest round goes first, and a stable sort keeps it there.
+        let round_count = rounds.len();
         let mut listed: Vec<_> = rounds
-            .iter_mut()
+            .into_iter()
             .rev()
-            .flat_map(|round| std::mem::take(&mut round.listed))
+            .flat_map(|round| round.listed)
             .collect();
-        listed.sort_by(|a, b| a.0.id.cmp(&b.0.id));
-        for sightings in listed.chunk_by(|a, b| a.0.id == b.0.id) {
-            let (mut group, broker) = sightings[0].clone();
-            if sightings.len() == rounds.len()
-                && sightings.iter().all(|&(_, other)| other == broker)
+        listed.sort_by(|a, b| a.group.id.cmp(&b.group.id));
+        let routes = &mut self.dispatcher.routes;
+        for sightings in listed.chunk_by(|a, b| a.group.id == b.group.id) {
+            let mut group = sightings[0].group.clone();
+            let broker = sightings[0].broker;
+            if sightings.len() == round_count
+                && sightings.iter().all(|other| other.broker == broker)
             {
-                self.dispatcher
-                    .routes
-                    .set_coordinator(group.id.clone(), Ok(broker));
+                routes.set_coordinator(group.id.clone(), Ok(broker));
             } else {
                 // It is new, gone or moving, or a former coordinator still lists it.
-                self.dispatcher.routes.forget_coordinator(&group.id);
+                routes.forget_coordinator(&group.id);
                 group.state = State::Unknown;
             }
             listing.groups.push(group);
@@ -261,32 +252,33 @@ impl Client {
     }
 }
 
-/// A listing that could not be probed is repeated until two in a row are the same, since a
-/// difference may come from a series of handovers. The result holds the groups of all of them.
-fn needs_confirming(rounds: &[Round]) -> bool {
-    fn placements(round: &Round) -> HashSet<(&GroupId, BrokerId)> {
-        round
-            .listed
-            .iter()
-            .map(|(group, broker)| (&group.id, *broker))
-            .collect()
+impl Round {
+    fn has_gaps(&self) -> bool {
+        !self.failed.is_empty() || self.lacks_a_coordinator
     }
-    match rounds {
-        [.., last] if last.was_probed || !last.failed.is_empty() => false,
-        [.., before, last] => rounds.len() < MOST_ROUNDS && placements(before) != placements(last),
-        _ => true,
+
+    fn placements(&self) -> HashSet<(&GroupId, BrokerId)> {
+        self.listed
+            .iter()
+            .map(|sighting| (&sighting.group.id, sighting.broker))
+            .collect()
     }
 }
 
-/// Whether a broker knows of no broker that was not asked, and leads what it was thought to lead.
-fn agrees(
-    view: &ClusterMetadata,
-    broker: BrokerId,
-    asked: &BTreeSet<BrokerId>,
-    leaders: &Leaders,
-) -> bool {
-    let leads = |leader: &Option<BrokerId>| *leader == Some(broker);
-    let own_leaders = view.offsets_leaders().into_iter().flatten();
-    view.brokers.iter().all(|known| asked.contains(&known.id))
-        && own_leaders.map(leads).eq(leaders.iter().map(leads))
+/// Without probes, two rounds in a row must be the same, since a difference may come from a series
+/// of handovers.
+fn is_complete(rounds: &[Round]) -> bool {
+    match rounds {
+        [
+            ..,
+            Round {
+                unproven: Some(unproven),
+                ..
+            },
+        ] => unproven.is_empty(),
+        [.., before, last] => {
+            rounds.len() >= MOST_UNPROBED_ROUNDS || before.placements() == last.placements()
+        }
+        _ => false,
+    }
 }
