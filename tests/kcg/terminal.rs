@@ -166,6 +166,7 @@ fn tables_fit_from_80_columns_with_a_java_consumers_ids() {
             "describe --match '@*' --by member",
             "members --match '@*' --verbose",
             "state --match '@*' --verbose",
+            "diagnose --match '@*' --window 200ms",
             "watch --match '@*' --count 1 --time-lag",
             "reset-offsets @worker --all-topics --to-offset 150 --clamp",
         ] {

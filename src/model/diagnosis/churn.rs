@@ -70,15 +70,18 @@ pub fn rebalancing(observed: &ObservedGroup, findings: &mut Findings) {
         findings.is_in_storm = true;
         explain_by_storm(observed, findings);
         if let Some(wait) = time_without_progress(observed)
-            && wait >= LONG_STALL
+            && wait >= Pace::of_group(observed).limit()
         {
-            finding.severity = Severity::Critical;
-            finding = finding.seen(format!("No commit has moved for {}.", show_age(wait)));
+            finding.severity = Severity::critical_if(wait >= LONG_STALL);
+            finding = finding
+                .seen(format!("No commit has moved for {}.", show_age(wait)))
+                .next("If each new member fails on the same record, `kcg peek` shows it.");
         }
     }
     // Without a history, one departure may be a deployment or one cycle of a slow storm.
-    finding.may_hide_worse =
-        severity == Severity::Info && observed.history.is_none() && observed.sampled.departures > 0;
+    finding.may_hide_worse = severity == Severity::Info
+        && observed.current_history().is_none()
+        && observed.sampled.departures > 0;
     findings.push(finding);
 }
 
@@ -232,7 +235,7 @@ fn sampled_churn(observed: &ObservedGroup) -> Option<Sign> {
     let is_repeating = sampled.brief_stays >= 1 && sampled.departures >= 2;
     let limit = Pace::default().limit();
     let partitions = || observed.partitions.iter();
-    let is_stuck = observed.history.is_none()
+    let is_stuck = observed.current_history().is_none()
         && sampled.departures >= 1
         && !partitions().any(|partition| partition.moved)
         && partitions().any(|partition| partition.has_waited && partition.age >= Some(limit));

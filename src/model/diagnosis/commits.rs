@@ -155,6 +155,18 @@ pub fn no_commit(observed: &ObservedGroup, findings: &mut Findings) {
     }
     let pace = Pace::of_group(observed);
     let first_commit_due = pace.usual_pause.map_or(SHORTEST_STALL, |_| pace.limit());
+    // librdkafka commits nothing on a partition from which it has read nothing, as when it began at
+    // the log end of a quiet one.
+    let is_quiet = |partition: &&Partition| {
+        partition.row.owner.is_some()
+            && !group.commits.is_empty()
+            && observed.observation.traffic.get(partition.tp()) == Some(&Ok(0))
+    };
+    let active: Vec<_> = partitions
+        .iter()
+        .copied()
+        .filter(|partition| !is_quiet(partition))
+        .collect();
     let is_overdue = |partition: &&Partition| {
         let Some(owner) = partition.row.owner else {
             return !group.state.is_rebalancing();
@@ -163,14 +175,14 @@ pub fn no_commit(observed: &ObservedGroup, findings: &mut Findings) {
         let wait = known_waits.into_iter().flatten().min();
         wait.unwrap_or(Duration::MAX) >= first_commit_due
     };
-    let severity = Severity::warning_if(partitions.iter().any(is_overdue));
+    let severity = Severity::warning_if(active.iter().any(is_overdue));
     let mut finding = Finding::new(Code::NoCommit, severity, brief_list(&partitions))
         .seen(format!(
             "The group has never committed on {}, where there are records. The lag there is unknown.",
             first_few(partitions.iter().map(|partition| partition.tp()))
         ))
         .next(advice);
-    finding.may_hide_worse = severity == Severity::Info;
+    finding.may_hide_worse = severity == Severity::Info && !active.is_empty();
     findings.push(finding);
 }
 

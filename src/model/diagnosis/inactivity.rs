@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::finding::{Code, Finding, Findings, Severity};
 use super::observed_group::{ObservedGroup, Partition, total_backlog};
 use super::pace::{Pace, SHORTEST_STALL};
@@ -204,6 +206,18 @@ fn stopped(observed: &ObservedGroup, schedule: Option<Schedule>, lag: i64) -> Fi
     if let Some(age) = since_commit {
         finding = finding.seen(format!("Its last commit was {age} ago."));
     }
+    if let Some(limit) = eviction_limit(observed) {
+        finding.summary = format!("probably evicted, {}", finding.summary);
+        finding = finding
+            .seen(format!(
+                "Before its last member left, records had waited about as long as its \
+                 max.poll.interval.ms ({}), so it was probably evicted.",
+                limit.as_millis()
+            ))
+            .next(
+                "If one is still running, it is blocked: take a thread dump before you restart it.",
+            );
+    }
     if let Some(schedule) = schedule {
         finding = finding.seen(format!(
             "It has run as a job, with breaks of up to {}.",
@@ -216,6 +230,24 @@ fn stopped(observed: &ObservedGroup, schedule: Option<Schedule>, lag: i64) -> Fi
             .next("If they assign partitions by hand and seldom commit, try a longer --window.");
     }
     finding.run(&["timeline"])
+}
+
+/// A blocked consumer is evicted after max.poll.interval.ms, and its process lives on. Returns that
+/// setting if the group's last member left that way.
+fn eviction_limit(observed: &ObservedGroup) -> Option<Duration> {
+    let history = observed.commit_history()?;
+    let run = history.runs.back()?;
+    let (ended, limit) = (run.ended?, run.max_poll_interval?);
+    let behind_at_end = oldest_record(observed)?.saturating_sub(observed.ago(ended));
+    let moves = history.commits.values().map(|commits| commits.moved_at);
+    let last_move = moves.fold(run.began, Timestamp::max);
+    let stood_still = behind_at_end.min(elapsed(last_move, ended));
+    // The last auto-commit follows the last poll by a few seconds.
+    if stood_still >= limit * 3 / 4 {
+        Some(limit)
+    } else {
+        None
+    }
 }
 
 fn oldest_record(observed: &ObservedGroup) -> Option<Duration> {

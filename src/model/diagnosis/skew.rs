@@ -110,17 +110,14 @@ fn busy_partitions<'p, 'a>(
     let mut busy = Vec::new();
     for partition in topic {
         // A key that turned hot minutes ago stands out only in the window.
-        let periods = [
-            (in_the_hour(partition), hour_total, "in the last hour"),
-            (
-                Some(partition.produced),
-                Some(window_total),
-                "in the window",
-            ),
-        ];
-        let Some((part, whole, period)) = periods.into_iter().find_map(|(part, whole, period)| {
-            is_well_above_fair(part?, whole?, topic.len()).then_some((part?, whole?, period))
-        }) else {
+        let (part, whole, period) = if let (Some(part), Some(whole)) =
+            (in_the_hour(partition), hour_total)
+            && is_well_above_fair(part, whole, topic.len())
+        {
+            (part, whole, "in the last hour")
+        } else if is_well_above_fair(partition.produced, window_total, topic.len()) {
+            (partition.produced, window_total, "in the window")
+        } else {
             continue;
         };
         let mut causes_lag = false;

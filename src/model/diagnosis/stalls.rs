@@ -17,7 +17,7 @@ const OWNERS_SHOWN: usize = 3;
 
 /// What the owner of a waiting partition is doing.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Activity {
+enum OwnerState {
     /// It is a static member that has told the coordinator that it closed.
     Left,
     /// It is a static member that commits nothing, so it may have been stopped.
@@ -37,7 +37,7 @@ enum Activity {
 /// The partitions of one owner on which records have waited throughout the window.
 struct Wait<'p, 'a> {
     owner: Option<&'a Member>,
-    activity: Activity,
+    owner_state: OwnerState,
     /// The one that has waited longest is first.
     partitions: Vec<&'p Partition<'a>>,
     length: Duration,
@@ -55,9 +55,9 @@ pub fn stalls(observed: &ObservedGroup, findings: &mut Findings) {
     for assignment in observed.assignments() {
         for wait in waits(observed, &assignment, group_pace, findings) {
             if wait.is_stall {
-                stalls.entry(wait.activity).or_default().push(wait);
+                stalls.entry(wait.owner_state).or_default().push(wait);
             } else {
-                undecided.entry(wait.activity).or_default().push(wait);
+                undecided.entry(wait.owner_state).or_default().push(wait);
             }
         }
     }
@@ -103,29 +103,29 @@ fn waits<'p, 'a>(
 
     let mut waits: Vec<Wait> = Vec::new();
     for (mut length, partition) in lengths {
-        let activity = activity(observed, assignment.owner, &work, length);
-        if activity == Activity::Backlogged && observed.commit_history().is_none() {
+        let owner_state = owner_state(observed, assignment.owner, &work, length);
+        if owner_state == OwnerState::Backlogged && observed.commit_history().is_none() {
             // All of this owner's records are old, so their age says nothing of when it last came by.
             length = length.min(observed.window());
         }
-        let is_stall = match activity {
-            Activity::Left => length >= SHORTEST_STALL,
-            Activity::Backlogged => length >= pace.limit().max(LONG_STALL),
-            Activity::Unassigned => {
+        let is_stall = match owner_state {
+            OwnerState::Left => length >= SHORTEST_STALL,
+            OwnerState::Backlogged => length >= pace.limit().max(LONG_STALL),
+            OwnerState::Unassigned => {
                 let sampled = observed.sampled;
                 length >= pace.limit() && sampled.was_always_stable && sampled.kept_its_members()
             }
             // A record may be locked five times for 30 s before the broker gives up on it.
-            Activity::Sharing => length >= LONG_STALL / 2,
+            OwnerState::Sharing => length >= LONG_STALL / 2,
             _ => length >= pace.limit(),
         };
         match waits.last_mut() {
-            Some(wait) if wait.activity == activity && wait.is_stall == is_stall => {
+            Some(wait) if wait.owner_state == owner_state && wait.is_stall == is_stall => {
                 wait.partitions.push(partition);
             }
             _ => waits.push(Wait {
                 owner: assignment.owner,
-                activity,
+                owner_state,
                 partitions: vec![partition],
                 length,
                 pace,
@@ -174,26 +174,26 @@ impl Work {
     }
 }
 
-fn activity(
+fn owner_state(
     observed: &ObservedGroup,
     owner: Option<&Member>,
     work: &Work,
     wait: Duration,
-) -> Activity {
+) -> OwnerState {
     if observed.group.is_share() {
-        Activity::Sharing
+        OwnerState::Sharing
     } else if owner.is_none() && !observed.has_no_owners() {
-        Activity::Unassigned
+        OwnerState::Unassigned
     } else if owner.is_some_and(Member::has_left) {
-        Activity::Left
+        OwnerState::Left
     } else if work.advances && work.oldest_record >= SHORTEST_STALL.max(wait) / 2 {
-        Activity::Backlogged
+        OwnerState::Backlogged
     } else if work.advances && wait >= SHORTEST_STALL {
-        Activity::PassingOver
+        OwnerState::PassingOver
     } else if !work.advances && !work.commits && owner.is_some_and(is_static) {
-        Activity::MaybeGone
+        OwnerState::MaybeGone
     } else {
-        Activity::Silent
+        OwnerState::Silent
     }
 }
 
@@ -241,16 +241,16 @@ impl Wait<'_, '_> {
             self.pace.remark()
         );
         let Some(owner) = self.owner else {
-            return match self.activity {
-                Activity::Unassigned => format!("{waited} No member is assigned there."),
-                Activity::Sharing => format!("{waited} The start offset has not moved."),
+            return match self.owner_state {
+                OwnerState::Unassigned => format!("{waited} No member is assigned there."),
+                OwnerState::Sharing => format!("{waited} The start offset has not moved."),
                 _ => format!("{waited} The commit has not moved."),
             };
         };
-        let doing = match self.activity {
-            Activity::Left => "has closed",
-            Activity::PassingOver => "is getting on with its other partitions",
-            Activity::Backlogged => "is behind on its other partitions too",
+        let doing = match self.owner_state {
+            OwnerState::Left => "has closed",
+            OwnerState::PassingOver => "is getting on with its other partitions",
+            OwnerState::Backlogged => "is behind on its other partitions too",
             _ => "has not moved the commit",
         };
         format!("{waited} The owner, {}, {doing}.", observed.name_of(owner))
@@ -275,14 +275,14 @@ fn summary(waits: &[Wait]) -> String {
     let partitions: Vec<_> = partitions.map(|partition| partition.tp()).collect();
     let length = show_age(waits[0].length);
     let members = counted(waits.len(), "static member");
-    match waits[0].activity {
-        Activity::Left => format!("{members}, closed, for {length}"),
-        Activity::MaybeGone => format!("{members}, maybe gone, for {length}"),
+    match waits[0].owner_state {
+        OwnerState::Left => format!("{members}, closed, for {length}"),
+        OwnerState::MaybeGone => format!("{members}, maybe gone, for {length}"),
         _ => format!("{}, for {length}", briefly(partitions.into_iter())),
     }
 }
 
-/// The waits share their activity, and the longest is first.
+/// The waits share their owners' state, and the longest is first.
 fn stalled(observed: &ObservedGroup, waits: &[Wait]) -> Finding {
     let longest = &waits[0];
     let mut partitions = waits.iter().flat_map(|wait| &wait.partitions);
@@ -291,7 +291,7 @@ fn stalled(observed: &ObservedGroup, waits: &[Wait]) -> Finding {
             .partitions
             .iter()
             .all(|other| other.backlog > 0 || !other.moved);
-    let is_certain = !rests_at_one && longest.activity != Activity::Backlogged;
+    let is_certain = !rests_at_one && longest.owner_state != OwnerState::Backlogged;
     let severity = Severity::critical_if(is_certain && longest.length >= LONG_STALL);
     let mut finding = Finding::new(Code::Stalled, severity, summary(waits))
         .seen(evidence(observed, waits))
@@ -303,27 +303,27 @@ fn stalled(observed: &ObservedGroup, waits: &[Wait]) -> Finding {
              it read instead of the next one; then nothing is waiting, and its code needs a + 1.",
         );
     }
-    match longest.activity {
-        Activity::Left | Activity::MaybeGone => advise_on_static_members(finding, waits),
-        Activity::Silent if observed.commit_history().is_none() => {
+    match longest.owner_state {
+        OwnerState::Left | OwnerState::MaybeGone => advise_on_static_members(finding, waits),
+        OwnerState::Silent if observed.commit_history().is_none() => {
             finding.next(BLOCKED).next(format!(
                 "A consumer that is behind and seldom commits looks the same; --window {} tells them apart.",
                 Pace::default().window_to_try()
             ))
         }
-        Activity::Silent => finding.next(BLOCKED),
-        Activity::PassingOver => finding.next(
+        OwnerState::Silent => finding.next(BLOCKED),
+        OwnerState::PassingOver => finding.next(
             "The consumer is alive, so it has paused the partition or keeps retrying one record. \
              Look at the record that is next, and for its offset in the consumer's log.",
         ),
-        Activity::Backlogged => finding.next(
+        OwnerState::Backlogged => finding.next(
             "The partition is paused, or has waited this long for its turn. If its commit moves \
              later, lower max.partition.fetch.bytes so that turns are shorter, and add capacity.",
         ),
-        Activity::Unassigned => finding
+        OwnerState::Unassigned => finding
             .next("Check the members' subscriptions and their assignor. A consumer notices new partitions only every metadata.max.age.ms.")
             .run(&["members", "--verbose"]),
-        Activity::Sharing => finding.next(
+        OwnerState::Sharing => finding.next(
             "A member keeps renewing its lock on the record that is next, or the members have \
              stopped polling. Look at that record and at their logs.",
         ),
@@ -334,7 +334,7 @@ const BLOCKED: &str = "The consumer is blocked, or retries a record that it cann
     its log or take a thread dump, and at the record that is next.";
 
 fn advise_on_static_members(finding: Finding, waits: &[Wait]) -> Finding {
-    let state = if waits[0].activity == Activity::Left {
+    let state = if waits[0].owner_state == OwnerState::Left {
         "A static member keeps its partitions until its session ends."
     } else {
         "A static member that was stopped keeps its partitions until its session ends, so the owner may \
@@ -363,24 +363,24 @@ fn inconclusive(observed: &ObservedGroup, waits: &[Wait]) -> Finding {
     let window = slowest.window_to_try();
     let mut finding = Finding::inconclusive(summary(waits)).seen(evidence(observed, waits));
     finding.may_hide_worse = waits.iter().any(|wait| !wait.pace.explains(wait.length));
-    match waits[0].activity {
-        Activity::Unassigned => finding
+    match waits[0].owner_state {
+        OwnerState::Unassigned => finding
             .next("That is usual during a rebalance. If it lasts, check the members' subscriptions.")
             .run(&["members", "--verbose"]),
-        Activity::Backlogged => finding
+        OwnerState::Backlogged => finding
             .next("They are probably waiting for their turn, since a consumer finishes what it has fetched of one partition first.")
             .run(&["watch"]),
-        Activity::Sharing => finding
+        OwnerState::Sharing => finding
             .next("A member may hold a record for group.share.record.lock.duration.ms at each delivery.")
             .run(&["watch"]),
-        activity => {
-            let may_be_gone = activity == Activity::MaybeGone && finding.may_hide_worse;
+        owner_state => {
+            let may_be_gone = owner_state == OwnerState::MaybeGone && finding.may_hide_worse;
             let finding = finding
                 .next(format!(
                     "That is too short to tell a slow committer from a stuck one. Try --window {window}."
                 ))
                 .run(&["diagnose", "--window", &window]);
-            if may_be_gone || activity == Activity::Left {
+            if may_be_gone || owner_state == OwnerState::Left {
                 return advise_on_static_members(finding, waits);
             }
             finding

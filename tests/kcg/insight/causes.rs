@@ -2,7 +2,7 @@
 
 use lab::{Behaviour, Library, Protocol, TopicSpec, WorkerSpec, wait_for, wait_until};
 
-use super::{AUTO_COMMIT, Findings, first_group, join, minutes_ago};
+use super::{AUTO_COMMIT, Findings, aged_topic, first_group, join, minutes_ago};
 use crate::support::Case;
 
 const BRIEFLY: &str = "--window 300ms";
@@ -225,4 +225,33 @@ fn two_owners_of_a_partition_are_both_shown_and_counted_once() {
         group["partitions"][0]["other_owners"][0]["consumer_id"],
         *owners[1]
     );
+}
+
+#[test]
+fn a_share_group_is_judged_by_its_start_offset_and_told_which_rules_do_not_apply() {
+    let case = Case::with_kip_848();
+    aged_topic(&case, &[20, 20, 20]);
+    let (group, topic) = (case.name("@g"), case.name("@t"));
+    case.kafka.set_start_offsets(&group, &topic, &[1]);
+    case.run("check @g --max-lag 2 --wait 1m").exits(0);
+    case.run("diagnose @g --window 300ms")
+        .exits(0)
+        .prints("[critical] no-consumers")
+        .says("do not apply to share groups: duplicate-owner, rebalancing");
+
+    case.kafka.join_share_group(&group, &topic);
+    let findings =
+        Findings::of(&case, BRIEFLY).has("info", "inconclusive", "start offset has not moved");
+    assert_eq!(findings.codes(), ["inconclusive"]);
+}
+
+#[test]
+fn a_streams_app_loses_nothing_on_a_repartition_topic() {
+    let case = Case::shared();
+    for topic in ["@g-counts-repartition", "@input"] {
+        case.topic(topic, &[10]);
+        case.commit("@g", topic, &[2]);
+        case.kafka.delete_records(&case.name(topic), 0, 8);
+    }
+    Findings::of(&case, BRIEFLY).has("critical", "records-lost", "unread: 6 offsets on @input:0.");
 }

@@ -110,6 +110,35 @@ fn a_group_without_members_has_no_consumers_unless_it_commits() {
 }
 
 #[test]
+fn a_last_member_that_stood_still_until_it_left_was_probably_evicted() {
+    let left_after = |seconds: i64| {
+        let history = [
+            generations(&[(3000, "a"), (60, "")]),
+            commits(0, 5, 60 + seconds),
+        ];
+        observe(0, &[Part::stuck_for(60 + seconds).unowned()]).remembering(history.concat())
+    };
+    assert_eq!(left_after(296).found(), ["critical no-consumers"]);
+    left_after(296).says("it was probably evicted");
+    assert_eq!(
+        left_after(2).diagnoses()[0].findings[0].summary,
+        "last commit 1m2s ago"
+    );
+}
+
+#[test]
+fn a_partition_without_a_commit_is_a_warning_only_while_records_arrive() {
+    for (traffic, expected) in [(0, "info no-commit"), (50, "warning no-commit")] {
+        let mut observation = observe_group(1, &[KEEPING_UP, Part::stuck_for(7200)], |group| {
+            group.commits.remove(&tp("t", 1));
+        });
+        observation.traffic.insert(tp("t", 0), Ok(50));
+        observation.traffic.insert(tp("t", 1), Ok(traffic));
+        assert_eq!(observation.found(), [expected]);
+    }
+}
+
+#[test]
 fn a_job_between_runs_is_told_from_a_crash_loop_and_an_overdue_job() {
     let job = |length: i64, cycle: i64, last_ended: i64, record_age: i64| {
         let mut rosters = Vec::new();
