@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::Observation;
 use super::window::{SampleIndex, SampledGroup};
-use crate::model::cluster::names::{Topic, TopicPartition, counted};
+use super::{Observation, StableEnds};
+use crate::model::cluster::names::{Offset, Topic, TopicPartition, counted};
 use crate::model::group::snapshot::GroupLag;
 use crate::model::group::{Group, Member};
 use crate::model::history::{CommitHistory, History, SLOW_COMMIT_INTERVAL};
@@ -128,7 +128,7 @@ impl<'a> ObservedGroup<'a> {
     }
 
     fn lag_matters(&self, partition: &Partition) -> bool {
-        if partition.backlog < SIGNIFICANT {
+        if partition.backlog < SIGNIFICANT || self.has_reached_a_transaction(partition) {
             return false;
         }
         let lags = self
@@ -137,17 +137,38 @@ impl<'a> ObservedGroup<'a> {
         let lowest = lags.fold(partition.backlog, i64::min);
         let explained = if partition.moved {
             IN_FLIGHT + self.window() / self.samples().len() as u32
-        } else if let Some(pause) = partition.history.and_then(CommitHistory::usual_pause) {
-            if partition.age.is_some_and(|age| age < pause * 2) {
+        } else if let Some(history) = partition.history
+            && let Some(pause) = history.usual_pause()
+        {
+            // A commit may cover only what had arrived by the time of the commit before.
+            let since_commit = self.ago(history.moved_at);
+            if partition
+                .age
+                .is_some_and(|age| age < pause + since_commit.min(pause))
+            {
                 return false;
             }
-            pause * 2 + IN_FLIGHT
+            pause + since_commit.saturating_sub(self.window()).min(pause) + IN_FLIGHT
         } else {
             SLOW_COMMIT_INTERVAL + IN_FLIGHT
         };
         lowest >= SIGNIFICANT
             && lowest as f64 * self.window().as_secs_f64()
                 >= partition.produced as f64 * explained.as_secs_f64()
+    }
+
+    /// Whether the group had read about all that a `read_committed` consumer could, at either end of
+    /// the window.
+    fn has_reached_a_transaction(&self, partition: &Partition) -> bool {
+        let tp = partition.tp();
+        let transactions = &self.observation.transactions;
+        let has_reached = |commit: Option<Offset>, open: &StableEnds| match (commit, open.get(tp)) {
+            (Some(commit), Some(&end)) => (0..SIGNIFICANT).contains(&commit.distance_to(end)),
+            _ => false,
+        };
+        let first_commit = self.sampled.commit_at(tp, self.sampled.first_sample);
+        has_reached(first_commit, &transactions.open_at_first)
+            || has_reached(partition.row.offset(), &transactions.open_at_last)
     }
 
     fn lag_at(&self, partition: &Partition, sample: SampleIndex) -> Option<i64> {

@@ -123,6 +123,17 @@ fn a_transaction_is_blamed_only_by_a_group_that_waits_for_it() {
 }
 
 #[test]
+fn records_of_a_transaction_that_was_open_are_no_lack_of_capacity() {
+    let mut observation = observe(1, &[Part::stuck_for(60)]).remembering(commits(0, 12, 8));
+    assert_eq!(observation.found()[0], "warning falling-behind");
+    observation
+        .transactions
+        .open_at_first
+        .insert(tp("t", 0), Offset(START));
+    assert_eq!(observation.found(), NOTHING);
+}
+
+#[test]
 fn a_pending_commit_explains_all_of_its_owners_partitions() {
     let mut observation = observe(1, &[Part::stuck_for(900); 2]);
     let pending = PendingCommits {

@@ -207,11 +207,14 @@ pub fn healthy() -> Vec<FleetGroup> {
         ]);
     }
     for client in OTHER_TWO_CLIENTS {
+        let mut backfill = healthy("backfill", client, "archive", &[Works(20)]);
+        // A batch takes as long as the window, which may therefore hold no commit.
+        backfill.needs_more_acls = client.0 == Java;
         groups.extend([
             healthy("uneven-topic", client, "skewed", &[FAST; 2]),
             healthy("uncommitted", client, "hanging", &[FAST])
                 .with("isolation.level", "read_uncommitted"),
-            healthy("backfill", client, "archive", &[Works(20)]),
+            backfill,
         ]);
     }
     groups.extend([
