@@ -150,6 +150,16 @@ impl<'a> ObservedGroup<'a> {
             }
             pause + since_commit.saturating_sub(self.window()).min(pause) + IN_FLIGHT
         } else {
+            // Traffic comes in bursts, so a young backlog may only be waiting for a slow committer.
+            let has_never_advanced = partition
+                .history
+                .is_some_and(|history| history.advances().is_empty());
+            let is_young = partition
+                .age
+                .is_some_and(|age| age < SLOW_COMMIT_INTERVAL * 2);
+            if is_young && !has_never_advanced {
+                return false;
+            }
             SLOW_COMMIT_INTERVAL + IN_FLIGHT
         };
         lowest >= SIGNIFICANT

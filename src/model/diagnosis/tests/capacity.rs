@@ -97,6 +97,23 @@ fn a_member_that_clears_its_backlog_after_a_restart_is_no_trouble() {
 }
 
 #[test]
+fn a_burst_that_waits_for_a_slow_committer_is_no_hot_key() {
+    let burst = Part {
+        produced: 0,
+        ..Part::stuck_for(50)
+    };
+    let mut observation = observe(
+        1,
+        &[burst, Part { lag: 0, ..burst }, Part { lag: 0, ..burst }],
+    );
+    observation.traffic.insert(tp("t", 0), Ok(burst.lag));
+    assert_eq!(
+        observation.found(),
+        ["info hot-partition", "info inconclusive"]
+    );
+}
+
+#[test]
 fn traffic_is_hot_only_well_above_a_fair_share() {
     let cases: [(&[i64], &[&str]); 4] = [
         (&[350, 330, 320], &[]),
