@@ -70,7 +70,7 @@ impl Kafka {
         let is_over = Arc::new(AtomicBool::new(false));
         let mut consumers = Vec::new();
         for (group, topic, milliseconds_a_record) in [
-            ("fraud-check", "transfers", 0),
+            ("fraud-check", "transfers", 50),
             ("audit-log", "transfers", 0),
             ("click-indexer", "clicks", 28),
             ("search-sync", "products", 20),
