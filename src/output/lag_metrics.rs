@@ -6,7 +6,10 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use super::prometheus::{Gauge, Metrics};
+use crate::model::cluster::logs::LogRange;
+use crate::model::cluster::names::{Offset, TopicPartition};
 use crate::model::group::snapshot::{GroupLag, Snapshot};
+use crate::model::group::{Group, GroupType, State};
 use crate::model::lag::backlog::Backlog;
 use crate::model::lag::{LagRow, Total};
 
@@ -46,6 +49,34 @@ pub fn of(snapshot: &Snapshot, groups: &[GroupLag], backlog: Option<&Backlog>) -
         }
     }
 
+    let logs = logs_of(groups);
+    let gauge = metrics.gauge(
+        "kafka_topic_partition_current_offset",
+        "The log end offset.",
+    );
+    sample_logs(gauge, &logs, |log| log.end);
+
+    let gauge = metrics.gauge(
+        "kafka_topic_partition_oldest_offset",
+        "The log start offset.",
+    );
+    sample_logs(gauge, &logs, |log| log.start);
+
+    // State and type are separate gauges, since a broker can report one without the other.
+    let gauge = metrics.gauge(
+        "kcg_consumergroup_state",
+        "1 for the state that the group is in.",
+    );
+    sample_label(gauge, groups, "state", |group| match group.state {
+        State::Unknown => None,
+        state => Some(state.name()),
+    });
+
+    let gauge = metrics.gauge("kcg_consumergroup_type", "1 for the type of the group.");
+    sample_label(gauge, groups, "type", |group| {
+        group.group_type.map(GroupType::name)
+    });
+
     let gauge = metrics.gauge(
         "kcg_consumergroup_uncounted_partitions",
         "Partitions whose lag is unknown or negative.",
@@ -70,6 +101,46 @@ pub fn of(snapshot: &Snapshot, groups: &[GroupLag], backlog: Option<&Backlog>) -
     );
     gauge.sample(&[], snapshot.failures.len() + snapshot.gaps.len());
     metrics
+}
+
+/// Prometheus refuses a series that appears twice, so a partition that groups share is kept once.
+fn logs_of<'a>(groups: &'a [GroupLag]) -> BTreeMap<&'a TopicPartition, LogRange> {
+    let mut logs = BTreeMap::new();
+    for row in groups.iter().flat_map(|lag| &lag.rows) {
+        if let Ok(log) = row.log {
+            logs.insert(&row.tp, log);
+        }
+    }
+    logs
+}
+
+fn sample_logs(
+    mut gauge: Gauge,
+    logs: &BTreeMap<&TopicPartition, LogRange>,
+    offset_of: impl Fn(&LogRange) -> Offset,
+) {
+    let mut digits = itoa::Buffer::new();
+    for (tp, log) in logs {
+        let labels = [
+            ("partition", digits.format(tp.partition)),
+            ("topic", tp.topic.as_str()),
+        ];
+        gauge.sample(&labels, offset_of(log));
+    }
+}
+
+/// A sample can only be a number, so a name goes into a label of a sample that is always 1.
+fn sample_label(
+    mut gauge: Gauge,
+    groups: &[GroupLag],
+    label: &str,
+    name_of: impl Fn(&Group) -> Option<&'static str>,
+) {
+    for GroupLag { group, .. } in groups {
+        if let Some(name) = name_of(group) {
+            gauge.sample(&[(GROUP_LABEL, group.id.as_str()), (label, name)], 1);
+        }
+    }
 }
 
 fn sample_partitions<T: Display>(

@@ -13,6 +13,7 @@ mod guard;
 mod insight;
 mod java_tool;
 mod manual;
+mod metrics;
 mod names;
 mod offset_files;
 mod oldest_kafka;
