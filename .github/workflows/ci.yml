@@ -38,17 +38,24 @@ jobs:
     needs: test
     strategy:
       matrix:
-        # The older Ubuntu gives a binary that runs on an older C library.
-        os: [ubuntu-22.04, macos-latest]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-latest]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: scripts/release "$GITHUB_REF_NAME"
+      - if: runner.os == 'Linux'
+        run: |
+          scripts/check-install archive deb image
+          docker build --tag kcg .
+          docker run --rm kcg --version
+          docker run --rm --volume "$PWD/target/dist/image/usr/bin/kcg:/kcg:ro" alpine:3 /kcg --version
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.os }}
-          path: target/dist/*.tar.gz*
+          path: |
+            target/dist/*.tar.gz*
+            target/dist/*.deb*
 
   release:
     needs: archive
@@ -59,6 +66,6 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --notes "See CHANGELOG.md." ./*.tar.gz*
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --notes "See CHANGELOG.md." ./*.tar.gz* ./*.deb*
         env:
           GH_TOKEN: ${{ github.token }}

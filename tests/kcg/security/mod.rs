@@ -3,6 +3,8 @@
 mod acls;
 mod failures;
 #[cfg(feature = "kerberos")]
+mod image;
+#[cfg(feature = "kerberos")]
 mod kerberos;
 mod msk;
 mod passwords;
