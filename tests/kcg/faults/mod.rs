@@ -52,11 +52,7 @@ fn replicated() -> MutexGuard<'static, Kafka> {
             },
         );
         kafka.produce("t", &[10, 10, 10]);
-        // A new coordinator hides the last commits before a crash until its high watermark has
-        // caught up, so the last ones only repeat earlier ones.
-        for number in (0..GROUPS).chain(0..100) {
-            kafka.commit(&format!("g{number}"), "t", &committed(number));
-        }
+        stage_groups(&kafka);
         Mutex::new(kafka)
     });
     let kafka = CLUSTER.lock().unwrap_or_else(PoisonError::into_inner);
@@ -77,7 +73,20 @@ fn replicated() -> MutexGuard<'static, Kafka> {
                     == 2
         })
     });
+    // A test that failed may have left its resets in place.
+    if CLUSTER.is_poisoned() {
+        stage_groups(&kafka);
+        CLUSTER.clear_poison();
+    }
     kafka
+}
+
+/// A new coordinator hides the last commits before a crash until its high watermark has caught up,
+/// so the last ones only repeat earlier ones.
+fn stage_groups(kafka: &Kafka) {
+    for number in (0..GROUPS).chain(0..100) {
+        kafka.commit(&format!("g{number}"), "t", &committed(number));
+    }
 }
 
 fn committed(group: usize) -> [i64; 3] {

@@ -77,13 +77,18 @@ fn a_broker_that_freezes_with_many_calls_in_flight_costs_no_more_than_the_timeou
     let case = Case::on(&kafka);
     let names: Vec<_> = (0..GROUPS).map(|number| format!("g{number}")).collect();
     let describe = format!(
-        "-b {} describe {} -o json --timeout 5s",
+        "kcg -b {} describe {} -o json --timeout 5s -X debug=protocol 2> log",
         kafka.address(DISTANT),
         names.join(" ")
     );
-    let run = case.run_during(&describe, |_| {
-        std::thread::sleep(Duration::from_millis(1700));
+    let run = std::thread::scope(|threads| {
+        let run = threads.spawn(|| case.shell(&describe));
+        wait_until("requests to be on their way", || {
+            let log = std::fs::read_to_string(case.home().join("log"));
+            log.is_ok_and(|log| log.contains("Sent OffsetFetchRequest"))
+        });
         kafka.freeze(2);
+        run.join().unwrap()
     });
     kafka.thaw(2);
     assert_truthful(&run.exits(6).within(6), GROUPS);
@@ -109,6 +114,7 @@ fn two_hundred_runs_among_restarts_give_no_signal_hang_or_wrong_number() {
                 .within(10);
             assert_truthful(&run, 10);
             whole_answers.fetch_add(usize::from(run.code == Some(0)), Ordering::Relaxed);
+            // The pause spreads the runs over the restarts, and leaves the brokers some processor time.
             std::thread::sleep(Duration::from_millis(250));
         }
     };
@@ -126,7 +132,9 @@ fn two_hundred_runs_among_restarts_give_no_signal_hang_or_wrong_number() {
                 !kafka.live_brokers().contains(&broker)
             });
             kafka.restart(broker);
-            std::thread::sleep(Duration::from_secs(2));
+            wait_until("the broker to lead again", || {
+                kafka.leader("t", broker as i32) == Some(broker)
+            });
         }
     });
     assert!(whole_answers.into_inner() > RUNS / 4);

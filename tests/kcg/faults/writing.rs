@@ -88,7 +88,7 @@ fn a_broker_that_stays_silent_leaves_outcomes_unknown() {
         .says("Error: outcome unknown")
         .says("To undo:")
         .json();
-    // The write that was on its way lands now, or is turned away.
+    // The write that was on its way lands now or is turned away, and the latter leaves nothing to wait for.
     std::thread::sleep(std::time::Duration::from_secs(2));
     case.run(&format!(
         "undo {} --execute --settle 0s",
