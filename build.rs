@@ -9,6 +9,7 @@ fn main() {
     let librdkafka =
         env::var_os("DEP_RDKAFKA_ROOT").expect("rdkafka-sys names its build directory");
     let openssl = env::var_os("DEP_OPENSSL_INCLUDE").expect("openssl-sys names its headers");
+    let zlib = env::var_os("DEP_Z_INCLUDE").expect("libz-sys names its headers");
     println!("cargo::rerun-if-changed={SOURCE}");
     cc::Build::new()
         .file(SOURCE)
@@ -16,6 +17,7 @@ fn main() {
         .flag("-isystem")
         .flag(PathBuf::from(librdkafka).join("src"))
         .include(openssl)
+        .include(zlib)
         .flag("-Wno-unused-parameter")
         .compile("kcg_raw_request");
 }
