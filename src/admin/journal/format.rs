@@ -1,4 +1,4 @@
-//! The journal's file format, which docs/safety.md describes.
+//! The journal's file format, which docs/undo.md describes.
 //!
 //! Every later release must open what these types wrote, so they use no type of the model. Format 2
 //! only adds fields to format 1 (`topic_ids`, `type` and `outcome`), so the same types read both.
