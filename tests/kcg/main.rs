@@ -12,6 +12,7 @@ mod group_types;
 mod guard;
 mod insight;
 mod java_tool;
+mod links;
 mod manual;
 mod metrics;
 mod names;
