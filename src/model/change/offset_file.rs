@@ -9,7 +9,7 @@ use std::fmt::Write;
 use crate::model::change::reset::{GivenOffsets, Offsets};
 use crate::model::cluster::names::{GroupId, Offset, Topic, TopicPartition};
 use columns::{Columns, Row, SHAPES};
-use lines::{Line, Lines, Separator};
+use lines::{BYTE_ORDER_MARK, Line, Lines, Separator};
 
 /// How many lines are looked at to tell what kind of file it is.
 const SAMPLE_LINES: usize = 1000;
@@ -143,7 +143,7 @@ fn other_format(text: &str) -> Option<&'static str> {
     }
 }
 
-/// Appends one row exactly as the Java tool would export it.
+/// Appends one row as the Java tool would export it.
 pub fn push_row(csv: &mut String, group: Option<&GroupId>, tp: &TopicPartition, offset: Offset) {
     if let Some(group) = group {
         push_name(csv, group.as_str());
@@ -152,9 +152,13 @@ pub fn push_row(csv: &mut String, group: Option<&GroupId>, tp: &TopicPartition, 
     let _ = writeln!(csv, "{},{offset}", tp.partition);
 }
 
-/// The Java tool's CSV writer quotes more than it must: any long name, and any character below `-`.
 fn push_name(csv: &mut String, name: &str) {
-    if name.is_empty() || name.encode_utf16().count() > 24 || name.contains(|c| c < '-') {
+    // The Java tool's CSV writer quotes more than it must: any long name, and any character below `-`.
+    let java_quotes =
+        name.is_empty() || name.encode_utf16().count() > 24 || name.contains(|c| c < '-');
+    // Without quotes, a name with a no-break space at its end would be read as another group's.
+    let would_be_trimmed = name.trim() != name || name.starts_with(BYTE_ORDER_MARK);
+    if java_quotes || would_be_trimmed {
         let _ = write!(csv, "\"{}\",", name.replace('"', "\"\""));
     } else {
         let _ = write!(csv, "{name},");

@@ -11,6 +11,7 @@ use crate::model::cluster::names::Topic;
 const MAX_LINE_BYTES: usize = 64 << 10;
 /// As many as a spreadsheet has.
 const MAX_COLUMNS: usize = 16_384;
+pub const BYTE_ORDER_MARK: char = '\u{feff}';
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Separator(u8);
@@ -103,7 +104,9 @@ impl<'a> Iterator for Lines<'a> {
     type Item = Result<Line<'a>, String>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.advance(self.rest.len() - self.rest.trim_start_matches(['\r', '\n']).len());
+        // Files that were joined with `cat` keep their byte order marks, at the start of any line.
+        let line_start = self.rest.trim_start_matches(['\r', '\n', BYTE_ORDER_MARK]);
+        self.advance(self.rest.len() - line_start.len());
         if self.rest.is_empty() {
             return None;
         }

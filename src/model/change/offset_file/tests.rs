@@ -27,6 +27,7 @@ fn three_columns_as_people_save_them() {
         "orders 0 90\norders 1 200\n",
         "Saved offsets\nTOPIC   PARTITION  OFFSET\n# a short comment\n orders  0  90 \norders  1  200",
         "orders:0:90\norders:1:200\n",
+        "\u{feff}# a comment\r\norders 0 90\r\n\u{feff}orders 1 200\r\n",
         "orders,0.0,90.0\norders,1.0,200.0\n",
         ",topic,partition,offset\n0,orders,0,90.0\n1,orders,1,200.0\n",
         "offset,partition,topic,comment\n90,0,orders,fine\n200,1,orders\n",
@@ -46,6 +47,8 @@ fn three_columns_as_people_save_them() {
 fn four_columns_as_people_save_them() {
     let files = [
         "\"my group,x\",orders,0,90\n\"my group,x\",orders,1,200\n",
+        "my group,x;orders;0;90\n\u{feff}my group,x;orders;1;200\n",
+        "\"my group,x\",orders,0,90\n\u{feff}\"my group,x\",orders,1,200\n",
         "group;topic;partition;offset\r\nmy group,x;orders;0;90\r\nmy group,x;orders;1;200\r\n",
     ];
     for file in files {
@@ -214,6 +217,19 @@ fn endless_topics_are_refused() {
         parse(&file),
         Err("line 100001: the file is over the limit of 100,000 topics".into())
     );
+}
+
+#[test]
+fn a_group_with_an_invisible_character_at_either_end_keeps_its_name() {
+    for name in ["g\u{a0}", "\u{3000}g", "\u{85}", "\u{feff}g"] {
+        let group = GroupId::from(name);
+        let mut csv = String::new();
+        for (tp, offset) in two_rows() {
+            push_row(&mut csv, Some(&group), &tp, offset);
+        }
+        let expected = GivenOffsets::PerGroup([(group, two_rows())].into());
+        assert_eq!(parse(&csv), Ok(expected), "{name:?}");
+    }
 }
 
 proptest! {
