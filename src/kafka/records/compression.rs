@@ -13,6 +13,8 @@ pub const LARGEST_BATCH: usize = 256 << 20;
 /// Java's producer wraps snappy blocks in the stream format of snappy-java, which begins so.
 const SNAPPY_STREAM_MAGIC: &[u8] = b"\x82SNAPPY\0";
 const SNAPPY_STREAM_HEADER_LENGTH: usize = 16;
+/// Snappy's densest element copies 64 bytes and takes 3.
+const SNAPPY_LARGEST_RATIO: usize = 22;
 
 /// The lowest three bits of a batch's attributes name its codec.
 pub fn decompress(attributes: i16, bytes: &[u8]) -> Result<Cow<'_, [u8]>, KafkaError> {
@@ -74,7 +76,30 @@ fn append_snappy_block(block: &[u8], unpacked: &mut Vec<u8>) -> Result<(), Kafka
     if end > LARGEST_BATCH {
         return Err(KafkaError::BatchTooLarge);
     }
+    // The length is only the block's claim, and a false one should not cost that much memory.
+    if end - start > block.len() * SNAPPY_LARGEST_RATIO {
+        return Err(KafkaError::CorruptBatch);
+    }
     unpacked.resize(end, 0);
     let written = snap::raw::Decoder::new().decompress(block, &mut unpacked[start..]);
     written.map(drop).map_err(|_| KafkaError::CorruptBatch)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_snappy_block_gets_only_the_memory_that_it_could_fill() {
+        let claims_255_mib = b"\x80\x80\xc0\x7f\0x";
+        let mut unpacked = Vec::new();
+        let result = append_snappy_block(claims_255_mib, &mut unpacked);
+        assert_eq!(result, Err(KafkaError::CorruptBatch));
+        assert_eq!(unpacked.capacity(), 0);
+
+        let zeros = vec![0; 1 << 20];
+        let densest = snap::raw::Encoder::new().compress_vec(&zeros).unwrap();
+        assert!(zeros.len() > 21 * densest.len());
+        assert!(snappy(&densest) == Ok(zeros));
+    }
 }
