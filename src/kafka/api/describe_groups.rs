@@ -1,16 +1,15 @@
 //! DescribeGroups: the state and members of classic groups.
 
-use bytes::{Buf, Bytes};
+mod assignment;
+
 use kafka_protocol::messages::describe_groups_response::{DescribedGroup, DescribedGroupMember};
-use kafka_protocol::messages::{
-    ConsumerProtocolAssignment, DescribeGroupsRequest, DescribeGroupsResponse,
-};
-use kafka_protocol::protocol::{Decodable, VersionRange};
+use kafka_protocol::messages::{DescribeGroupsRequest, DescribeGroupsResponse};
+use kafka_protocol::protocol::VersionRange;
 
 use super::error_codes::Acls;
 use super::{Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, unless_empty, versions};
 use crate::model::cluster::error::KafkaError;
-use crate::model::cluster::names::{GroupId, Topic, TopicPartition};
+use crate::model::cluster::names::GroupId;
 use crate::model::group::{Group, GroupType, Member, State};
 
 pub struct DescribeGroups;
@@ -77,7 +76,7 @@ fn group(described: &DescribedGroup) -> Result<Group, KafkaError> {
 }
 
 fn member(described: &DescribedGroupMember) -> Member {
-    let assignment = assignment(described.member_assignment.clone());
+    let assignment = assignment::decode(described.member_assignment.clone());
     Member {
         id: described.member_id.to_string(),
         instance_id: described
@@ -89,81 +88,5 @@ fn member(described: &DescribedGroupMember) -> Member {
         has_unreadable_assignment: assignment.is_none(),
         assignment: assignment.unwrap_or_default(),
         ..Member::default()
-    }
-}
-
-/// The group's leader chooses these bytes and the broker does not check them, so they can be anything.
-fn assignment(mut bytes: Bytes) -> Option<Vec<TopicPartition>> {
-    let mut partitions = Vec::new();
-    // A member has no assignment yet while its group rebalances.
-    if bytes.is_empty() {
-        return Some(partitions);
-    }
-    // Every version begins with the fields of version 0.
-    u16::try_from(bytes.try_get_i16().ok()?).ok()?;
-    for assigned in ConsumerProtocolAssignment::decode(&mut bytes, 0)
-        .ok()?
-        .assigned_partitions
-    {
-        let topic: Topic = assigned.topic.parse().ok()?;
-        if assigned.partitions.iter().any(|&partition| partition < 0) {
-            return None;
-        }
-        partitions.extend(
-            assigned
-                .partitions
-                .iter()
-                .map(|&partition| topic.partition(partition)),
-        );
-    }
-    partitions.sort();
-    partitions.dedup();
-    Some(partitions)
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-    use crate::model::testing::{seeded, tp};
-
-    #[test]
-    fn an_assignment_is_read_whole_or_not_at_all() {
-        let of_t = |version: &[u8], partitions: &[u8]| {
-            let count = [0, 0, 0, partitions.len() as u8 / 4];
-            [
-                version,
-                b"\0\0\0\x01\0\x01t",
-                &count,
-                partitions,
-                b"\xff\xff\xff\xff",
-            ]
-            .concat()
-        };
-        let cases = [
-            (Vec::new(), Some(vec![])),
-            (
-                of_t(b"\0\0", b"\0\0\0\x02\0\0\0\x01\0\0\0\x02"),
-                Some(vec![tp("t", 1), tp("t", 2)]),
-            ),
-            (of_t(b"\0\x63", b"\0\0\0\x02"), Some(vec![tp("t", 2)])),
-            (of_t(b"\xff\xff", b"\0\0\0\x02"), None),
-            (of_t(b"\0\0", b"\xff\xff\xff\xff"), None),
-            (vec![1], None),
-            (b"\0\0\x7f\xff\xff\xff".to_vec(), None),
-        ];
-        for (bytes, expected) in cases {
-            assert_eq!(assignment(bytes.clone().into()), expected, "{bytes:?}");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(seeded())]
-
-        #[test]
-        fn any_bytes_give_sorted_partitions_or_none(bytes in prop::collection::vec(prop_oneof![0_u8..3, any::<u8>()], 0..40)) {
-            prop_assert!(assignment(bytes.into()).is_none_or(|partitions| partitions.is_sorted()));
-        }
     }
 }

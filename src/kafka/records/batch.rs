@@ -270,3 +270,66 @@ fn varint(bytes: &mut &[u8]) -> Result<i64, Corrupt> {
     }
     Err(Corrupt)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
+
+    use super::*;
+    use crate::model::testing::seeded;
+
+    /// One batch of two records, in each way that a producer may pack it.
+    const PACKED: [&[u8]; 6] = [
+        include_bytes!("../../../fuzz/seeds/record_batch/plain"),
+        include_bytes!("../../../fuzz/seeds/record_batch/gzip"),
+        include_bytes!("../../../fuzz/seeds/record_batch/snappy"),
+        include_bytes!("../../../fuzz/seeds/record_batch/snappy-java"),
+        include_bytes!("../../../fuzz/seeds/record_batch/lz4"),
+        include_bytes!("../../../fuzz/seeds/record_batch/zstd"),
+    ];
+    /// A plain message of magic 0, and then a compressed set of two of magic 1.
+    const LEGACY: &[u8] = include_bytes!("../../../fuzz/seeds/record_batch/magic-0-and-1");
+
+    /// Returns each record as its offset, its value and the number of its headers.
+    fn read(mut bytes: &[u8]) -> Result<Vec<String>, KafkaError> {
+        let mut records = Vec::new();
+        while let Some(batch) = RecordBatch::split_off(&mut bytes)? {
+            batch.for_each(&mut |record| {
+                let value = String::from_utf8_lossy(record.value.unwrap_or_default());
+                let header_count = (record.headers)().len();
+                records.push(format!("{} {value} {header_count}", record.stamp.offset));
+                true
+            })?;
+        }
+        Ok(records)
+    }
+
+    #[test]
+    fn every_codec_and_format_is_read() {
+        for bytes in PACKED {
+            assert_eq!(read(bytes).unwrap(), ["5 vvvvvvvv 1", "6 vvvvvvvv 1"]);
+        }
+        assert_eq!(read(LEGACY).unwrap(), ["0 v 0", "1 v 0", "2 w 0"]);
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn damage_in_any_codec_or_format_is_refused_or_adds_no_records(
+            whole in select([&PACKED[..], &[LEGACY]].concat()),
+            damage in vec(any::<(Index, u8)>(), 1..4),
+        ) {
+            let mut bytes = whole.to_vec();
+            for (index, byte) in damage {
+                *index.get_mut(&mut bytes) = byte;
+            }
+            match read(&bytes) {
+                Ok(records) => prop_assert!(records.len() <= read(whole).unwrap().len()),
+                Err(error) => prop_assert!(matches!(error, KafkaError::CorruptBatch | KafkaError::BatchTooLarge)),
+            }
+        }
+    }
+}
