@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use lab::{Kafka, Listener, Release, Spec};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -183,6 +184,11 @@ impl<'a> Case<'a> {
             ..run
         }
     }
+}
+
+/// Returns the time as a record's timestamp.
+pub fn minutes_ago(minutes: i64) -> Option<i64> {
+    Some(Timestamp::now().as_millisecond() - minutes * 60_000)
 }
 
 /// Keeps the user's own settings, journal and cloud account out of a run.

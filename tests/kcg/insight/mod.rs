@@ -3,7 +3,6 @@
 mod causes;
 mod check;
 mod diagnose;
-mod fleet;
 mod holes;
 mod incidents;
 mod records;
@@ -11,29 +10,16 @@ mod time_lag;
 mod timeline;
 mod watch;
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use lab::{LiveConsumer, Protocol};
 use serde_json::Value;
 
-use crate::support::{Case, Run};
+use crate::support::{Case, Run, minutes_ago};
 
 const AUTO_COMMIT: [(&str, &str); 2] = [
     ("enable.auto.commit", "true"),
     ("auto.commit.interval.ms", "200"),
 ];
 const COOPERATIVE: (&str, &str) = ("partition.assignment.strategy", "cooperative-sticky");
-
-/// Returns the time as a record's timestamp.
-fn minutes_ago(minutes: i64) -> Option<i64> {
-    Some(
-        SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .unwrap()
-            .as_millis() as i64
-            - minutes * 60_000,
-    )
-}
 
 /// Topic `@t` with one partition, whose records have these ages in minutes.
 fn aged_topic(case: &Case, ages: &[i64]) {

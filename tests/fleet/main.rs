@@ -1,7 +1,11 @@
 //! Scores `diagnose` on a fleet of sick and healthy groups, which run together on one broker.
+//! It takes three minutes, so it is a target of its own, which `scripts/fleet` runs.
 
 mod groups;
 mod staging;
+#[expect(dead_code, reason = "the fleet needs only part of the suite's support")]
+#[path = "../kcg/support.rs"]
+mod support;
 
 use std::collections::BTreeSet;
 use std::thread;
@@ -74,7 +78,6 @@ fn misjudged<'a>(
 }
 
 #[test]
-#[ignore = "it takes three minutes; run scripts/fleet"]
 fn each_sick_group_gets_its_cause_first_and_no_healthy_one_a_warning() {
     let kafka = Kafka::start(Spec {
         listeners: vec![Listener::PRODUCTION],

@@ -8,7 +8,7 @@ use lab::Behaviour::Works;
 use lab::{Kafka, Library, Protocol, TopicSpec, wait_until};
 
 use super::groups::{Client, FleetGroup, PLAIN, worker};
-use crate::insight::minutes_ago;
+use crate::support::minutes_ago;
 
 /// The faults are then over two minutes old, which a user without the history needs to be sure.
 const TRAFFIC_BEFORE_DIAGNOSIS: Duration = Duration::from_secs(145);
