@@ -68,7 +68,7 @@ impl Diagnose {
         let mut keys = BTreeMap::new();
         if self.keys {
             let findings = diagnoses.iter().flat_map(|diagnosis| &diagnosis.findings);
-            for tp in findings.filter_map(|finding| finding.hot_partition.as_ref()) {
+            for tp in findings.filter_map(|finding| finding.hot_partition()) {
                 if !keys.contains_key(tp) {
                     keys.insert(tp, admin.keys(&snapshot.logs, tp)?);
                 }

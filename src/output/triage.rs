@@ -6,13 +6,14 @@ use std::io::Write;
 use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
-use super::diagnosis::{DiagnosisReport, tone};
+use super::diagnosis::{DiagnosisReport, tone, word};
 use super::table::{Cell, Table, push, shorten};
 use super::text::{printable, shortened};
 use super::total;
 use super::ui::{Report, Ui};
 use crate::model::cluster::names::{counted, first_few};
 use crate::model::diagnosis::{Diagnosis, Finding, Severity};
+use crate::model::group::Group;
 
 /// The width of the columns SEVERITY and TIME-LAG, and of the gaps between all five.
 const FIXED_WIDTH: usize = 8 + 8 + 8;
@@ -50,7 +51,7 @@ pub fn show(ui: &Ui, report: &DiagnosisReport) -> Result<()> {
         push!(table; Cell::from(first.severity.name()).toned(tone(first.severity)));
         push!(table; short_names.get(&**name).map_or(&**name, String::as_str), diagnosis.time_lag);
         push!(table; total::cell(lag.lag, &lag, ui.shows_table_to_person()));
-        push!(table; cause(&diagnosis.findings, cause_width));
+        push!(table; cause(&diagnosis.findings, diagnosis.lag.group, cause_width));
     }
     ui.print(|out| {
         ui.write_rows(out, &table)?;
@@ -97,7 +98,7 @@ fn lag_width(sick: &[&Diagnosis]) -> usize {
 
 /// Gives the first finding, and the codes of the other warnings. To fit a width it leaves those
 /// out, and then the last clauses of the summary, so that no name or number is cut.
-fn cause(findings: &[Finding], width: usize) -> String {
+fn cause(findings: &[Finding], group: &Group, width: usize) -> String {
     let first = &findings[0];
     let mut others: Vec<_> = findings[1..]
         .iter()
@@ -105,7 +106,7 @@ fn cause(findings: &[Finding], width: usize) -> String {
         .map(|finding| finding.code.name())
         .collect();
     others.dedup();
-    let mut cause = format!("{}: {}", first.code.name(), first.summary);
+    let mut cause = format!("{}: {}", first.code.name(), word(first, group).summary);
     if !others.is_empty() {
         let whole = format!("{cause}; also {}", others.join(", "));
         if whole.width() <= width {
@@ -150,26 +151,28 @@ fn closing_lines(report: &DiagnosisReport, sick: &[&Diagnosis]) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::diagnosis::Code;
+    use crate::model::diagnosis::evidence::{Evidence, Loss};
+    use crate::model::testing::{group, tp};
 
     #[test]
     fn a_cause_gives_up_whole_clauses_and_never_its_code() {
+        let loss = Loss {
+            tp: tp("t", 1),
+            offsets: 5000,
+            skipped: None,
+        };
         let findings = [
-            Finding::new(
-                Code::RecordsLost,
-                Severity::Critical,
-                "5000 offsets, on t:1",
-            ),
-            Finding::new(Code::Stalled, Severity::Warning, "t:1, for 5m"),
-            Finding::new(Code::EagerAssignor, Severity::Info, "range"),
+            Finding::new(Severity::Critical, Evidence::RecordsLost(vec![loss])),
+            Finding::new(Severity::Warning, Evidence::NoCommit(vec![tp("t", 2)])),
+            Finding::new(Severity::Info, Evidence::EagerAssignor("range".into())),
         ];
         for (width, expected) in [
-            (80, "records-lost: 5000 offsets, on t:1; also stalled"),
+            (80, "records-lost: 5000 offsets, on t:1; also no-commit"),
             (34, "records-lost: 5000 offsets, on t:1"),
             (28, "records-lost: 5000 offsets"),
             (17, "records-lost"),
         ] {
-            assert_eq!(cause(&findings, width), expected);
+            assert_eq!(cause(&findings, &group(&[]), width), expected);
         }
     }
 }

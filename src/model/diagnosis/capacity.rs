@@ -5,14 +5,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::finding::{Code, Finding, Findings, Severity};
+use super::evidence::{Evidence, Rates, Staffing};
+use super::finding::{Finding, Findings, Severity};
 use super::observed_group::{Assignment, ObservedGroup, Partition, total_backlog};
 use super::pace::Pace;
 use super::window::SampleIndex;
-use crate::model::cluster::names::counted;
 use crate::model::history::SLOW_COMMIT_INTERVAL;
-use crate::model::lag::trend::{Movement, Outlook, Trend, show_rate};
-use crate::model::time::{elapsed, show_age, show_duration};
+use crate::model::lag::trend::{Movement, Outlook, Trend};
+use crate::model::time::elapsed;
 
 /// A rate from the history is compared with one from the window, so only a clear difference counts.
 const CLEAR_DIFFERENCE: f64 = 0.2;
@@ -207,34 +207,19 @@ impl Load<'_, '_> {
     }
 }
 
-/// Describes the loads that could be measured, or returns nothing if there are none.
-pub fn rates_sentence(loads: &[&Load]) -> String {
-    let measured: Vec<_> = loads
-        .iter()
-        .filter(|load| load.measured.is_some())
-        .collect();
-    if measured.is_empty() {
-        return String::new();
+/// Adds up the loads that could be measured, or returns `None` if there are none.
+pub fn total_rates(loads: &[&Load]) -> Option<Rates> {
+    let mut total = None;
+    for load in loads {
+        if let Some(measured) = load.measured {
+            let total: &mut Rates = total.get_or_insert_default();
+            total.partitions += load.partitions.len();
+            total.lag = total.lag.saturating_add(load.lag);
+            total.produced += measured.produced;
+            total.consumed += measured.consumed;
+        }
     }
-    let partitions: usize = measured.iter().map(|load| load.partitions.len()).sum();
-    let lag = measured
-        .iter()
-        .map(|load| load.lag)
-        .fold(0, i64::saturating_add);
-    format!(
-        "On {} with a lag of {lag}, offsets are produced at {} and consumed at {}.",
-        counted(partitions, "partition"),
-        show_rate(sum_of(loads, |rates| rates.produced)),
-        show_rate(sum_of(loads, |rates| rates.consumed))
-    )
-}
-
-fn sum_of(loads: &[&Load], rate: fn(Throughput) -> f64) -> f64 {
-    loads
-        .iter()
-        .filter_map(|load| load.measured)
-        .map(rate)
-        .sum()
+    total
 }
 
 /// Reports the worst outlook among the owners whose lag no other finding explains.
@@ -247,92 +232,49 @@ pub fn outlook(observed: &ObservedGroup, loads: &Loads, findings: &mut Findings)
     };
     let falling = with(Outlook::FallingBehind);
     let steady = with(Outlook::Steady);
-    if !falling.is_empty() {
-        findings.push(falling_behind(observed, &falling));
-    } else if loads
-        .iter()
-        .any(|load| load.advances && load.measured.is_none())
-    {
-        findings.push(unmeasured(observed.window()));
-    } else if !steady.is_empty() {
-        findings.push(
-            Finding::new(
-                Code::SteadyLag,
-                Severity::Info,
-                "keeps pace but does not gain",
-            )
-            .seen(rates_sentence(&steady))
-            .next(
-                "The consumers keep pace but do not gain. Add capacity to clear the backlog, or \
-                     use a longer --window to see a slow drift.",
-            )
-            .run(&["watch"]),
-        );
-    } else if let Some(finding) = catching_up(&loads) {
-        findings.push(finding);
+    let is_unmeasured = |load: &&Load| load.advances && load.measured.is_none();
+    if let Some(rates) = total_rates(&falling) {
+        // A member that is behind works flat out, so its rate is what one member can do.
+        let staffing = staffing(observed, rates.consumed / falling.len() as f64);
+        let evidence = Evidence::FallingBehind { rates, staffing };
+        findings.push(Finding::new(Severity::Warning, evidence));
+    } else if loads.iter().any(is_unmeasured) {
+        findings.push(Finding::new(Severity::Info, unmeasured(observed.window())));
+    } else if let Some(rates) = total_rates(&steady) {
+        findings.push(Finding::new(Severity::Info, Evidence::SteadyLag(rates)));
+    } else if let Some(evidence) = catching_up(&loads) {
+        findings.push(Finding::new(Severity::Info, evidence));
     }
 }
 
-fn falling_behind(observed: &ObservedGroup, loads: &[&Load]) -> Finding {
-    let consumed = sum_of(loads, |rates| rates.consumed);
-    let produced = sum_of(loads, |rates| rates.produced);
-    let summary = format!("{} in vs {} out", show_rate(produced), show_rate(consumed));
-    let finding = Finding::new(Code::FallingBehind, Severity::Warning, summary)
-        .seen(rates_sentence(loads))
-        .next("At these rates it never catches up.")
-        .run(&["watch"]);
+fn staffing(observed: &ObservedGroup, rate_per_member: f64) -> Option<Staffing> {
     if observed.has_no_owners() {
-        return finding.next("Add consumers, or make each record cheaper.");
+        return None;
     }
     let members = observed.group.members.iter();
     let working = members
         .filter(|member| !member.assignment.is_empty())
         .count();
-    let partitions = observed.partitions.len();
-    // A member that is behind works flat out, so its rate is what one member can do.
-    let per_member = consumed / loads.len() as f64;
-    let needed = (production_rate(observed, observed.partitions.iter()) / per_member).ceil();
-    let needed = (needed as usize).max(working + 1);
-    let staffing = format!(
-        "It has {} on {}; about {needed} would keep up",
-        counted(working, "member"),
-        counted(partitions, "partition")
-    );
-    if needed <= partitions {
-        finding.next(format!("{staffing}."))
-    } else {
-        finding.next(format!(
-            "{staffing}, but a partition has only one reader. Add partitions too, or make each \
-             record cheaper."
-        ))
+    let needed = (production_rate(observed, observed.partitions.iter()) / rate_per_member).ceil();
+    Some(Staffing {
+        working,
+        needed: (needed as usize).max(working + 1),
+        partitions: observed.partitions.len(),
+    })
+}
+
+fn unmeasured(window: Duration) -> Evidence {
+    Evidence::RateUnmeasured {
+        window,
+        window_to_try: Duration::from_secs(window.as_secs() * 3).max(SLOW_COMMIT_INTERVAL / 2),
     }
 }
 
-fn unmeasured(window: Duration) -> Finding {
-    let longer = Duration::from_secs(window.as_secs() * 3).max(SLOW_COMMIT_INTERVAL / 2);
-    let longer = show_duration(longer);
-    Finding::inconclusive("too few commits to measure a rate")
-        .seen(format!(
-            "The group lags, and committed too seldom within {} to measure its rate.",
-            show_age(window)
-        ))
-        .next(format!("Try --window {longer}."))
-        .run(&["diagnose", "--window", &longer])
-}
-
 /// The group is catching up only if every member that lags is, and the slowest decides when.
-fn catching_up(loads: &[&Load]) -> Option<Finding> {
+fn catching_up(loads: &[&Load]) -> Option<Evidence> {
     let times: Option<Vec<_>> = loads.iter().map(|load| load.catches_up_in()).collect();
-    let longest = show_age(times?.into_iter().max()?);
-    let finding = Finding::new(
-        Code::CatchingUp,
-        Severity::Info,
-        format!("in about {longest}"),
-    )
-    .seen(rates_sentence(loads))
-    .seen(format!(
-        "At these rates the group catches up in about {longest}."
-    ))
-    .next("Nothing needs doing if that is soon enough.");
-    Some(finding.run(&["watch"]))
+    Some(Evidence::CatchingUp {
+        time: times?.into_iter().max()?,
+        rates: total_rates(loads)?,
+    })
 }

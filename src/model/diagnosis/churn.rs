@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::finding::{Code, Finding, Findings, Severity};
+use super::evidence::{ChurnSign, Evidence, Rebalancing, RepeatLeaver};
+use super::finding::{Finding, Findings, Severity};
 use super::observed_group::ObservedGroup;
 use super::pace::{LONG_STALL, Pace};
-use crate::model::cluster::names::counted;
 use crate::model::group::{GroupType, Member};
 use crate::model::history::{History, MemberMetadata};
-use crate::model::time::{elapsed, show_age};
+use crate::model::time::elapsed;
 
 /// Leaving this often is a sign of trouble. Two deployments in an hour make each client leave twice.
 const REPEATEDLY: usize = 3;
@@ -19,13 +19,6 @@ const REPEATEDLY: usize = 3;
 const CALM: Duration = Duration::from_mins(15);
 /// An ordinary rebalance can fill a window shorter than this.
 const TIME_TO_SETTLE: Duration = Duration::from_secs(5);
-
-const EVICTIONS: &str = "A member is evicted when it does not poll in time, and then reads the same \
-    records again. Keep max.poll.records × time per record < max.poll.interval.ms. If the members \
-    restart instead, find out why, and give each a group.instance.id (static membership) so that a \
-    restart does not rebalance.";
-const UNSETTLED: &str = "A rebalance waits for every member: for a busy one until its next poll, up \
-    to max.poll.interval.ms, and for a dead one until its session ends. Look for the one that is late.";
 
 /// How bad the coming and going is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,9 +33,7 @@ enum Churn {
 
 struct Sign {
     churn: Churn,
-    summary: String,
-    evidence: String,
-    advice: &'static str,
+    evidence: ChurnSign,
 }
 
 pub fn rebalancing(observed: &ObservedGroup, findings: &mut Findings) {
@@ -56,28 +47,27 @@ pub fn rebalancing(observed: &ObservedGroup, findings: &mut Findings) {
         unsettled(observed),
     ];
     let signs: Vec<_> = signs.into_iter().flatten().collect();
-    let Some(worst) = signs.iter().rev().max_by_key(|sign| sign.churn) else {
+    let Some(churn) = signs.iter().map(|sign| sign.churn).max() else {
         return;
     };
-    let severity = Severity::warning_if(worst.churn > Churn::Slight);
-    let mut finding = Finding::new(Code::Rebalancing, severity, &worst.summary)
-        .next(worst.advice)
-        .run(&["timeline"]);
-    for sign in &signs {
-        finding = finding.seen(&sign.evidence);
-    }
-    if worst.churn == Churn::Storm {
+    let mut severity = Severity::warning_if(churn > Churn::Slight);
+    let mut without_progress = None;
+    if churn == Churn::Storm {
         findings.is_in_storm = true;
         explain_by_storm(observed, findings);
         if let Some(wait) = time_without_progress(observed)
             && wait >= Pace::of_group(observed).limit()
         {
-            finding.severity = Severity::critical_if(wait >= LONG_STALL);
-            finding = finding
-                .seen(format!("No commit has moved for {}.", show_age(wait)))
-                .next("If each new member fails on the same record, `kcg peek` shows it.");
+            severity = Severity::critical_if(wait >= LONG_STALL);
+            without_progress = Some(wait);
         }
     }
+    let rebalancing = Rebalancing {
+        worst: signs.iter().take_while(|sign| sign.churn < churn).count(),
+        signs: signs.into_iter().map(|sign| sign.evidence).collect(),
+        without_progress,
+    };
+    let mut finding = Finding::new(severity, Evidence::Rebalancing(rebalancing));
     // Without a history, one departure may be a deployment or one cycle of a slow storm.
     finding.may_hide_worse = severity == Severity::Info
         && observed.current_history().is_none()
@@ -186,26 +176,15 @@ fn recorded_churn(observed: &ObservedGroup) -> Option<Sign> {
 
     let last_departure = *departure_times.last()?;
     let mut cycle = elapsed(departure_times[0], last_departure) / departure_times.len() as u32;
-    let mut summary = format!("{} in an hour", counted(departures, "departure"));
-    let mut evidence = format!(
-        "{} in the last hour, with {}.",
-        counted(rebalances, "rebalance"),
-        counted(departures, "departure")
-    );
+    let mut repeat_leaver = None;
     if client.departures > 1 {
         cycle = elapsed(client.first_left, client.last_left) / (client.departures - 1) as u32;
-        summary = format!("every {}", show_age(cycle));
-        evidence += &format!(
-            " Client {} left {} times, about every {}, last {} ago",
-            client.member,
-            client.departures,
-            show_age(cycle),
-            show_age(observed.ago(client.last_left)),
-        );
-        if let Some(limit) = client.member.max_poll_interval {
-            evidence += &format!("; its max.poll.interval.ms is {}", limit.as_millis());
-        }
-        evidence += ".";
+        repeat_leaver = Some(RepeatLeaver {
+            member: client.member.clone(),
+            departures: client.departures,
+            cycle,
+            since_last: observed.ago(client.last_left),
+        });
     }
     let quiet = observed.ago(last_departure);
     let churn = if client.departures < REPEATEDLY && !is_replaced_often {
@@ -219,9 +198,11 @@ fn recorded_churn(observed: &ObservedGroup) -> Option<Sign> {
     };
     Some(Sign {
         churn,
-        summary,
-        evidence,
-        advice: EVICTIONS,
+        evidence: ChurnSign::Recorded {
+            rebalances,
+            departures,
+            repeat_leaver,
+        },
     })
 }
 
@@ -239,23 +220,17 @@ fn sampled_churn(observed: &ObservedGroup) -> Option<Sign> {
         && sampled.departures >= 1
         && !partitions().any(|partition| partition.moved)
         && partitions().any(|partition| partition.has_waited && partition.age >= Some(limit));
-    let window = show_age(observed.window());
     Some(Sign {
         churn: if is_repeating || is_stuck {
             Churn::Storm
         } else {
             Churn::Slight
         },
-        summary: format!(
-            "{} left in {window}, {} joined",
-            sampled.departures, sampled.joins
-        ),
-        evidence: format!(
-            "Within {window}, {} joined and {} left.",
-            counted(sampled.joins, "member"),
-            sampled.departures
-        ),
-        advice: EVICTIONS,
+        evidence: ChurnSign::Sampled {
+            joins: sampled.joins,
+            departures: sampled.departures,
+            window: observed.window(),
+        },
     })
 }
 
@@ -268,18 +243,15 @@ fn unsettled(observed: &ObservedGroup) -> Option<Sign> {
     let sampled = observed.sampled;
     let mut sign = Sign {
         churn: Churn::Slight,
-        summary: format!("now {state}"),
-        evidence: format!("The group is now {state}."),
-        advice: UNSETTLED,
+        evidence: ChurnSign::RebalancingNow(state),
     };
     if sampled.was_always_rebalancing {
-        let window = show_age(observed.window());
-        sign.summary = format!("{state}, for all of {window}");
-        sign.evidence = format!("The group did not settle within {window}: it is {state}.");
+        let window = observed.window();
+        sign.evidence = ChurnSign::NeverSettled { state, window };
         // A large group reconciles all through a rolling deployment, and reads on meanwhile.
         let is_deploying = !sampled.kept_its_members()
             && observed.partitions.iter().any(|partition| partition.moved);
-        if observed.window() >= TIME_TO_SETTLE && !is_deploying {
+        if window >= TIME_TO_SETTLE && !is_deploying {
             sign.churn = Churn::Storm;
         }
     }
@@ -296,14 +268,6 @@ pub fn eager_assignor(observed: &ObservedGroup, findings: &mut Findings) {
     else {
         return;
     };
-    findings.push(
-        Finding::new(Code::EagerAssignor, Severity::Info, assignor)
-            .seen(format!(
-                "With the {assignor} assignor, every member gives up all its partitions at each rebalance."
-            ))
-            .next(
-                "Use cooperative-sticky as partition.assignment.strategy, or on Kafka 4 the KIP-848 \
-                 protocol (group.protocol=consumer), so that only the partitions that move are paused.",
-            ),
-    );
+    let evidence = Evidence::EagerAssignor(assignor.into());
+    findings.push(Finding::new(Severity::Info, evidence));
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
+use super::evidence::Evidence;
 use super::observed_group::Partition;
 use crate::model::cluster::names::TopicPartition;
 
@@ -76,68 +77,63 @@ impl Code {
     pub fn name(self) -> &'static str {
         self.into()
     }
+
+    fn of(evidence: &Evidence) -> Self {
+        match evidence {
+            Evidence::NotReady | Evidence::MembersUnknown(_) | Evidence::LagUnknown(_) => {
+                Self::Unavailable
+            }
+            Evidence::RecordsLost(_) => Self::RecordsLost,
+            Evidence::CommitAhead(_) => Self::CommitAhead,
+            Evidence::RetentionRisk(_) => Self::RetentionRisk,
+            Evidence::DuplicateOwner { .. } => Self::DuplicateOwner,
+            Evidence::OpenTransaction { .. } | Evidence::PendingCommit(_) => Self::OpenTransaction,
+            Evidence::Stalled(_) => Self::Stalled,
+            Evidence::BetweenRuns { .. } | Evidence::Stopped(_) => Self::NoConsumers,
+            Evidence::Rebalancing(_) => Self::Rebalancing,
+            Evidence::NoCommitsOrAssignments | Evidence::NoCommit(_) => Self::NoCommit,
+            Evidence::HotPartition(_) => Self::HotPartition,
+            Evidence::UnevenAssignment(_) => Self::UnevenAssignment,
+            Evidence::IdleMembers { .. } => Self::IdleMembers,
+            Evidence::FallingBehind { .. } => Self::FallingBehind,
+            Evidence::AbandonedTopics { .. } => Self::AbandonedTopic,
+            Evidence::Waiting { .. }
+            | Evidence::LastMemberJustLeft(_)
+            | Evidence::SilentManualConsumer { .. }
+            | Evidence::RateUnmeasured { .. } => Self::Inconclusive,
+            Evidence::SteadyLag(_) => Self::SteadyLag,
+            Evidence::CatchingUp { .. } => Self::CatchingUp,
+            Evidence::EagerAssignor(_) => Self::EagerAssignor,
+        }
+    }
 }
 
-#[derive(Clone, Debug)]
 pub struct Finding {
     pub code: Code,
     pub severity: Severity,
-    /// The gist for a line of the triage, which drops clauses from its end to fit.
-    pub summary: String,
-    pub evidence: String,
-    pub advice: String,
-    /// A kcg subcommand and its flags, to be run on the same group.
-    pub command: Vec<String>,
-    /// The partition whose keys `--keys` counts.
-    pub hot_partition: Option<TopicPartition>,
+    pub evidence: Evidence,
     /// Whether a worse finding could not be ruled out, so that `--fail-on` must not pass.
     pub may_hide_worse: bool,
 }
 
 impl Finding {
-    pub fn new(code: Code, severity: Severity, summary: impl Into<String>) -> Self {
+    pub fn new(severity: Severity, evidence: Evidence) -> Self {
+        let code = Code::of(&evidence);
         Self {
             code,
             severity,
-            summary: summary.into(),
-            evidence: String::new(),
-            advice: String::new(),
-            command: Vec::new(),
-            hot_partition: None,
-            may_hide_worse: false,
+            evidence,
+            may_hide_worse: code == Code::Inconclusive,
         }
     }
 
-    pub(super) fn inconclusive(summary: impl Into<String>) -> Self {
-        Self {
-            may_hide_worse: true,
-            ..Self::new(Code::Inconclusive, Severity::Info, summary)
+    /// Returns the partition whose keys `--keys` counts.
+    pub fn hot_partition(&self) -> Option<&TopicPartition> {
+        match &self.evidence {
+            Evidence::HotPartition(hot) => Some(&hot.tp),
+            _ => None,
         }
     }
-
-    /// Adds sentences to the evidence.
-    pub(super) fn seen(mut self, sentences: impl AsRef<str>) -> Self {
-        append(&mut self.evidence, sentences.as_ref());
-        self
-    }
-
-    /// Adds sentences to the advice.
-    pub(super) fn next(mut self, sentences: impl AsRef<str>) -> Self {
-        append(&mut self.advice, sentences.as_ref());
-        self
-    }
-
-    pub(super) fn run(mut self, command: &[&str]) -> Self {
-        self.command = command.iter().map(|&word| word.into()).collect();
-        self
-    }
-}
-
-fn append(text: &mut String, sentences: &str) {
-    if !text.is_empty() && !sentences.is_empty() {
-        text.push(' ');
-    }
-    text.push_str(sentences);
 }
 
 /// The findings on one group so far, and the partitions whose lag they account for.

@@ -4,69 +4,57 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::evidence::{Evidence, Schedule, Silence, Stopped};
 use super::finding::{Code, Finding, Findings, Severity};
 use super::observed_group::{ObservedGroup, Partition, total_backlog};
 use super::pace::{Pace, SHORTEST_STALL};
-use crate::model::cluster::names::counted;
 use crate::model::history::{CommitHistory, Run};
 use crate::model::lag::Status;
-use crate::model::time::{elapsed, show_age};
+use crate::model::time::elapsed;
 
-const OFFSETS_EXPIRE: &str =
-    "An inactive group loses its offsets after offsets.retention.minutes, 7 days by default.";
 /// Commits that are closer together than this are one operation of a tool, or a burst.
 const SHORTEST_COMMIT_INTERVAL: Duration = Duration::from_secs(1);
 
-/// The rhythm of a job that joins, reads what is there, and leaves until its next run.
-#[derive(Clone, Copy)]
-pub struct Schedule {
-    longest_break: Duration,
-    /// It is zero while the job runs.
-    current_break: Duration,
+/// Kafka does not record why members leave. A job differs from a consumer that crashes or is
+/// evicted in that it reads all that it finds, and then stays away for a while.
+pub fn schedule(observed: &ObservedGroup) -> Option<Schedule> {
+    let runs = &observed.current_history()?.runs;
+    let mut breaks = Vec::new();
+    for (run, next) in runs.iter().zip(runs.iter().skip(1)) {
+        let pause = elapsed(run.ended?, next.began);
+        if is_break_of_a_job(run, pause) {
+            breaks.push(pause);
+        }
+    }
+    let mut finished = runs.iter().rev().filter(|run| run.ended.is_some());
+    let last = finished.next()?;
+    finished.next()?;
+    if breaks.len() * 2 < runs.len() {
+        return None;
+    }
+    let since_start = observed.ago(last.began);
+    let was_drained = |partition: &Partition| match partition.age {
+        Some(age) => age <= since_start,
+        None => partition.backlog <= 1,
+    };
+    if !observed.partitions.iter().all(was_drained) {
+        return None;
+    }
+    let longest_break = breaks.into_iter().max()?;
+    let current = runs.back()?;
+    if current.ended.is_none() && observed.ago(current.began) > longest_break * 2 {
+        return None;
+    }
+    Some(Schedule {
+        longest_break,
+        current_break: current
+            .ended
+            .map_or(Duration::ZERO, |end| observed.ago(end)),
+    })
 }
 
-impl Schedule {
-    /// Kafka does not record why members leave. A job differs from a consumer that crashes or is
-    /// evicted in that it reads all that it finds, and then stays away for a while.
-    pub fn of(observed: &ObservedGroup) -> Option<Self> {
-        let runs = &observed.current_history()?.runs;
-        let mut breaks = Vec::new();
-        for (run, next) in runs.iter().zip(runs.iter().skip(1)) {
-            let pause = elapsed(run.ended?, next.began);
-            if is_break_of_a_job(run, pause) {
-                breaks.push(pause);
-            }
-        }
-        let mut finished = runs.iter().rev().filter(|run| run.ended.is_some());
-        let last = finished.next()?;
-        finished.next()?;
-        if breaks.len() * 2 < runs.len() {
-            return None;
-        }
-        let since_start = observed.ago(last.began);
-        let was_drained = |partition: &Partition| match partition.age {
-            Some(age) => age <= since_start,
-            None => partition.backlog <= 1,
-        };
-        if !observed.partitions.iter().all(was_drained) {
-            return None;
-        }
-        let longest_break = breaks.into_iter().max()?;
-        let current = runs.back()?;
-        if current.ended.is_none() && observed.ago(current.began) > longest_break * 2 {
-            return None;
-        }
-        Some(Self {
-            longest_break,
-            current_break: current
-                .ended
-                .map_or(Duration::ZERO, |end| observed.ago(end)),
-        })
-    }
-
-    fn is_overdue(self) -> bool {
-        self.current_break > self.longest_break * 3 / 2 + SHORTEST_STALL
-    }
+fn is_overdue(schedule: Schedule) -> bool {
+    schedule.current_break > schedule.longest_break * 3 / 2 + SHORTEST_STALL
 }
 
 fn is_break_of_a_job(run: &Run, pause: Duration) -> bool {
@@ -102,7 +90,9 @@ pub fn no_consumers(observed: &ObservedGroup, schedule: Option<Schedule>, findin
     }
     let lag = total_backlog(partitions.iter().copied());
     let finding = match schedule {
-        Some(schedule) if !schedule.is_overdue() => between_runs(schedule, lag),
+        Some(schedule) if !is_overdue(schedule) => {
+            Finding::new(Severity::Info, Evidence::BetweenRuns { schedule, lag })
+        }
         _ if lag == 0 => stopped(observed, schedule, lag),
         _ => just_left(observed)
             .or_else(|| slow_manual_consumer(observed))
@@ -117,19 +107,6 @@ pub fn no_consumers(observed: &ObservedGroup, schedule: Option<Schedule>, findin
     }
 }
 
-fn between_runs(schedule: Schedule, lag: i64) -> Finding {
-    Finding::new(Code::NoConsumers, Severity::Info, "a job between runs")
-        .seen(format!(
-            "The group looks like a job between runs. The last one read all that it found and ended \
-             {} ago, breaks have lasted up to {}, and the next one has {} to read.",
-            show_age(schedule.current_break),
-            show_age(schedule.longest_break),
-            counted(lag, "offset")
-        ))
-        .next("Nothing needs doing if it is meant to run that way.")
-        .run(&["timeline"])
-}
-
 /// A restart of a group's only consumer leaves it Empty for a moment.
 fn just_left(observed: &ObservedGroup) -> Option<Finding> {
     let window = &observed.observation.window;
@@ -137,13 +114,10 @@ fn just_left(observed: &ObservedGroup) -> Option<Finding> {
     if away >= SHORTEST_STALL || stopped_for(observed) >= SHORTEST_STALL * 2 {
         return None;
     }
-    let finding = Finding::inconclusive("the last member has just left")
-        .seen(format!(
-            "The last member left within the past {}.",
-            show_age(away)
-        ))
-        .next("That is usual during a restart. Run this again to see whether it is back.");
-    Some(finding.run(&["diagnose"]))
+    Some(Finding::new(
+        Severity::Info,
+        Evidence::LastMemberJustLeft(away),
+    ))
 }
 
 /// Flink commits only at checkpoints, which may be minutes apart.
@@ -152,7 +126,7 @@ fn slow_manual_consumer(observed: &ObservedGroup) -> Option<Finding> {
         return None;
     }
     let mut pace = Pace::of_group(observed);
-    let (silence, seen) = match observed.commit_history() {
+    let silence = match observed.commit_history() {
         Some(history) => {
             if pace.usual_pause.is_none() {
                 let histories = observed.partitions.iter().filter_map(|p| p.history);
@@ -162,74 +136,36 @@ fn slow_manual_consumer(observed: &ObservedGroup) -> Option<Finding> {
                 }
                 pace.usual_pause = Some(pause);
             }
-            (observed.ago(history.last_commit?), "last committed")
+            Silence::SinceLastCommit(observed.ago(history.last_commit?))
         }
-        None => (oldest_record(observed)?, "its oldest unread record is from"),
+        None => Silence::SinceOldestUnreadRecord(oldest_record(observed)?),
     };
-    if silence >= pace.limit() {
+    if silence.length() >= pace.limit() {
         return None;
     }
-    let window = pace.window_to_try();
-    let mut finding = Finding::inconclusive("no members, and no commit in the window")
-        .seen(format!(
-            "The group has no members, as when consumers assign partitions by hand, and {seen} {} ago{}.",
-            show_age(silence),
-            pace.remark()
-        ))
-        .next(format!(
-            "That is too short to tell a slow committer from a stopped one. Try --window {window}."
-        ))
-        .run(&["diagnose", "--window", &window]);
-    finding.may_hide_worse = !pace.explains(silence);
+    let evidence = Evidence::SilentManualConsumer { silence, pace };
+    let mut finding = Finding::new(Severity::Info, evidence);
+    finding.may_hide_worse = !pace.explains(silence.length());
     Some(finding)
 }
 
 fn stopped(observed: &ObservedGroup, schedule: Option<Schedule>, lag: i64) -> Finding {
-    let last_commit = observed
-        .commit_history()
-        .and_then(|history| history.last_commit);
-    let since_commit = last_commit.map(|time| show_age(observed.ago(time)));
-    let summary = match &since_commit {
-        Some(age) => format!("last commit {age} ago"),
-        None => "the group is Empty".into(),
-    };
-    let mut finding = if lag > 0 {
-        let offsets = counted(lag, "offset");
-        Finding::new(Code::NoConsumers, Severity::Critical, summary)
-            .seen(format!("The group has no members, and {offsets} to read."))
-            .next("Start its consumers.")
+    let severity = if lag > 0 {
+        Severity::Critical
     } else {
-        Finding::new(Code::NoConsumers, Severity::Info, summary)
-            .seen("The group has no members, and is not known to have anything to read.")
-            .next("If it should be running, start its consumers.")
+        Severity::Info
     };
-    if let Some(age) = since_commit {
-        finding = finding.seen(format!("Its last commit was {age} ago."));
-    }
-    if let Some(limit) = eviction_limit(observed) {
-        finding.summary = format!("probably evicted, {}", finding.summary);
-        finding = finding
-            .seen(format!(
-                "Before its last member left, records had waited about as long as its \
-                 max.poll.interval.ms ({}), so it was probably evicted.",
-                limit.as_millis()
-            ))
-            .next(
-                "If one is still running, it is blocked: take a thread dump before you restart it.",
-            );
-    }
-    if let Some(schedule) = schedule {
-        finding = finding.seen(format!(
-            "It has run as a job, with breaks of up to {}.",
-            show_age(schedule.longest_break)
-        ));
-    }
-    finding = finding.next(OFFSETS_EXPIRE);
-    if observed.group.simple {
-        finding = finding
-            .next("If they assign partitions by hand and seldom commit, try a longer --window.");
-    }
-    finding.run(&["timeline"])
+    let stopped = Stopped {
+        lag,
+        since_commit: since_last_commit(observed),
+        evicted_after: eviction_limit(observed),
+        schedule,
+    };
+    Finding::new(severity, Evidence::Stopped(stopped))
+}
+
+fn since_last_commit(observed: &ObservedGroup) -> Option<Duration> {
+    Some(observed.ago(observed.commit_history()?.last_commit?))
 }
 
 /// A blocked consumer is evicted after max.poll.interval.ms, and its process lives on. Returns that
@@ -237,7 +173,8 @@ fn stopped(observed: &ObservedGroup, schedule: Option<Schedule>, lag: i64) -> Fi
 fn eviction_limit(observed: &ObservedGroup) -> Option<Duration> {
     let history = observed.commit_history()?;
     let run = history.runs.back()?;
-    let (ended, limit) = (run.ended?, run.max_poll_interval?);
+    let ended = run.ended?;
+    let limit = run.max_poll_interval?;
     let behind_at_end = oldest_record(observed)?.saturating_sub(observed.ago(ended));
     let moves = history.commits.values().map(|commits| commits.moved_at);
     let last_move = moves.fold(run.began, Timestamp::max);
@@ -261,11 +198,7 @@ fn oldest_record(observed: &ObservedGroup) -> Option<Duration> {
 /// A tool may have committed for a group long after its consumers stopped, so the age of its oldest
 /// unread record counts too.
 pub fn stopped_for(observed: &ObservedGroup) -> Duration {
-    let last_commit = observed
-        .commit_history()
-        .and_then(|history| history.last_commit);
-    let since_commit = last_commit.map(|time| observed.ago(time));
-    since_commit
+    since_last_commit(observed)
         .max(oldest_record(observed))
         .unwrap_or_default()
 }

@@ -6,6 +6,7 @@
 mod capacity;
 mod churn;
 mod commits;
+pub mod evidence;
 mod finding;
 mod inactivity;
 mod observation;
@@ -25,13 +26,13 @@ use std::time::Duration;
 
 pub use finding::{Code, Finding, Severity};
 pub use observation::{Observation, PendingCommits, StableEnds, unfinished_partitions};
+pub use pace::Pace;
 pub use window::Window;
 
 use crate::model::group::Group;
 use crate::model::group::snapshot::GroupLag;
 use crate::model::history::HistoryError;
 use finding::Findings;
-use inactivity::Schedule;
 use observed_group::ObservedGroup;
 
 /// How far back traffic and rebalances are looked at.
@@ -73,7 +74,7 @@ impl Observation {
     fn diagnose<'a>(&'a self, group: &'a Group) -> Diagnosis<'a> {
         let lag = self.latest().lag_of(group);
         let observed = ObservedGroup::new(self, &lag);
-        let schedule = Schedule::of(&observed);
+        let schedule = inactivity::schedule(&observed);
         let mut findings = Findings::default();
 
         commits::unavailable(&observed, &mut findings);

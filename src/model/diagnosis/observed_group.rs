@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::window::{SampleIndex, SampledGroup};
 use super::{Observation, StableEnds};
-use crate::model::cluster::names::{Offset, Topic, TopicPartition, counted};
+use crate::model::cluster::names::{Offset, Topic, TopicPartition};
 use crate::model::group::snapshot::GroupLag;
 use crate::model::group::{Group, Member};
 use crate::model::history::{CommitHistory, History, SLOW_COMMIT_INTERVAL};
@@ -268,21 +268,6 @@ impl<'a> ObservedGroup<'a> {
         by_owner.into_values().collect()
     }
 
-    /// Names a member by its client and host, and adds its long id only if those do not single it out.
-    pub fn name_of(&self, member: &Member) -> String {
-        let Member {
-            client_id, host, ..
-        } = member;
-        if let Some(instance_id) = &member.instance_id {
-            return format!("static member {instance_id} on {host}");
-        }
-        let is_alike = |other: &&Member| other.client_id == *client_id && other.host == *host;
-        if self.group.members.iter().filter(is_alike).count() > 1 {
-            return member.to_string();
-        }
-        format!("client {client_id} on {host}")
-    }
-
     /// Whether the group's consumers work without being assigned partitions of their own.
     pub fn has_no_owners(&self) -> bool {
         self.group.simple || self.group.is_share()
@@ -296,14 +281,9 @@ pub fn total_backlog<'p, 'a: 'p>(partitions: impl IntoIterator<Item = &'p Partit
         .fold(0, i64::saturating_add)
 }
 
-/// Names one partition, and counts several.
-pub fn briefly<'a>(mut partitions: impl ExactSizeIterator<Item = &'a TopicPartition>) -> String {
-    match (partitions.len(), partitions.next()) {
-        (1, Some(only)) => only.to_string(),
-        (count, _) => counted(count, "partition"),
-    }
-}
-
-pub fn percent(part: i64, whole: i64) -> String {
-    format!("{:.0}%", part as f64 * 100.0 / whole as f64)
+pub fn topic_partitions(partitions: &[&Partition]) -> Vec<TopicPartition> {
+    partitions
+        .iter()
+        .map(|partition| partition.tp().clone())
+        .collect()
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 use super::observed_group::ObservedGroup;
 use crate::model::cluster::names::TopicPartition;
 use crate::model::history::SLOW_COMMIT_INTERVAL;
-use crate::model::time::{show_age, show_duration};
 
 /// However often a member has committed, one slow batch may take this long.
 pub const SHORTEST_STALL: Duration = Duration::from_secs(10);
@@ -21,8 +20,8 @@ pub struct Pace {
 
 impl Pace {
     /// A quiet partition is seldom committed, so the busiest one shows the consumer's pace. The
-    /// history is the better witness, and the window stands in for it.
-    pub fn of<'p>(
+    /// history covers more commits than the window, so it is used where there is one.
+    pub(super) fn of<'p>(
         observed: &ObservedGroup,
         partitions: impl Iterator<Item = &'p TopicPartition> + Clone,
     ) -> Self {
@@ -45,7 +44,7 @@ impl Pace {
     }
 
     /// This covers the partitions that `--topic` leaves out too.
-    pub fn of_group(observed: &ObservedGroup) -> Self {
+    pub(super) fn of_group(observed: &ObservedGroup) -> Self {
         let partitions: Vec<_> = observed.group.commits.keys().collect();
         Self::of(observed, partitions.into_iter())
     }
@@ -75,16 +74,9 @@ impl Pace {
             .is_some_and(|pause| wait <= pause * 3 / 2 || wait <= self.recurring_pause)
     }
 
-    pub fn window_to_try(self) -> String {
-        show_duration(Duration::from_secs(self.limit().as_secs_f64().ceil() as u64))
-    }
-
-    /// Returns a clause for the end of a sentence, or nothing.
-    pub fn remark(self) -> String {
-        match self.usual_pause {
-            Some(pause) => format!("; commits usually come every {}", show_age(pause)),
-            None => String::new(),
-        }
+    /// Returns a window, in whole seconds, that is long enough to show a stall.
+    pub fn window_to_try(self) -> Duration {
+        Duration::from_secs(self.limit().as_secs_f64().ceil() as u64)
     }
 }
 

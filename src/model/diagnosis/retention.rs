@@ -1,31 +1,22 @@
 //! Records that were deleted before the group read them, or soon will be.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
-use super::finding::{Code, Finding, Findings, Severity};
-use super::observed_group::{ObservedGroup, Partition, briefly};
-use crate::model::cluster::names::{TopicPartition, counted, first_few};
+use super::evidence::{Evidence, Loss, Risk};
+use super::finding::{Finding, Findings, Severity};
+use super::observed_group::{ObservedGroup, Partition};
 use crate::model::cluster::retention::Retention;
 use crate::model::history::EventKind;
-use crate::model::time::{show_age, show_duration};
 
 const WARNING_SHARE: f64 = 0.75;
 const CRITICAL_SHARE: f64 = 0.9;
-
-struct Loss<'a> {
-    tp: &'a TopicPartition,
-    offsets: i64,
-    /// How long ago the group moved on. It is `None` while the commit is still below the log start.
-    skipped: Option<Duration>,
-}
 
 pub fn records_lost(observed: &ObservedGroup, findings: &mut Findings) {
     let mut losses = recorded_skips(observed);
     for partition in &observed.partitions {
         if let Some(offsets @ 1..) = partition.row.lost() {
             losses.push(Loss {
-                tp: partition.tp(),
+                tp: partition.tp().clone(),
                 offsets,
                 skipped: None,
             });
@@ -37,62 +28,13 @@ pub fn records_lost(observed: &ObservedGroup, findings: &mut Findings) {
     if losses.is_empty() {
         return;
     }
-
-    let total = losses
-        .iter()
-        .map(|loss| loss.offsets)
-        .fold(0, i64::saturating_add);
-    let mut partitions: Vec<_> = losses.iter().map(|loss| loss.tp).collect();
-    partitions.sort();
-    partitions.dedup();
-    let summary = format!(
-        "{}, on {}",
-        counted(total, "offset"),
-        briefly(partitions.into_iter())
-    );
-    let each = losses.iter().map(|loss| {
-        let place = format!("{} on {}", counted(loss.offsets, "offset"), loss.tp);
-        match loss.skipped {
-            Some(ago) => format!("{place} (skipped {} ago)", show_age(ago)),
-            None => place,
-        }
-    });
-    let may_be_markers = losses.iter().all(|loss| loss.offsets == 1);
-    let mut finding = Finding::new(
-        Code::RecordsLost,
-        Severity::critical_if(!may_be_markers),
-        summary,
-    )
-    .seen(format!(
-        "The log start passed the group's commit, so these were deleted unread: {}.",
-        first_few(each)
-    ));
-    if may_be_markers {
-        finding = finding.seen(
-            "A single offset may have been a transaction marker, in which case no record is lost.",
-        );
-    }
-    finding = finding.next(
-        "They are gone from Kafka; restore them from their source if they matter, and raise the \
-         topic's retention.",
-    );
-    if losses.iter().any(|loss| loss.skipped.is_none()) {
-        finding = finding
-            .next(
-                "A consumer resumes at auto.offset.reset, and 'latest' also skips all that is left. \
-                 With the consumers stopped, move the expired commits to the earliest offset.",
-            )
-            .run(&["describe", "--verbose"]);
-    } else {
-        finding = finding
-            .next("With auto.offset.reset=latest, the consumer also skipped records that still exist.")
-            .run(&["timeline"]);
-    }
-    findings.push(finding);
+    let may_be_markers = losses.iter().all(Loss::may_be_transaction_marker);
+    let severity = Severity::critical_if(!may_be_markers);
+    findings.push(Finding::new(severity, Evidence::RecordsLost(losses)));
 }
 
 /// Finds the jumps of the last hour that began at an offset which is gone.
-fn recorded_skips<'a>(observed: &ObservedGroup<'a>) -> Vec<Loss<'a>> {
+fn recorded_skips(observed: &ObservedGroup) -> Vec<Loss> {
     let mut losses = Vec::new();
     for event in observed.history.iter().flat_map(|history| &history.events) {
         if let EventKind::Jump(jump) = &event.kind
@@ -101,7 +43,7 @@ fn recorded_skips<'a>(observed: &ObservedGroup<'a>) -> Vec<Loss<'a>> {
             && jump.from < log_start
         {
             losses.push(Loss {
-                tp: &jump.tp,
+                tp: jump.tp.clone(),
                 offsets: jump.from.distance_to(jump.to.min(log_start)),
                 skipped: Some(observed.ago(event.time)),
             });
@@ -111,9 +53,9 @@ fn recorded_skips<'a>(observed: &ObservedGroup<'a>) -> Vec<Loss<'a>> {
 }
 
 /// Finds the commits that were below the log start within the window, and have moved on since.
-fn sampled_skips<'a>(observed: &ObservedGroup<'a>, known: &[Loss]) -> Vec<Loss<'a>> {
+fn sampled_skips(observed: &ObservedGroup, known: &[Loss]) -> Vec<Loss> {
     let window = &observed.observation.window;
-    let known: HashSet<_> = known.iter().map(|loss| loss.tp).collect();
+    let known: HashSet<_> = known.iter().map(|loss| &loss.tp).collect();
     let mut losses = Vec::new();
     for partition in &observed.partitions {
         let tp = partition.tp();
@@ -128,7 +70,7 @@ fn sampled_skips<'a>(observed: &ObservedGroup<'a>, known: &[Loss]) -> Vec<Loss<'
                 return None;
             }
             Some(Loss {
-                tp,
+                tp: tp.clone(),
                 offsets: commit.distance_to(log.start),
                 skipped: Some(window.since(sample)),
             })
@@ -138,69 +80,32 @@ fn sampled_skips<'a>(observed: &ObservedGroup<'a>, known: &[Loss]) -> Vec<Loss<'
     losses
 }
 
-struct Risk<'a> {
-    tp: &'a TopicPartition,
-    age: Duration,
-    retention: Duration,
-}
-
-impl<'a> Risk<'a> {
-    fn of(observed: &ObservedGroup, partition: &Partition<'a>) -> Option<Self> {
-        let tp = partition.tp();
-        let Ok(Retention::For(retention)) = *observed.observation.retention.get(&tp.topic)? else {
-            return None;
-        };
-        // A commit that has already expired is reported as a loss.
-        if !partition.has_waited || partition.row.lost() != Some(0) {
-            return None;
-        }
-        Some(Self {
-            tp,
-            age: partition.age?,
-            retention,
-        })
+fn risk(observed: &ObservedGroup, partition: &Partition) -> Option<Risk> {
+    let tp = partition.tp();
+    let Ok(Retention::For(retention)) = *observed.observation.retention.get(&tp.topic)? else {
+        return None;
+    };
+    // A commit that has already expired is reported as a loss.
+    if !partition.has_waited || partition.row.lost() != Some(0) {
+        return None;
     }
-
-    fn share(&self) -> f64 {
-        self.age.as_secs_f64() / self.retention.as_secs_f64()
-    }
+    Some(Risk {
+        tp: tp.clone(),
+        age: partition.age?,
+        retention,
+    })
 }
 
 pub fn retention_risk(observed: &ObservedGroup, findings: &mut Findings) {
     let partitions = observed.partitions.iter();
     let mut risks: Vec<_> = partitions
-        .filter_map(|partition| Risk::of(observed, partition))
+        .filter_map(|partition| risk(observed, partition))
         .filter(|risk| risk.share() >= WARNING_SHARE)
         .collect();
     risks.sort_by(|a, b| b.share().total_cmp(&a.share()));
     let Some(worst) = risks.first() else {
         return;
     };
-    let (age, retention) = (show_age(worst.age), show_duration(worst.retention));
-    let time_left = match worst.retention.checked_sub(worst.age) {
-        Some(left) => format!("it may be deleted in {}", show_age(left)),
-        None => "it may be deleted at any moment".into(),
-    };
     let severity = Severity::critical_if(worst.share() >= CRITICAL_SHARE);
-    let summary = format!(
-        "{:.0}% of {retention}, on {}",
-        worst.share() * 100.0,
-        worst.tp
-    );
-    let mut finding = Finding::new(Code::RetentionRisk, severity, summary).seen(format!(
-        "The next unread record on {} is {age} old and the topic's retention is {retention}, so {time_left}.",
-        worst.tp
-    ));
-    if risks.len() > 1 {
-        let others = first_few(risks[1..].iter().map(|risk| risk.tp));
-        finding = finding.seen(format!("Records on {others} are close to it too."));
-    }
-    findings.push(
-        finding
-            .next(format!(
-                "Raise retention.ms of topic '{}' now, with kafka-configs.sh, and then deal with the lag.",
-                worst.tp.topic
-            ))
-            .run(&["describe", "--time-lag"]),
-    );
+    findings.push(Finding::new(severity, Evidence::RetentionRisk(risks)));
 }

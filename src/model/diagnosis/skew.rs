@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use super::capacity::{Load, Loads, rates_sentence};
+use super::capacity::{Load, Loads, total_rates};
+use super::evidence::{Carrier, Evidence, HotPartition, Period, Share, UnevenAssignment};
 use super::finding::{Code, Finding, Findings, Severity};
-use super::observed_group::{ObservedGroup, Partition, SIGNIFICANT, percent, total_backlog};
-use crate::model::cluster::names::{counted, first_few};
+use super::observed_group::{ObservedGroup, Partition, SIGNIFICANT, total_backlog};
 use crate::model::group::State;
 
 /// A partition with this share of its topic's traffic is worth a remark even without lag.
@@ -19,8 +19,9 @@ const MOST: f64 = 0.8;
 /// A partition that takes well above its fair share of its topic's traffic.
 struct BusyPartition<'p, 'a> {
     partition: &'p Partition<'a>,
-    evidence: String,
-    share: String,
+    traffic: Share,
+    period: Period,
+    partitions_in_topic: usize,
     causes_lag: bool,
 }
 
@@ -45,40 +46,28 @@ pub fn hot_partitions(observed: &ObservedGroup, loads: &Loads, findings: &mut Fi
     let total = total_backlog(&observed.partitions);
     for busy in busy.into_iter().take(HOT_PARTITIONS_SHOWN) {
         let partition = busy.partition;
-        let tp = partition.tp();
-        let summary = format!("{tp}, {} of the traffic", busy.share);
-        let mut finding = Finding::new(
-            Code::HotPartition,
-            Severity::warning_if(busy.causes_lag),
-            summary,
-        );
+        let mut hot = HotPartition {
+            tp: partition.tp().clone(),
+            traffic: busy.traffic,
+            period: busy.period,
+            partitions_in_topic: busy.partitions_in_topic,
+            lag: None,
+            owner: partition.row.owner.cloned(),
+            rates: None,
+        };
         if partition.lag_matters {
-            let lag = partition.backlog;
-            finding = finding.seen(format!(
-                "{tp} holds {} of the lag ({lag} of {total}) and {}.",
-                percent(lag, total),
-                busy.evidence
-            ));
-        } else {
-            finding = finding.seen(format!("{tp} {}.", busy.evidence));
-        }
-        if let Some(owner) = partition.row.owner {
-            finding = finding.seen(format!("Its owner is {}.", observed.name_of(owner)));
+            hot.lag = Some(Share {
+                part: partition.backlog,
+                whole: total,
+            });
         }
         if busy.causes_lag {
             let load = &loads[&partition.owner_id()];
-            finding = finding.seen(rates_sentence(&[load]));
+            hot.rates = total_rates(&[load]);
             explain(load, findings);
         }
-        finding.hot_partition = Some(tp.clone());
-        findings.push(
-            finding
-                .next(
-                    "More consumers will not help, since one member reads a partition. If a few \
-                     keys dominate it, spread them with a finer key or a salt.",
-                )
-                .run(&["diagnose", "--keys"]),
-        );
+        let severity = Severity::warning_if(busy.causes_lag);
+        findings.push(Finding::new(severity, Evidence::HotPartition(hot.into())));
     }
 }
 
@@ -114,9 +103,9 @@ fn busy_partitions<'p, 'a>(
             (in_the_hour(partition), hour_total)
             && is_well_above_fair(part, whole, topic.len())
         {
-            (part, whole, "in the last hour")
+            (part, whole, Period::LastHour)
         } else if is_well_above_fair(partition.produced, window_total, topic.len()) {
-            (partition.produced, window_total, "in the window")
+            (partition.produced, window_total, Period::Window)
         } else {
             continue;
         };
@@ -133,14 +122,11 @@ fn busy_partitions<'p, 'a>(
                 && (holds_most || lagging_elsewhere * 2 <= topic.len() - own.len());
         }
         if causes_lag || part as f64 > whole as f64 * REMARKABLE_SHARE {
-            let share = percent(part, whole);
-            let fair = percent(1, topic.len() as i64);
             busy.push(BusyPartition {
                 partition,
-                evidence: format!(
-                    "took {share} of the topic's traffic {period}, where a fair share is {fair}"
-                ),
-                share,
+                traffic: Share { part, whole },
+                period,
+                partitions_in_topic: topic.len(),
                 causes_lag,
             });
         }
@@ -196,36 +182,25 @@ pub fn uneven_assignment(observed: &ObservedGroup, loads: &Loads, findings: &mut
     let each_of_theirs = owned as f64 / carriers.len() as f64;
     let each_of_others =
         (unexplained.len() - owned) as f64 / (owners.len() - carriers.len()) as f64;
-    let advice = if each_of_theirs > each_of_others {
-        format!(
-            "They own {owned} of the {} partitions. Choose a number of members that divides the \
-             partitions, or another assignor: range gives the first members the extra partitions \
-             of every topic.",
-            unexplained.len()
-        )
-    } else {
-        "They own no more partitions than the others, so they are slower or their records cost \
-         more. Compare their hosts and logs with the others'."
-            .into()
-    };
     let each = carriers.iter().filter_map(|load| {
-        let owner = observed.name_of(load.partitions[0].row.owner?);
-        let partitions = counted(load.partitions.len(), "partition");
-        Some(format!("{owner} has {} on {partitions}", load.lag))
+        Some(Carrier {
+            member: load.partitions[0].row.owner?.clone(),
+            lag: load.lag,
+            partitions: load.partitions.len(),
+        })
     });
-    let share = percent(carried, total);
-    let members = format!("{} of {} members", carriers.len(), owners.len());
-    let summary = format!("{members}, {share} of the lag");
-    findings.push(
-        Finding::new(Code::UnevenAssignment, Severity::Warning, summary)
-            .seen(format!(
-                "{share} of the lag is on {members}: {}.",
-                first_few(each)
-            ))
-            .seen(rates_sentence(&carriers))
-            .next(advice)
-            .run(&["members", "--verbose"]),
-    );
+    let evidence = Evidence::UnevenAssignment(UnevenAssignment {
+        carriers: each.collect(),
+        lag: Share {
+            part: carried,
+            whole: total,
+        },
+        members: owners.len(),
+        partitions: unexplained.len(),
+        carriers_own_more: each_of_theirs > each_of_others,
+        rates: total_rates(&carriers),
+    });
+    findings.push(Finding::new(Severity::Warning, evidence));
     for load in carriers {
         explain(load, findings);
     }
@@ -244,25 +219,16 @@ pub fn idle_members(observed: &ObservedGroup, loads: &Loads, findings: &mut Find
     if idle == 0 || idle == members.len() {
         return;
     }
-    let partitions: usize = members.iter().map(|member| member.assignment.len()).sum();
-    let verb = if idle == 1 { "owns" } else { "own" };
-    let summary = format!("{idle} of {}", counted(members.len(), "member"));
     // Standbys are a mistake only where more capacity is needed.
     let is_needed = |load: &Load| {
         let is_explained = findings.explains(load.partitions[0]);
         (load.advances || is_explained) && load.catches_up_in().is_none()
     };
     let severity = Severity::warning_if(loads.values().any(is_needed));
-    findings.push(
-        Finding::new(Code::IdleMembers, severity, &summary)
-            .seen(format!(
-                "{summary} {verb} no partition; the group shares {}.",
-                counted(partitions, "partition")
-            ))
-            .next(
-                "Idle members are only standbys, and adding more changes nothing. To read faster, \
-                 add partitions or make each member faster.",
-            )
-            .run(&["members"]),
-    );
+    let evidence = Evidence::IdleMembers {
+        idle,
+        members: members.len(),
+        partitions: members.iter().map(|member| member.assignment.len()).sum(),
+    };
+    findings.push(Finding::new(severity, evidence));
 }

@@ -4,35 +4,17 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::finding::{Code, Finding, Findings, Severity};
-use super::observed_group::{Assignment, ObservedGroup, Partition, briefly, total_backlog};
+use super::evidence::{Evidence, OwnerState, OwnerWait, Stall, Waits};
+use super::finding::{Finding, Findings, Severity};
+use super::observed_group::{
+    Assignment, ObservedGroup, Partition, topic_partitions, total_backlog,
+};
 use super::pace::{LONG_STALL, Pace, SHORTEST_STALL};
-use crate::model::cluster::names::{TopicPartition, counted, first_few};
+use crate::model::cluster::names::TopicPartition;
 use crate::model::group::Member;
-use crate::model::time::show_age;
 
 /// With fewer offsets produced in the window, their rate is a guess.
 const ENOUGH_FOR_A_RATE: i64 = 20;
-const OWNERS_SHOWN: usize = 3;
-
-/// What the owner of a waiting partition is doing.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum OwnerState {
-    /// It is a static member that has told the coordinator that it closed.
-    Left,
-    /// It is a static member that commits nothing, so it may have been stopped.
-    MaybeGone,
-    Silent,
-    /// It is reading newer records on other partitions.
-    PassingOver,
-    /// It is reading records that are as old on other partitions. A consumer that is behind works
-    /// through what it has fetched of one partition before it turns to the next.
-    Backlogged,
-    /// The group has members, and none of them is assigned the partition.
-    Unassigned,
-    /// The members of a share group acknowledge records one by one.
-    Sharing,
-}
 
 /// The partitions of one owner on which records have waited throughout the window.
 struct Wait<'p, 'a> {
@@ -70,7 +52,7 @@ pub fn stalls(observed: &ObservedGroup, findings: &mut Findings) {
     }
     for mut waits in undecided.into_values() {
         waits.sort_by_key(|wait| Reverse(wait.length));
-        findings.push(inconclusive(observed, &waits));
+        findings.push(inconclusive(&waits));
     }
 }
 
@@ -229,56 +211,17 @@ fn time_to_fill(partition: &Partition, window: Duration) -> Duration {
     Duration::try_from_secs_f64(window.as_secs_f64() * windows * 1.5).unwrap_or(Duration::MAX)
 }
 
-impl Wait<'_, '_> {
-    fn sentence(&self, observed: &ObservedGroup) -> String {
-        let mut partitions: Vec<_> = self.partitions.iter().map(|p| p.tp()).collect();
-        partitions.sort();
-        let waited = format!(
-            "Records have waited {} on {}, with a lag of {}{}.",
-            show_age(self.length),
-            first_few(partitions),
-            total_backlog(self.partitions.iter().copied()),
-            self.pace.remark()
-        );
-        let Some(owner) = self.owner else {
-            return match self.owner_state {
-                OwnerState::Unassigned => format!("{waited} No member is assigned there."),
-                OwnerState::Sharing => format!("{waited} The start offset has not moved."),
-                _ => format!("{waited} The commit has not moved."),
-            };
-        };
-        let doing = match self.owner_state {
-            OwnerState::Left => "has closed",
-            OwnerState::PassingOver => "is getting on with its other partitions",
-            OwnerState::Backlogged => "is behind on its other partitions too",
-            _ => "has not moved the commit",
-        };
-        format!("{waited} The owner, {}, {doing}.", observed.name_of(owner))
-    }
-}
-
-fn evidence(observed: &ObservedGroup, waits: &[Wait]) -> String {
-    let mut sentences: Vec<_> = waits
-        .iter()
-        .take(OWNERS_SHOWN)
-        .map(|wait| wait.sentence(observed))
-        .collect();
-    if waits.len() > OWNERS_SHOWN {
-        let others = counted(waits.len() - OWNERS_SHOWN, "other member");
-        sentences.push(format!("The same goes for {others}."));
-    }
-    sentences.join(" ")
-}
-
-fn summary(waits: &[Wait]) -> String {
-    let partitions = waits.iter().flat_map(|wait| &wait.partitions);
-    let partitions: Vec<_> = partitions.map(|partition| partition.tp()).collect();
-    let length = show_age(waits[0].length);
-    let members = counted(waits.len(), "static member");
-    match waits[0].owner_state {
-        OwnerState::Left => format!("{members}, closed, for {length}"),
-        OwnerState::MaybeGone => format!("{members}, maybe gone, for {length}"),
-        _ => format!("{}, for {length}", briefly(partitions.into_iter())),
+fn evidence_of(waits: &[Wait]) -> Waits {
+    let by_owner = waits.iter().map(|wait| OwnerWait {
+        owner: wait.owner.cloned(),
+        partitions: topic_partitions(&wait.partitions),
+        lag: total_backlog(wait.partitions.iter().copied()),
+        length: wait.length,
+        pace: wait.pace,
+    });
+    Waits {
+        owner_state: waits[0].owner_state,
+        by_owner: by_owner.collect(),
     }
 }
 
@@ -293,97 +236,26 @@ fn stalled(observed: &ObservedGroup, waits: &[Wait]) -> Finding {
             .all(|other| other.backlog > 0 || !other.moved);
     let is_certain = !rests_at_one && longest.owner_state != OwnerState::Backlogged;
     let severity = Severity::critical_if(is_certain && longest.length >= LONG_STALL);
-    let mut finding = Finding::new(Code::Stalled, severity, summary(waits))
-        .seen(evidence(observed, waits))
-        .run(&["peek", "--topic", &longest.partitions[0].tp().to_string()]);
-    if rests_at_one {
-        finding.summary = format!("lag of exactly 1, on {}", finding.summary);
-        finding = finding.next(
-            "A lag that rests at exactly 1 is also what a client leaves that commits the last offset \
-             it read instead of the next one; then nothing is waiting, and its code needs a + 1.",
-        );
-    }
-    match longest.owner_state {
-        OwnerState::Left | OwnerState::MaybeGone => advise_on_static_members(finding, waits),
-        OwnerState::Silent if observed.commit_history().is_none() => {
-            finding.next(BLOCKED).next(format!(
-                "A consumer that is behind and seldom commits looks the same; --window {} tells them apart.",
-                Pace::default().window_to_try()
-            ))
-        }
-        OwnerState::Silent => finding.next(BLOCKED),
-        OwnerState::PassingOver => finding.next(
-            "The consumer is alive, so it has paused the partition or keeps retrying one record. \
-             Look at the record that is next, and for its offset in the consumer's log.",
-        ),
-        OwnerState::Backlogged => finding.next(
-            "The partition is paused, or has waited this long for its turn. If its commit moves \
-             later, lower max.partition.fetch.bytes so that turns are shorter, and add capacity.",
-        ),
-        OwnerState::Unassigned => finding
-            .next("Check the members' subscriptions and their assignor. A consumer notices new partitions only every metadata.max.age.ms.")
-            .run(&["members", "--verbose"]),
-        OwnerState::Sharing => finding.next(
-            "A member keeps renewing its lock on the record that is next, or the members have \
-             stopped polling. Look at that record and at their logs.",
-        ),
-    }
-}
-
-const BLOCKED: &str = "The consumer is blocked, or retries a record that it cannot process. Look at \
-    its log or take a thread dump, and at the record that is next.";
-
-fn advise_on_static_members(finding: Finding, waits: &[Wait]) -> Finding {
-    let state = if waits[0].owner_state == OwnerState::Left {
-        "A static member keeps its partitions until its session ends."
-    } else {
-        "A static member that was stopped keeps its partitions until its session ends, so the owner may \
-         be gone. If it is running, it is blocked: take a thread dump."
+    let window_to_confirm = match observed.commit_history() {
+        Some(_) => None,
+        None => Some(Pace::default().window_to_try()),
     };
-    let finding = finding.next(state);
-    let mut command = vec!["evict"];
-    for owner in waits.iter().filter_map(|wait| wait.owner) {
-        if let Some(instance_id) = &owner.instance_id
-            && owner.can_be_evicted()
-        {
-            command.extend(["--member", instance_id]);
-        }
-    }
-    if command.len() == 1 {
-        return finding.next("Start the stopped ones again.");
-    }
-    finding
-        .next("Start the stopped ones again, or evict them so that other members take over.")
-        .run(&command)
+    let stall = Stall {
+        waits: evidence_of(waits),
+        rests_at_one,
+        window_to_confirm,
+    };
+    Finding::new(severity, Evidence::Stalled(stall))
 }
 
-fn inconclusive(observed: &ObservedGroup, waits: &[Wait]) -> Finding {
+fn inconclusive(waits: &[Wait]) -> Finding {
     let paces = waits.iter().map(|wait| wait.pace);
     let slowest = paces.max_by_key(|pace| pace.limit()).unwrap_or_default();
-    let window = slowest.window_to_try();
-    let mut finding = Finding::inconclusive(summary(waits)).seen(evidence(observed, waits));
+    let evidence = Evidence::Waiting {
+        waits: evidence_of(waits),
+        window_to_try: slowest.window_to_try(),
+    };
+    let mut finding = Finding::new(Severity::Info, evidence);
     finding.may_hide_worse = waits.iter().any(|wait| !wait.pace.explains(wait.length));
-    match waits[0].owner_state {
-        OwnerState::Unassigned => finding
-            .next("That is usual during a rebalance. If it lasts, check the members' subscriptions.")
-            .run(&["members", "--verbose"]),
-        OwnerState::Backlogged => finding
-            .next("They are probably waiting for their turn, since a consumer finishes what it has fetched of one partition first.")
-            .run(&["watch"]),
-        OwnerState::Sharing => finding
-            .next("A member may hold a record for group.share.record.lock.duration.ms at each delivery.")
-            .run(&["watch"]),
-        owner_state => {
-            let may_be_gone = owner_state == OwnerState::MaybeGone && finding.may_hide_worse;
-            let finding = finding
-                .next(format!(
-                    "That is too short to tell a slow committer from a stuck one. Try --window {window}."
-                ))
-                .run(&["diagnose", "--window", &window]);
-            if may_be_gone || owner_state == OwnerState::Left {
-                return advise_on_static_members(finding, waits);
-            }
-            finding
-        }
-    }
+    finding
 }

@@ -120,10 +120,7 @@ fn a_last_member_that_stood_still_until_it_left_was_probably_evicted() {
     };
     assert_eq!(left_after(296).found(), ["critical no-consumers"]);
     left_after(296).says("it was probably evicted");
-    assert_eq!(
-        left_after(2).diagnoses()[0].findings[0].summary,
-        "last commit 1m2s ago"
-    );
+    assert_eq!(left_after(2).summary(), "last commit 1m2s ago");
 }
 
 #[test]

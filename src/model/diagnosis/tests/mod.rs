@@ -14,6 +14,7 @@ use crate::model::history::{Coverage, Recorder};
 use crate::model::lag::backlog::{Position, Unread};
 use crate::model::record::Stamp;
 use crate::model::testing::{ago, group, logs, member, member_metadata, tp};
+use crate::output::diagnosis::word;
 
 /// Every commit is at this offset when the window begins.
 const START: i64 = 100_000_000;
@@ -176,10 +177,16 @@ impl Observation {
         findings.iter().map(name).collect()
     }
 
+    fn summary(&self) -> String {
+        let diagnosis = self.diagnoses().remove(0);
+        word(&diagnosis.findings[0], diagnosis.lag.group).summary
+    }
+
     /// Checks the first finding's evidence, advice and command for a text.
     #[track_caller]
     fn says(&self, text: &str) {
-        let first = self.diagnoses().remove(0).findings.remove(0);
+        let diagnosis = self.diagnoses().remove(0);
+        let first = word(&diagnosis.findings[0], diagnosis.lag.group);
         let said = format!(
             "{} {} {}",
             first.evidence,

@@ -1,11 +1,21 @@
 //! `diagnose`: findings as paragraphs, or one row each.
 
+mod capacity;
+mod commits;
+mod findings;
+mod membership;
+mod stalls;
+mod storage;
+mod wording;
+
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::time::Duration;
 
 use serde::Serialize;
+
+pub use findings::word;
 
 use super::json::{self, Seconds};
 use super::lag::SummaryJson;
@@ -40,7 +50,7 @@ struct ShownFinding<'a> {
     code: &'static str,
     severity: Severity,
     evidence: String,
-    advice: &'a str,
+    advice: String,
     command: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     keys: Option<Vec<KeyJson<'a>>>,
@@ -56,23 +66,27 @@ struct KeyJson<'a> {
 impl DiagnosisReport<'_> {
     fn shown<'a>(&'a self, diagnosis: &'a Diagnosis) -> impl Iterator<Item = ShownFinding<'a>> {
         let findings = diagnosis.findings.iter();
-        findings.map(|finding| self.show(&diagnosis.lag.group.id, finding))
+        findings.map(|finding| self.show(diagnosis.lag.group, finding))
     }
 
-    fn show<'a>(&'a self, group: &GroupId, finding: &'a Finding) -> ShownFinding<'a> {
+    fn show(&self, group: &Group, finding: &Finding) -> ShownFinding<'_> {
+        let wording = word(finding, group);
         let mut shown = ShownFinding {
             code: finding.code.name(),
             severity: finding.severity,
-            evidence: finding.evidence.clone(),
-            advice: &finding.advice,
-            command: self.command(group, &finding.command),
+            evidence: wording.evidence,
+            advice: wording.advice,
+            command: self.command(&group.id, &wording.command),
             keys: None,
         };
-        if let Some(tp) = &finding.hot_partition
+        if let Some(tp) = finding.hot_partition()
             && let Some(sample) = self.keys.get(tp)
         {
             // The finding suggests --keys, which has been done, so the next step is to peek.
-            shown.command = self.command(group, &["peek".into(), "--topic".into(), tp.to_string()]);
+            shown.command = self.command(
+                &group.id,
+                &["peek".into(), "--topic".into(), tp.to_string()],
+            );
             match sample {
                 Ok(counts) => {
                     shown.evidence += &format!(" {}", key_sentence(counts));
@@ -177,7 +191,7 @@ impl Report for DiagnosisReport<'_> {
                     tone(finding.severity),
                 );
                 prose.paragraph("Seen:", finding.evidence);
-                prose.paragraph("Next:", finding.advice.into());
+                prose.paragraph("Next:", finding.advice);
                 if let Some(command) = finding.command {
                     prose.verbatim("Run:", command);
                 }
