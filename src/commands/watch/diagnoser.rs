@@ -1,20 +1,15 @@
 //! The thread that diagnoses one group at a time for the live view.
 
-use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Duration;
 
 use anyhow::Result;
 
 use super::sampler::{self, Job};
 use crate::admin::{Admin, Query};
+use crate::commands::diagnose::{Options, diagnose};
 use crate::model::cluster::names::GroupId;
 use crate::model::group::selection::Selection;
-use crate::output::diagnosis::DiagnosisReport;
 use crate::output::watch::DiagnosisPage;
-
-/// It is the default of `kcg diagnose`, so that both say the same.
-const WINDOW: Duration = Duration::from_secs(10);
 
 pub struct Diagnoser {
     requests: Sender<GroupId>,
@@ -31,7 +26,7 @@ impl Diagnoser {
             while let Ok(first) = asked.recv() {
                 // Only the newest request still has someone waiting for it.
                 let group = asked.try_iter().last().unwrap_or(first);
-                let page = diagnose(&mut admin, &job.query, &group)
+                let page = page_of(&mut admin, &job.query, &group)
                     .unwrap_or_else(|error| DiagnosisPage::failed(group, &error));
                 if sender.send(page).is_err() {
                     return;
@@ -51,18 +46,13 @@ impl Diagnoser {
     }
 }
 
-fn diagnose(admin: &mut Admin, watched: &Query, group: &GroupId) -> Result<DiagnosisPage> {
+fn page_of(admin: &mut Admin, watched: &Query, group: &GroupId) -> Result<DiagnosisPage> {
     let query = Query {
         selection: Selection::one(group.clone()),
         ..watched.clone()
     };
     let first = admin.snapshot(&query)?;
-    let observation = admin.observe(&query, first, WINDOW)?;
-    let report = DiagnosisReport {
-        observation: &observation,
-        diagnoses: &observation.diagnoses(),
-        keys: &BTreeMap::new(),
-        connection: admin.settings().connection_words(),
-    };
-    Ok(DiagnosisPage::of(group.clone(), &report))
+    diagnose(admin, &query, first, Options::default(), |report| {
+        Ok(DiagnosisPage::of(group.clone(), report))
+    })
 }
