@@ -9,14 +9,14 @@ use super::Admin;
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::Topic;
 use crate::model::group::snapshot::Snapshot;
-use crate::model::lag::backlog::{Backlog, Position, Unread};
+use crate::model::lag::backlog::{Backlog, NextRecord, Position};
 
 /// Compaction can remove the record at a position, so records are fetched afresh this often.
 const LIFETIME: Duration = Duration::from_secs(60);
 
 pub struct BacklogCache {
     /// The first record at each position of the previous reading.
-    records: HashMap<Position, Unread>,
+    records: HashMap<Position, NextRecord>,
     cleared_at: Instant,
     /// Each denied request is a line in the broker's audit log, so a topic is asked for only once.
     forbidden: HashMap<Topic, KafkaError>,
@@ -37,7 +37,7 @@ impl BacklogCache {
                     continue;
                 }
                 if let Some(&error) = self.forbidden.get(&position.tp.topic) {
-                    known.push((position, Unread::Unreadable(error)));
+                    known.push((position, NextRecord::Unreadable(error)));
                 } else if let Some(&record) = self.records.get(&position) {
                     known.push((position, record));
                 } else {
@@ -49,12 +49,12 @@ impl BacklogCache {
         backlog.first.extend(known);
 
         self.records.clear();
-        for (position, &unread) in &backlog.first {
-            match unread {
-                Unread::Record(_) => {
-                    self.records.insert(position.clone(), unread);
+        for (position, &next_record) in &backlog.first {
+            match next_record {
+                NextRecord::Record(_) => {
+                    self.records.insert(position.clone(), next_record);
                 }
-                Unread::Unreadable(error @ KafkaError::TopicDenied(_)) => {
+                NextRecord::Unreadable(error @ KafkaError::TopicDenied(_)) => {
                     self.forbidden.insert(position.tp.topic.clone(), error);
                 }
                 _ => {}

@@ -14,7 +14,7 @@ use crate::model::cluster::names::{GroupId, Offset, Topic, TopicPartition};
 use crate::model::group::snapshot::Snapshot;
 use crate::model::history::decode::Key;
 use crate::model::history::{Coverage, Histories, History, HistoryError, Recorder};
-use crate::model::lag::backlog::Unread;
+use crate::model::lag::backlog::NextRecord;
 use crate::model::record::{Next, Record, Spans};
 use crate::model::time::elapsed;
 
@@ -92,9 +92,11 @@ impl Admin {
         })?;
 
         let open = self.first_records(&logs, reading.held_back.iter().cloned())?;
-        for (position, unread) in &open.first {
-            if let (Unread::HeldBack(stamp), Some(scan)) = (unread, scans.get_mut(&position.tp)) {
-                scan.hide_after(stamp.time, open.read_at);
+        for (position, next_record) in &open.first {
+            if let (NextRecord::HeldBack(metadata), Some(scan)) =
+                (next_record, scans.get_mut(&position.tp))
+            {
+                scan.hide_after(metadata.time, open.read_at);
             }
         }
         for (tp, mut scan) in scans {
@@ -178,7 +180,7 @@ impl<'a> Scan<'a> {
     }
 
     fn visit(&mut self, record: &Record, baseline: BaselineDeadlines) -> Next {
-        let offset = record.stamp.offset;
+        let offset = record.metadata.offset;
         if offset < self.period_start && self.is_out_of_time(baseline) {
             self.recorders.values_mut().for_each(Recorder::forget);
             self.coverage.lacks_baseline = true;
@@ -186,10 +188,10 @@ impl<'a> Scan<'a> {
             return Next::SkipTo(self.period_start);
         }
         if offset >= self.period_start && offset > self.expected {
-            self.coverage.thinned_until = record.stamp.time;
+            self.coverage.thinned_until = record.metadata.time;
         }
         self.expected = Offset(offset.0 + 1);
-        if let (Some(key), Some(time)) = (record.key.and_then(Key::read), record.stamp.time)
+        if let (Some(key), Some(time)) = (record.key.and_then(Key::read), record.metadata.time)
             && let Some(recorder) = self.recorders.get_mut(key.group)
         {
             self.unseen.remove(key.group);
@@ -231,7 +233,7 @@ impl<'a> Scan<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::record::Stamp;
+    use crate::model::record::RecordMetadata;
     use crate::model::testing::{ago, group, tp};
 
     const AMPLE: Duration = Duration::from_hours(1);
@@ -249,7 +251,7 @@ mod tests {
 
     fn visit(scan: &mut Scan, offset: i64, key: Option<&[u8]>, time_left: Duration) -> Next {
         let record = Record {
-            stamp: Stamp {
+            metadata: RecordMetadata {
                 offset: Offset(offset),
                 time: Some(ago(-offset)),
             },

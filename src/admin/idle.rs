@@ -86,7 +86,7 @@ impl Admin {
         let visit = |_: &TopicPartition, record: &Record| {
             if let Some(group) = record.key.and_then(group_of_key)
                 && let Some(activity) = activities.get_mut(group)
-                && let Some(time) = record.stamp.time
+                && let Some(time) = record.metadata.time
             {
                 activity.record(time, record.value.is_none());
             }

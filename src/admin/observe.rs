@@ -14,7 +14,7 @@ use crate::model::diagnosis::{
     Observation, PendingCommits, RECENT, StableEnds, Window, unfinished_partitions,
 };
 use crate::model::group::snapshot::Snapshot;
-use crate::model::lag::backlog::Unread;
+use crate::model::lag::backlog::NextRecord;
 use crate::model::lag::trend::Trend;
 use crate::model::time::show_duration;
 
@@ -89,8 +89,8 @@ impl Admin {
         observation.transactions.open_at_last = self.open_stable_ends(logs, unreadable)?;
 
         observation.backlog = self.backlog(logs, &latest.lag())?;
-        for (position, unread) in &observation.backlog.first {
-            if let Unread::Unreadable(error) = unread {
+        for (position, next_record) in &observation.backlog.first {
+            if let NextRecord::Unreadable(error) = next_record {
                 unreadable.insert(position.tp.clone(), *error);
             }
         }

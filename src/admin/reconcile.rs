@@ -54,7 +54,7 @@ impl Admin {
         let timeout = ReadTimeout::WhileMoving(self.timeout);
         let reading = self.read_committed(timeout, logs, spans, |tp, record| {
             if let Some(count) = counts.get_mut(tp) {
-                count.add(record.stamp, window);
+                count.add(record.metadata, window);
             }
             Next::Record
         })?;
@@ -70,12 +70,19 @@ impl Admin {
         )?;
         for held in &reading.held_back {
             if let Some(count) = counts.get_mut(&held.tp) {
-                count.add_gap(CountGap::of_open_transaction(edges.unread(held), window));
+                count.add_gap(CountGap::of_open_transaction(
+                    edges.next_record(held),
+                    window,
+                ));
             }
         }
         for (row, count) in rows.iter().zip(counts.values_mut()) {
             if let (Ok(log), Some(start)) = (row.log, log_start(row)) {
-                count.add_gap(CountGap::of_log_start(log, edges.unread(&start), window));
+                count.add_gap(CountGap::of_log_start(
+                    log,
+                    edges.next_record(&start),
+                    window,
+                ));
             }
             if let Some(&error) = reading.unfinished.get(&row.tp) {
                 count.add_gap(Some(CountGap::Unreadable(error)));

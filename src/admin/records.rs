@@ -11,7 +11,7 @@ use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::{ByPartition, Logs};
 use crate::model::cluster::names::{Offset, TopicPartition};
 use crate::model::group::snapshot::GroupLag;
-use crate::model::lag::backlog::{Backlog, Position, Unread};
+use crate::model::lag::backlog::{Backlog, NextRecord, Position};
 use crate::model::record::{Next, Record, Spans};
 
 /// Where a read of committed records fell short.
@@ -45,8 +45,8 @@ impl Admin {
                     log_ends.insert(position.tp.clone(), Ok(log.end));
                     behind.insert(position);
                 }
-                Ok(_) => _ = first.insert(position, Unread::Nothing),
-                Err(error) => _ = first.insert(position, Unread::Unreadable(error)),
+                Ok(_) => _ = first.insert(position, NextRecord::Nothing),
+                Err(error) => _ = first.insert(position, NextRecord::Unreadable(error)),
             }
         }
         let stable_ends =
@@ -57,7 +57,7 @@ impl Admin {
             behind.iter().cloned(),
             &stable_ends,
             deadline,
-            |record| record.stamp,
+            |record| record.metadata,
         )?;
 
         // What follows the other positions lies in or behind an open transaction, if there is one.
@@ -76,17 +76,17 @@ impl Admin {
             others.map(past_stable_end),
             &log_ends,
             deadline,
-            |record| record.stamp,
+            |record| record.metadata,
         )?;
         for position in behind {
-            let unread = if let Some(found) = committed.get(&position) {
-                found.map(Unread::Record)
+            let next_record = if let Some(found) = committed.get(&position) {
+                found.map(NextRecord::Record)
             } else if let Some(found) = held_back.get(&past_stable_end(&position)) {
-                found.map(Unread::HeldBack)
+                found.map(NextRecord::HeldBack)
             } else {
-                Ok(Unread::Nothing)
+                Ok(NextRecord::Nothing)
             };
-            first.insert(position, unread.unwrap_or_else(Unread::Unreadable));
+            first.insert(position, next_record.unwrap_or_else(NextRecord::Unreadable));
         }
         Ok(Backlog {
             first,
@@ -121,7 +121,7 @@ impl Admin {
             let Some(offsets) = wanted.get_mut(tp) else {
                 return Next::Done;
             };
-            for offset in offsets.extract_if(..=record.stamp.offset, |_| true) {
+            for offset in offsets.extract_if(..=record.metadata.offset, |_| true) {
                 found.insert(
                     Position {
                         tp: tp.clone(),

@@ -32,7 +32,7 @@ pub struct ResolvedGroups {
 
 /// What to ask a group's coordinator.
 #[derive(Clone, Copy)]
-struct Wanted {
+struct GroupRequests {
     description: bool,
     commits: bool,
 }
@@ -62,7 +62,7 @@ impl ResolvedGroups {
                     group.state != State::Empty || group.group_type == Some(GroupType::Streams)
                 }
             };
-            Wanted {
+            GroupRequests {
                 description,
                 commits,
             }
@@ -70,7 +70,7 @@ impl ResolvedGroups {
         if !commits {
             resolved.reject(|group| group.undescribed.map(GroupErrorKind::Unreadable));
             // Some services keep the offsets of a group that they describe as Dead.
-            resolved.fetch(client, deadline, |group| Wanted {
+            resolved.fetch(client, deadline, |group| GroupRequests {
                 description: false,
                 commits: group.state == State::Dead,
             });
@@ -96,7 +96,7 @@ impl ResolvedGroups {
         if only_consumer_groups {
             resolved.leave_out_other_types();
         }
-        resolved.fetch(client, deadline, |_| Wanted {
+        resolved.fetch(client, deadline, |_| GroupRequests {
             description: true,
             commits: false,
         });
@@ -105,7 +105,7 @@ impl ResolvedGroups {
             resolved.leave_out_other_types();
         }
         // Fetched any earlier, the commits could lack the last one of a consumer that was just leaving.
-        resolved.fetch(client, deadline, |_| Wanted {
+        resolved.fetch(client, deadline, |_| GroupRequests {
             description: false,
             commits: true,
         });
@@ -153,10 +153,10 @@ impl ResolvedGroups {
         &mut self,
         client: &mut Client,
         deadline: Deadline,
-        wanted: impl Fn(&Group) -> Wanted,
+        wanted: impl Fn(&Group) -> GroupRequests,
     ) {
         let misread = self.fetch_once(client, deadline, wanted);
-        self.fetch_once(client, deadline, |group| Wanted {
+        self.fetch_once(client, deadline, |group| GroupRequests {
             description: false,
             commits: misread.contains(&group.id),
         });
@@ -168,7 +168,7 @@ impl ResolvedGroups {
         &mut self,
         client: &mut Client,
         deadline: Deadline,
-        wanted: impl Fn(&Group) -> Wanted,
+        wanted: impl Fn(&Group) -> GroupRequests,
     ) -> BTreeSet<GroupId> {
         let (mut to_describe, mut to_fetch) = (Vec::new(), Vec::new());
         for group in &self.groups {

@@ -8,7 +8,7 @@ use crate::model::cluster::names::{GroupId, Topic, TopicPartition};
 use crate::model::group::error::Activity;
 use crate::model::group::snapshot::GroupLag;
 use crate::model::group::{Group, State};
-use crate::model::lag::backlog::{Backlog, NoAge, Unread};
+use crate::model::lag::backlog::{Backlog, NextRecord, NoAge};
 use crate::model::lag::{LagRow, Status};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,7 +56,7 @@ pub enum LagCaveat {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum WhyUnknown {
     /// The group, or the list of groups, could not be read. This is the error's message.
-    Unread(String),
+    NextRecord(String),
     Undescribed(KafkaError),
     NoState,
     NoPartitions,
@@ -82,7 +82,7 @@ impl Judgement {
     pub fn unknown(group: Option<GroupId>, conditions: &[Condition], error: &str) -> Self {
         let verdicts = conditions
             .iter()
-            .map(|condition| condition.unknown(WhyUnknown::Unread(error.into())));
+            .map(|condition| condition.unknown(WhyUnknown::NextRecord(error.into())));
         Self {
             group,
             verdicts: verdicts.collect(),
@@ -263,7 +263,7 @@ impl Evidence<'_> {
 
     /// Offsets that hold only transaction markers and aborted records are not lag here.
     fn lag_of(&self, row: &LagRow) -> i64 {
-        if self.backlog.of(row) == Unread::Nothing {
+        if self.backlog.of(row) == NextRecord::Nothing {
             return 0;
         }
         row.lag().unwrap_or(0)
@@ -274,9 +274,11 @@ impl Evidence<'_> {
             .rows
             .iter()
             .find_map(|row| match self.backlog.of(row) {
-                Unread::HeldBack(_) => Some(LagCaveat::OpenTransaction(row.tp.clone())),
-                Unread::Unreadable(error) => Some(LagCaveat::MarkersCounted(row.tp.clone(), error)),
-                Unread::Nothing | Unread::Record(_) => None,
+                NextRecord::HeldBack(_) => Some(LagCaveat::OpenTransaction(row.tp.clone())),
+                NextRecord::Unreadable(error) => {
+                    Some(LagCaveat::MarkersCounted(row.tp.clone(), error))
+                }
+                NextRecord::Nothing | NextRecord::Record(_) => None,
             })
     }
 }
@@ -288,14 +290,14 @@ mod tests {
     use crate::model::lag::rows;
     use crate::model::testing::{backlog, filter, group, logs, member, record_aged};
 
-    fn judge(condition: &Condition, group: &Group, unread: Unread) -> Verdict {
+    fn judge(condition: &Condition, group: &Group, next_record: NextRecord) -> Verdict {
         let lag = GroupLag {
             group,
             rows: rows(group, &logs(&[("t", &[2..10, 0..10, 4..4])]), &filter(&[])),
         };
         condition.judge(&Evidence {
             lag: &lag,
-            backlog: &backlog(&lag.rows, unread),
+            backlog: &backlog(&lag.rows, next_record),
             topics: &[],
             needs_start_offsets: true,
             activity: Activity::joined(group),
@@ -351,8 +353,15 @@ mod tests {
     #[test]
     fn only_a_tail_that_was_read_and_found_empty_is_forgiven() {
         let group = group(&[("t", 0, 9), ("t", 1, 10)]);
-        assert!(judge(&MaxLag(0), &group, Unread::Nothing).met);
-        assert!(!judge(&MaxLag(0), &group, Unread::Unreadable(KafkaError::NoLeader)).met);
+        assert!(judge(&MaxLag(0), &group, NextRecord::Nothing).met);
+        assert!(
+            !judge(
+                &MaxLag(0),
+                &group,
+                NextRecord::Unreadable(KafkaError::NoLeader)
+            )
+            .met
+        );
     }
 
     #[test]
@@ -403,7 +412,7 @@ mod tests {
                 ..group(&[])
             };
             assert_eq!(
-                judge(&Inactive, &group, Unread::Nothing).met,
+                judge(&Inactive, &group, NextRecord::Nothing).met,
                 met,
                 "{state}"
             );

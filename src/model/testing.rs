@@ -11,8 +11,8 @@ use crate::model::group::selection::TopicFilter;
 use crate::model::group::{CommittedOffset, Group, Member, State};
 use crate::model::history::MemberMetadata;
 use crate::model::lag::LagRow;
-use crate::model::lag::backlog::{Backlog, Position, Unread};
-use crate::model::record::Stamp;
+use crate::model::lag::backlog::{Backlog, NextRecord, Position};
+use crate::model::record::RecordMetadata;
 
 pub fn seeded() -> Config {
     Config {
@@ -91,19 +91,19 @@ pub fn ago(seconds: i64) -> Timestamp {
     Timestamp::from_second(1_800_000_000 - seconds).unwrap()
 }
 
-pub fn record_aged(seconds: i64) -> Unread {
-    Unread::Record(Stamp {
+pub fn record_aged(seconds: i64) -> NextRecord {
+    NextRecord::Record(RecordMetadata {
         offset: Offset(0),
         time: Some(ago(seconds)),
     })
 }
 
 /// Makes a backlog in which every row has the same first unread record.
-pub fn backlog(rows: &[LagRow], unread: Unread) -> Backlog {
+pub fn backlog(rows: &[LagRow], next_record: NextRecord) -> Backlog {
     let first = rows
         .iter()
         .filter_map(Position::of)
-        .map(|position| (position, unread));
+        .map(|position| (position, next_record));
     Backlog {
         first: first.collect(),
         read_at: ago(0),

@@ -36,7 +36,7 @@ impl PeekReport<'_> {
     /// Returns the value for `--raw`. A decoder cannot tell which record it got, so this never guesses.
     pub fn only_value(&self) -> Result<&[u8], ExitError> {
         let mut found: Vec<_> = self.peeks.iter().flat_map(records).collect();
-        found.dedup_by_key(|(tp, record)| (*tp, record.stamp.offset));
+        found.dedup_by_key(|(tp, record)| (*tp, record.metadata.offset));
         let (tp, record) = match found[..] {
             [] => return Err(Exit::NotFound.because("there is no record to write")),
             [only] => only,
@@ -51,7 +51,7 @@ impl PeekReport<'_> {
                     )));
             }
         };
-        let offset = record.stamp.offset;
+        let offset = record.metadata.offset;
         if let Some(start) = self.start
             && start != offset
         {
@@ -111,8 +111,8 @@ impl Report for PeekReport<'_> {
         ]);
         for (lag, peek) in self.groups.iter().zip(self.peeks) {
             for (tp, record) in records(peek) {
-                push!(table; &lag.group.id, &tp.topic, tp.partition, record.stamp.offset);
-                push!(table; record.stamp.time.map(|time| format!("{time:.3}")));
+                push!(table; &lag.group.id, &tp.topic, tp.partition, record.metadata.offset);
+                push!(table; record.metadata.time.map(|time| format!("{time:.3}")));
                 push!(table; text(&record.key), headers_text(&record.headers));
                 push!(table; text(&record.value));
             }
@@ -254,8 +254,8 @@ impl<'a> RecordJson<'a> {
         };
         Self {
             tp,
-            offset: record.stamp.offset,
-            timestamp: record.stamp.time,
+            offset: record.metadata.offset,
+            timestamp: record.metadata.time,
             key: text(&record.key),
             key_base64: base64(&record.key),
             headers: record.headers.iter().map(header).collect(),

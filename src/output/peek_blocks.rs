@@ -23,11 +23,11 @@ pub(super) fn add(
     record: &RecordCopy,
     now: Timestamp,
 ) {
-    let mut heading = format!("{tp}, offset {}", record.stamp.offset);
+    let mut heading = format!("{tp}, offset {}", record.metadata.offset);
     if let Some(group) = group {
         heading = format!("{group}: {heading}");
     }
-    if let Some(time) = record.stamp.time {
+    if let Some(time) = record.metadata.time {
         heading += &format!(", {time:.3}");
         if time <= now {
             heading += &format!(" ({} ago)", show_age(elapsed(time, now)));
@@ -121,7 +121,7 @@ fn summary(bytes: &[u8]) -> String {
 mod tests {
     use super::*;
     use crate::model::cluster::names::Offset;
-    use crate::model::record::{Header, Stamp};
+    use crate::model::record::{Header, RecordMetadata};
     use crate::model::testing::tp;
 
     #[test]
@@ -145,7 +145,7 @@ mod tests {
     #[test]
     fn binary_data_is_hex_and_a_long_value_says_what_is_left_out() {
         let record = RecordCopy {
-            stamp: Stamp {
+            metadata: RecordMetadata {
                 offset: Offset(7),
                 time: None,
             },

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::compression::decompress;
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::Offset;
-use crate::model::record::{Header, Record, Stamp};
+use crate::model::record::{Header, Record, RecordMetadata};
 
 const LOG_APPEND_TIME: i16 = 1 << 3;
 const TRANSACTIONAL: i16 = 1 << 4;
@@ -133,7 +133,7 @@ impl<'a> RecordBatch<'a> {
                     let timestamp = base_timestamp.wrapping_add(varint(&mut fields)?);
                     let offset = base_offset.saturating_add(varint(&mut fields)?);
                     let record = Record {
-                        stamp: self.stamp(offset, timestamp),
+                        metadata: self.metadata(offset, timestamp),
                         key: varint_bytes(&mut fields)?,
                         value: varint_bytes(&mut fields)?,
                         headers: &|| headers(fields),
@@ -169,7 +169,7 @@ impl<'a> RecordBatch<'a> {
             .saturating_sub(messages.last().map_or(0, |last| last.offset));
         for message in messages {
             let record = Record {
-                stamp: self.stamp(base.saturating_add(message.offset), message.timestamp),
+                metadata: self.metadata(base.saturating_add(message.offset), message.timestamp),
                 key: message.key,
                 value: message.value,
                 headers: &Vec::new,
@@ -181,13 +181,13 @@ impl<'a> RecordBatch<'a> {
         Ok(())
     }
 
-    fn stamp(&self, offset: i64, create_time: i64) -> Stamp {
+    fn metadata(&self, offset: i64, create_time: i64) -> RecordMetadata {
         let time = if self.attributes & LOG_APPEND_TIME == 0 {
             create_time
         } else {
             self.max_timestamp
         };
-        Stamp {
+        RecordMetadata {
             offset: Offset(offset),
             time: if time < 0 {
                 None
@@ -299,7 +299,7 @@ mod tests {
             batch.for_each(&mut |record| {
                 let value = String::from_utf8_lossy(record.value.unwrap_or_default());
                 let header_count = (record.headers)().len();
-                records.push(format!("{} {value} {header_count}", record.stamp.offset));
+                records.push(format!("{} {value} {header_count}", record.metadata.offset));
                 true
             })?;
         }

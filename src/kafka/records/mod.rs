@@ -230,7 +230,7 @@ impl<'a> Cursor<'a> {
         visit: &mut impl FnMut(&TopicPartition, &Record) -> Next,
     ) -> Result<(), KafkaError> {
         batch.for_each(&mut |record| {
-            let offset = record.stamp.offset;
+            let offset = record.metadata.offset;
             if self.wanted.contains(&offset) {
                 self.wanted.start = match visit(self.tp, record) {
                     Next::Record => Offset(offset.0 + 1),

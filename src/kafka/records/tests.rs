@@ -67,7 +67,7 @@ fn read(
         aborted,
     };
     cursor.read(fetched, &mut |_, record| {
-        visited.push(record.copy().stamp.offset.0);
+        visited.push(record.copy().metadata.offset.0);
         Next::Record
     })?;
     Ok((visited, cursor.wanted.start.0))
@@ -82,8 +82,8 @@ fn records_have_their_own_offsets_times_and_values() {
         let value = String::from_utf8_lossy(record.value.unwrap());
         seen.push(format!(
             "{} {} {:?} {value}",
-            record.stamp.offset,
-            record.stamp.time.unwrap().as_second(),
+            record.metadata.offset,
+            record.metadata.time.unwrap().as_second(),
             record.key
         ));
         true
@@ -158,7 +158,7 @@ fn read_from(kafka: &Scripted) -> (Vec<i64>, Vec<KafkaError>) {
         Isolation::ReadCommitted,
         ReadTimeout::Until(deadline),
         |_, record| {
-            visited.push(record.stamp.offset.0);
+            visited.push(record.metadata.offset.0);
             Next::Record
         },
     );

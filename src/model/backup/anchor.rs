@@ -64,7 +64,7 @@ pub struct Fingerprint {
 impl Fingerprint {
     pub fn of(record: &Record) -> Option<Self> {
         Some(Self {
-            time: record.stamp.time?,
+            time: record.metadata.time?,
             hash: RecordHash::of(record),
         })
     }
@@ -113,11 +113,11 @@ impl FromStr for RecordHash {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::record::Stamp;
+    use crate::model::record::RecordMetadata;
 
     fn hash(key: Option<&[u8]>, value: Option<&[u8]>) -> String {
         let record = Record {
-            stamp: Stamp {
+            metadata: RecordMetadata {
                 offset: Offset(0),
                 time: None,
             },

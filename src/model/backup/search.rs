@@ -69,12 +69,12 @@ impl Search {
     }
 
     pub fn visit(&mut self, record: &Record) -> Next {
-        self.position = Offset(record.stamp.offset.0 + 1);
+        self.position = Offset(record.metadata.offset.0 + 1);
         if self.wants_time_of(record)
             && let Some(fingerprint) = Fingerprint::of(record)
             && self.wanted.remove(&fingerprint)
         {
-            self.found.insert(fingerprint, record.stamp.offset);
+            self.found.insert(fingerprint, record.metadata.offset);
             self.bytes_since_find = 0;
         } else {
             let length = |field: Option<&[u8]>| field.map_or(0, <[u8]>::len);
@@ -89,7 +89,7 @@ impl Search {
 
     /// This saves hashing most of the records that are read.
     fn wants_time_of(&self, record: &Record) -> bool {
-        let Some(time) = record.stamp.time else {
+        let Some(time) = record.metadata.time else {
             return false;
         };
         let hash = RecordHash::MIN;

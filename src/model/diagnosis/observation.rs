@@ -12,7 +12,7 @@ use crate::model::exit::Completeness;
 use crate::model::group::Group;
 use crate::model::group::snapshot::{GroupLag, Snapshot};
 use crate::model::history::{Histories, History};
-use crate::model::lag::backlog::{Backlog, Unread};
+use crate::model::lag::backlog::{Backlog, NextRecord};
 use crate::model::lag::{LagRow, Status};
 
 pub struct Observation {
@@ -108,10 +108,10 @@ impl Observation {
             _ => log.end,
         };
         match self.backlog.of(row) {
-            Unread::Record(next) | Unread::HeldBack(next) => next.offset < readable_end,
+            NextRecord::Record(next) | NextRecord::HeldBack(next) => next.offset < readable_end,
             // A single offset is what a transaction marker leaves.
-            Unread::Unreadable(_) => position.distance_to(readable_end) > 1,
-            Unread::Nothing => false,
+            NextRecord::Unreadable(_) => position.distance_to(readable_end) > 1,
+            NextRecord::Nothing => false,
         }
     }
 
@@ -125,10 +125,10 @@ impl Observation {
         }
         let offsets_to_go = row.offset().or(row.log_start())?.distance_to(first_offset);
         let is_blocked = match self.backlog.of(row) {
-            Unread::HeldBack(_) => offsets_to_go >= 0,
+            NextRecord::HeldBack(_) => offsets_to_go >= 0,
             // The marker of the transaction before may lie in between.
-            Unread::Unreadable(_) => matches!(offsets_to_go, 0 | 1),
-            Unread::Record(_) | Unread::Nothing => false,
+            NextRecord::Unreadable(_) => matches!(offsets_to_go, 0 | 1),
+            NextRecord::Record(_) | NextRecord::Nothing => false,
         };
         if is_blocked { Some(first_offset) } else { None }
     }

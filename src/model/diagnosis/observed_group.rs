@@ -12,7 +12,7 @@ use crate::model::group::snapshot::GroupLag;
 use crate::model::group::{Group, Member};
 use crate::model::history::{CommitHistory, History, SLOW_COMMIT_INTERVAL};
 use crate::model::lag::LagRow;
-use crate::model::lag::backlog::Unread;
+use crate::model::lag::backlog::NextRecord;
 use crate::model::time::elapsed;
 
 /// Fewer offsets than this are not worth a conclusion.
@@ -118,10 +118,10 @@ impl<'a> ObservedGroup<'a> {
         ) {
             partition.produced = first.end.distance_to(end).max(0);
         }
-        let unread = backlog.of(row);
-        if unread != Unread::Nothing {
+        let next_record = backlog.of(row);
+        if next_record != NextRecord::Nothing {
             partition.backlog = row.lag().unwrap_or(0).max(0);
-            partition.age = backlog.age(unread).ok();
+            partition.age = backlog.age(next_record).ok();
         }
         partition.lag_matters = self.lag_matters(&partition);
         partition

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{Offset, TopicPartition};
 use crate::model::lag::{LagRow, Status};
-use crate::model::record::Stamp;
+use crate::model::record::RecordMetadata;
 
 /// Clocks differ by this much without anything being wrong.
 const CLOCK_SKEW: Duration = Duration::from_secs(5);
@@ -32,12 +32,12 @@ impl Position {
 
 /// The first record at or after a position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unread {
+pub enum NextRecord {
     /// The log ends here, or only transaction markers and aborted records follow.
     Nothing,
-    Record(Stamp),
+    Record(RecordMetadata),
     /// An open transaction keeps it from `read_committed` consumers.
-    HeldBack(Stamp),
+    HeldBack(RecordMetadata),
     Unreadable(KafkaError),
 }
 
@@ -52,36 +52,36 @@ pub enum NoAge {
 
 #[derive(Clone, Debug, Default)]
 pub struct Backlog {
-    pub first: HashMap<Position, Unread>,
+    pub first: HashMap<Position, NextRecord>,
     pub read_at: Timestamp,
 }
 
 impl Backlog {
-    pub fn unread(&self, position: &Position) -> Unread {
+    pub fn next_record(&self, position: &Position) -> NextRecord {
         self.first
             .get(position)
             .copied()
-            .unwrap_or(Unread::Unreadable(KafkaError::NoAnswer(None)))
+            .unwrap_or(NextRecord::Unreadable(KafkaError::NoAnswer(None)))
     }
 
-    pub fn of(&self, row: &LagRow) -> Unread {
+    pub fn of(&self, row: &LagRow) -> NextRecord {
         match (row.log, Position::of(row)) {
             // A share group may have acknowledged everything above its start offset.
-            (Ok(_), _) if row.lag() == Some(0) => Unread::Nothing,
-            (Ok(log), Some(position)) if position.offset < log.end => self.unread(&position),
-            (Err(error), _) => Unread::Unreadable(error),
-            _ => Unread::Nothing,
+            (Ok(_), _) if row.lag() == Some(0) => NextRecord::Nothing,
+            (Ok(log), Some(position)) if position.offset < log.end => self.next_record(&position),
+            (Err(error), _) => NextRecord::Unreadable(error),
+            _ => NextRecord::Nothing,
         }
     }
 
-    pub fn age(&self, unread: Unread) -> Result<Duration, NoAge> {
-        match unread {
-            Unread::Nothing => Ok(Duration::ZERO),
-            Unread::Unreadable(error) => Err(NoAge::Unreadable(error)),
-            Unread::Record(stamp) | Unread::HeldBack(stamp) => {
+    pub fn age(&self, next_record: NextRecord) -> Result<Duration, NoAge> {
+        match next_record {
+            NextRecord::Nothing => Ok(Duration::ZERO),
+            NextRecord::Unreadable(error) => Err(NoAge::Unreadable(error)),
+            NextRecord::Record(metadata) | NextRecord::HeldBack(metadata) => {
                 let age = self
                     .read_at
-                    .duration_since(stamp.time.ok_or(NoAge::Unstamped)?);
+                    .duration_since(metadata.time.ok_or(NoAge::Unstamped)?);
                 if age.is_negative() && age.unsigned_abs() > CLOCK_SKEW {
                     return Err(NoAge::StampedInFuture);
                 }
@@ -113,13 +113,13 @@ impl Backlog {
 
     /// Whether the partition has neither a commit nor a record.
     pub fn is_unused(&self, row: &LagRow) -> bool {
-        row.status() == Status::NoCommit && self.of(row) == Unread::Nothing
+        row.status() == Status::NoCommit && self.of(row) == NextRecord::Nothing
     }
 
     pub fn has_holes(&self) -> bool {
         self.first
             .values()
-            .any(|unread| matches!(unread, Unread::Unreadable(_)))
+            .any(|next_record| matches!(next_record, NextRecord::Unreadable(_)))
     }
 }
 
@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn each_kind_of_row_has_an_age_or_a_reason() {
-        let unstamped = Unread::Record(Stamp {
+        let unstamped = NextRecord::Record(RecordMetadata {
             offset: Offset(5),
             time: None,
         });
@@ -139,29 +139,33 @@ mod tests {
         let cases = [
             (Some(5), record_aged(60), seconds(60)),
             (Some(0), record_aged(60), seconds(60)),
-            (Some(9), Unread::Nothing, seconds(0)),
+            (Some(9), NextRecord::Nothing, seconds(0)),
             (Some(10), record_aged(60), seconds(0)),
             (Some(5), record_aged(-2), Ok(Duration::from_millis(1))),
             (Some(5), record_aged(-60), Err(NoAge::StampedInFuture)),
             (Some(5), unstamped, Err(NoAge::Unstamped)),
-            (Some(50), Unread::Nothing, Err(NoAge::Row(Status::Ahead))),
+            (
+                Some(50),
+                NextRecord::Nothing,
+                Err(NoAge::Row(Status::Ahead)),
+            ),
             (None, record_aged(60), Err(NoAge::Row(Status::NoCommit))),
         ];
-        for (commit, unread, expected) in cases {
+        for (commit, next_record, expected) in cases {
             let mut commits = vec![("t", 1, 0)];
             commits.extend(commit.map(|offset| ("t", 0, offset)));
             let group = group(&commits);
             let rows = rows(&group, &logs(&[("t", &[2..10, 0..0, 0..0])]), &filter(&[]));
-            let backlog = backlog(&rows, unread);
+            let backlog = backlog(&rows, next_record);
             assert_eq!(
                 backlog.time_lag(&rows[0]),
                 expected,
-                "{commit:?} {unread:?}"
+                "{commit:?} {next_record:?}"
             );
             assert_eq!(
                 backlog.greatest(&rows),
                 expected.ok(),
-                "{commit:?} {unread:?}"
+                "{commit:?} {next_record:?}"
             );
         }
     }

@@ -15,7 +15,7 @@ pub type Spans = BTreeMap<TopicPartition, Range<Offset>>;
 
 /// A record while it is being read.
 pub struct Record<'a> {
-    pub stamp: Stamp,
+    pub metadata: RecordMetadata,
     pub key: Option<&'a [u8]>,
     pub value: Option<&'a [u8]>,
     /// Headers are parsed on demand, because that costs more than the rest and only `peek` needs them.
@@ -24,7 +24,7 @@ pub struct Record<'a> {
 
 /// A record's offset and timestamp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stamp {
+pub struct RecordMetadata {
     pub offset: Offset,
     pub time: Option<Timestamp>,
 }
@@ -36,7 +36,7 @@ pub struct Header {
 
 /// A record that owns its bytes.
 pub struct RecordCopy {
-    pub stamp: Stamp,
+    pub metadata: RecordMetadata,
     pub key: Option<Vec<u8>>,
     pub value: Option<Vec<u8>>,
     pub headers: Vec<Header>,
@@ -45,7 +45,7 @@ pub struct RecordCopy {
 impl Record<'_> {
     pub fn copy(&self) -> RecordCopy {
         RecordCopy {
-            stamp: self.stamp,
+            metadata: self.metadata,
             key: self.key.map(<[u8]>::to_vec),
             value: self.value.map(<[u8]>::to_vec),
             headers: (self.headers)(),

@@ -9,8 +9,8 @@ use crate::model::cluster::logs::LogRange;
 use crate::model::cluster::names::{Offset, TopicPartition};
 use crate::model::exit::Exit;
 use crate::model::group::snapshot::{GroupLag, Snapshot};
-use crate::model::lag::backlog::Unread;
-use crate::model::record::Stamp;
+use crate::model::lag::backlog::NextRecord;
+use crate::model::record::RecordMetadata;
 
 pub type Window = Range<Timestamp>;
 
@@ -36,7 +36,7 @@ pub enum CountGap {
 
 impl CountGap {
     /// Deleted records are known to be older than the window only if a surviving one is too.
-    pub fn of_log_start(log: LogRange, oldest: Unread, window: &Window) -> Option<Self> {
+    pub fn of_log_start(log: LogRange, oldest: NextRecord, window: &Window) -> Option<Self> {
         if log.start == Offset(0) {
             return None;
         }
@@ -48,7 +48,7 @@ impl CountGap {
     }
 
     /// An open transaction hides nothing of the window if its first record is later.
-    pub fn of_open_transaction(first: Unread, window: &Window) -> Option<Self> {
+    pub fn of_open_transaction(first: NextRecord, window: &Window) -> Option<Self> {
         match timestamp(first) {
             Ok(Some(time)) if time >= window.end => None,
             Ok(_) => Some(Self::OpenTransaction),
@@ -57,16 +57,16 @@ impl CountGap {
     }
 }
 
-fn timestamp(record: Unread) -> Result<Option<Timestamp>, KafkaError> {
+fn timestamp(record: NextRecord) -> Result<Option<Timestamp>, KafkaError> {
     match record {
-        Unread::Record(stamp) | Unread::HeldBack(stamp) => Ok(stamp.time),
-        Unread::Nothing => Ok(None),
-        Unread::Unreadable(error) => Err(error),
+        NextRecord::Record(metadata) | NextRecord::HeldBack(metadata) => Ok(metadata.time),
+        NextRecord::Nothing => Ok(None),
+        NextRecord::Unreadable(error) => Err(error),
     }
 }
 
 impl PartitionCount {
-    pub fn add(&mut self, record: Stamp, window: &Window) {
+    pub fn add(&mut self, record: RecordMetadata, window: &Window) {
         match record.time {
             Some(time) if window.contains(&time) => {
                 self.records += 1;

@@ -16,7 +16,7 @@ use super::rows;
 use super::view::{Mode, Pane, Sort, View};
 use crate::model::cluster::names::counted;
 use crate::model::group::Member;
-use crate::model::lag::backlog::Unread;
+use crate::model::lag::backlog::NextRecord;
 use crate::model::lag::watch::MembershipEvent;
 use crate::model::time::show_age;
 use crate::output::table::Tone;
@@ -132,8 +132,8 @@ fn first_problem(view: &View) -> Option<Line<'static>> {
         return Some(line_or_dash(error).red());
     }
     let records = view.watch.backlog.as_ref()?.first.iter();
-    let unreadable = records.filter_map(|(position, unread)| match unread {
-        Unread::Unreadable(error) => Some((&position.tp.topic, error)),
+    let unreadable = records.filter_map(|(position, next_record)| match next_record {
+        NextRecord::Unreadable(error) => Some((&position.tp.topic, error)),
         _ => None,
     });
     let (topic, error) = unreadable.min()?;

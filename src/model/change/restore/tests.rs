@@ -5,7 +5,7 @@ use super::*;
 use crate::model::backup::SavedGroup;
 use crate::model::cluster::logs::TopicId;
 use crate::model::group::GroupType;
-use crate::model::record::{Next, Record, Stamp};
+use crate::model::record::{Next, Record, RecordMetadata};
 use crate::model::testing::{ago, cluster, group, logs, seeded, tp};
 
 /// The id that `logs` gives every topic.
@@ -26,7 +26,7 @@ struct Stored {
 impl Stored {
     fn with<T>(&self, read: impl FnOnce(&Record) -> T) -> T {
         read(&Record {
-            stamp: Stamp {
+            metadata: RecordMetadata {
                 offset: Offset(self.offset),
                 time: Some(ago(-self.second)),
             },

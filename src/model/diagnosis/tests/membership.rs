@@ -1,12 +1,12 @@
 use super::*;
 use crate::model::group::GroupEpochs;
 
-/// The rosters follow each other 150 s apart, and the last is so many seconds old.
-fn spaced(rosters: &[&str], last: i64) -> Vec<Entry> {
-    let ages = (0..rosters.len() as i64)
+/// The memberships follow each other 150 s apart, and the last is so many seconds old.
+fn spaced(memberships: &[&str], last: i64) -> Vec<Entry> {
+    let ages = (0..memberships.len() as i64)
         .rev()
         .map(|steps| last + steps * 150);
-    generations(&ages.zip(rosters.iter().copied()).collect::<Vec<_>>())
+    generations(&ages.zip(memberships.iter().copied()).collect::<Vec<_>>())
 }
 
 const STORM: &[&str] = &["a b", "b", "b c", "b", "b d", "b", "b m0"];
@@ -23,9 +23,9 @@ fn a_storm_is_told_from_a_deployment() {
             &[],
         ),
     ];
-    for (rosters, last, expected) in cases {
-        let observation = observe(1, &[KEEPING_UP]).remembering(spaced(rosters, last));
-        assert_eq!(observation.found(), expected, "{rosters:?}");
+    for (memberships, last, expected) in cases {
+        let observation = observe(1, &[KEEPING_UP]).remembering(spaced(memberships, last));
+        assert_eq!(observation.found(), expected, "{memberships:?}");
     }
 }
 
@@ -138,13 +138,13 @@ fn a_partition_without_a_commit_is_a_warning_only_while_records_arrive() {
 #[test]
 fn a_job_between_runs_is_told_from_a_crash_loop_and_an_overdue_job() {
     let job = |length: i64, cycle: i64, last_ended: i64, record_age: i64| {
-        let mut rosters = Vec::new();
+        let mut memberships = Vec::new();
         for (earlier, id) in [(3, "a"), (2, "b"), (1, "c"), (0, "d")] {
             let ended = last_ended + earlier * cycle;
-            rosters.extend([(ended + length, id), (ended, "")]);
+            memberships.extend([(ended + length, id), (ended, "")]);
         }
         observe(0, &[Part::stuck_for(record_age).unowned()])
-            .remembering(generations(&rosters))
+            .remembering(generations(&memberships))
             .found()
     };
     assert_eq!(job(30, 600, 400, 400), ["info no-consumers"]);

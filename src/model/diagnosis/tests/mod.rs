@@ -11,8 +11,8 @@ use crate::model::group::snapshot::Snapshot;
 use crate::model::group::{CommittedOffset, State};
 use crate::model::history::decode::{Committed, CoordinatorRecord, Generation};
 use crate::model::history::{Coverage, Recorder};
-use crate::model::lag::backlog::{Position, Unread};
-use crate::model::record::Stamp;
+use crate::model::lag::backlog::{NextRecord, Position};
+use crate::model::record::RecordMetadata;
 use crate::model::testing::{ago, group, logs, member, member_metadata, tp};
 use crate::output::diagnosis::word;
 
@@ -134,7 +134,7 @@ fn observe_with(members: usize, parts: &[Part], edit: impl Fn(i64, &mut Snapshot
     observation.backlog.read_at = ago(0);
     for (row, part) in observation.window.latest().lag()[0].rows.iter().zip(parts) {
         let position = Position::of(row).unwrap();
-        let next = Unread::Record(Stamp {
+        let next = NextRecord::Record(RecordMetadata {
             offset: position.offset,
             time: Some(ago(part.age)),
         });
@@ -161,10 +161,10 @@ impl Observation {
         self
     }
 
-    fn with_next_record(mut self, change: impl Fn(Stamp) -> Unread) -> Self {
-        for unread in self.backlog.first.values_mut() {
-            if let Unread::Record(stamp) = *unread {
-                *unread = change(stamp);
+    fn with_next_record(mut self, change: impl Fn(RecordMetadata) -> NextRecord) -> Self {
+        for next_record in self.backlog.first.values_mut() {
+            if let NextRecord::Record(metadata) = *next_record {
+                *next_record = change(metadata);
             }
         }
         self
@@ -215,7 +215,7 @@ fn commits(partition: i32, every: i64, age: i64) -> Vec<Entry> {
 }
 
 /// Each generation has its age in seconds, and the ids of its members separated by spaces.
-fn generations(rosters: &[(i64, &str)]) -> Vec<Entry> {
+fn generations(memberships: &[(i64, &str)]) -> Vec<Entry> {
     let entry = |(number, &(age, ids)): (i32, &(i64, &str))| {
         let mut members: Vec<_> = ids.split_whitespace().map(member_metadata).collect();
         for member in &mut members {
@@ -224,5 +224,5 @@ fn generations(rosters: &[(i64, &str)]) -> Vec<Entry> {
         let generation = Generation { number, members };
         (age, CoordinatorRecord::Generation(Some(generation)))
     };
-    (1..).zip(rosters).map(entry).collect()
+    (1..).zip(memberships).map(entry).collect()
 }

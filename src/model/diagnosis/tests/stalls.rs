@@ -79,7 +79,7 @@ fn a_member_is_not_blamed_for_what_it_could_not_have_done() {
         )
     };
     let history = || commits(0, 5, 900);
-    let only_markers = stuck(900).with_next_record(|_| Unread::Nothing);
+    let only_markers = stuck(900).with_next_record(|_| NextRecord::Nothing);
     assert_eq!(only_markers.remembering(history()).found(), NOTHING);
 
     let mut was_uncommitted = stuck(900).remembering(history());

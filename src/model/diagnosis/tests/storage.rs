@@ -84,7 +84,7 @@ fn one_lost_offset_may_have_been_a_marker() {
 }
 
 fn behind_transaction(part: Part, first_offset: i64) -> Observation {
-    let mut observation = observe(1, &[part]).with_next_record(Unread::HeldBack);
+    let mut observation = observe(1, &[part]).with_next_record(NextRecord::HeldBack);
     let transactions = &mut observation.transactions;
     let open = OpenTransaction {
         producer: ProducerId(7),
