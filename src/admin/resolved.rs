@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::change::{ChangeRequest, Mode};
-use super::snapshot::Depth;
+use super::change_request::{ChangeRequest, Mode};
+use super::query::Depth;
 use crate::kafka::{Client, Deadline, OffsetsOf};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::Topics;
@@ -38,7 +38,7 @@ struct GroupRequests {
 }
 
 impl ResolvedGroups {
-    /// Asks for no more than `depth` needs, and takes a listing's word that a group is Empty.
+    /// Asks for no more than `depth` needs, and does not describe a group that is listed as Empty.
     pub fn read(
         client: &mut Client,
         selection: &Selection,

@@ -5,45 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Admin;
+use super::query::{Depth, Query};
 use super::resolved::ResolvedGroups;
 use crate::model::cluster::logs::{Logs, Topics};
+use crate::model::group::Group;
 use crate::model::group::error::GroupErrorKind;
-use crate::model::group::selection::{Selection, TopicFilter};
 use crate::model::group::snapshot::Snapshot;
-use crate::model::group::{Group, State};
-
-#[derive(Clone)]
-pub struct Query {
-    pub selection: Selection,
-    /// An empty list allows any state.
-    pub states: Vec<State>,
-    pub filter: TopicFilter,
-    pub depth: Depth,
-}
-
-impl Query {
-    pub fn new(selection: Selection, filter: TopicFilter, depth: Depth) -> Self {
-        Self {
-            selection,
-            states: Vec::new(),
-            filter,
-            depth,
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Depth {
-    /// Names, types and states.
-    Outline,
-    /// Also coordinators and assignors, which even an Empty group has.
-    State,
-    Members,
-    /// Members and commits.
-    Commits,
-    /// Members, commits and log ranges.
-    Lag,
-}
 
 impl Admin {
     /// The names are sorted.

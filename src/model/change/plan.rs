@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
 use crate::model::change::outcome::Outcome;
-use crate::model::change::restore::{Method, Origin};
 use crate::model::cluster::logs::LogRange;
 use crate::model::cluster::names::{GroupId, Offset, Topic, TopicPartition};
 use crate::model::group::{CommittedOffset, Group, GroupType};
@@ -116,6 +117,24 @@ pub struct Step {
     pub outcome: Outcome,
     /// Only the steps of a restore have one.
     pub origin: Option<Origin>,
+}
+
+/// How the saved offsets of a topic apply to the topic that has its name now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// It is the very topic that was saved.
+    Exact,
+    SameOffsets,
+    ByRecord,
+}
+
+/// Where a step of a restore comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub offset: Offset,
+    pub method: Method,
+    /// The timestamp of the record that was looked for, if one was.
+    pub record_time: Option<Timestamp>,
 }
 
 impl Step {

@@ -2,13 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
-
 use crate::model::backup::anchor::{Anchor, Fingerprint};
 use crate::model::backup::search::{Search, Searches};
 use crate::model::backup::{Backup, SavedOffset};
 use crate::model::change::outcome::{Outcome, Refusal};
-use crate::model::change::plan::{Plan, Remark, Step};
+use crate::model::change::plan::{Method, Origin, Plan, Remark, Step};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::{LogRange, Logs, Topics};
 use crate::model::cluster::names::{GroupId, Offset, Topic, TopicPartition};
@@ -22,24 +20,6 @@ pub struct Restore {
     pub is_same_cluster: bool,
     /// Whether the user vouches that copies of the topics have the originals' offsets.
     pub same_offsets: bool,
-}
-
-/// How the saved offsets of a topic apply to the topic that has its name now.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Method {
-    /// It is the very topic that was saved.
-    Exact,
-    SameOffsets,
-    ByRecord,
-}
-
-/// Where a step of a restore comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Origin {
-    pub offset: Offset,
-    pub method: Method,
-    /// The timestamp of the record that was looked for, if one was.
-    pub record_time: Option<Timestamp>,
 }
 
 impl Restore {

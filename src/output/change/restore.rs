@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::model::change::outcome::{Outcome, Refusal};
+use crate::model::change::plan::Method;
 use crate::model::change::plan::Step;
 use crate::model::change::report::ChangeReport;
-use crate::model::change::restore::{Method, Restore};
+use crate::model::change::restore::Restore;
 use crate::model::cluster::names::{counted, first_few};
 use crate::model::time::show_instant;
 use crate::output::Note;
