@@ -170,7 +170,8 @@ impl ResolvedGroups {
         deadline: Deadline,
         wanted: impl Fn(&Group) -> GroupRequests,
     ) -> BTreeSet<GroupId> {
-        let (mut to_describe, mut to_fetch) = (Vec::new(), Vec::new());
+        let mut to_describe = Vec::new();
+        let mut to_fetch = Vec::new();
         for group in &self.groups {
             let wanted = wanted(group);
             if wanted.description {

@@ -41,7 +41,7 @@ pub struct GroupFlags {
 }
 
 impl GroupFlags {
-    /// For a command that makes the `GroupFlags` argument group optional.
+    /// This is for a command that makes the `GroupFlags` argument group optional.
     pub fn selection_or_all(mut self) -> Selection {
         self.all_groups |=
             self.names.is_empty() && self.groups.is_empty() && self.patterns.is_empty();

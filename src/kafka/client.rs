@@ -64,7 +64,7 @@ impl Client {
         Ok(topics.0.keys().map(ToString::to_string).collect())
     }
 
-    /// For metadata without which the command cannot go on.
+    /// Reads metadata without which the command cannot go on.
     pub(super) fn required_metadata(
         &mut self,
         query: MetadataQuery,

@@ -82,8 +82,10 @@ impl Receipt {
 impl Client {
     /// Returns one receipt for each write, in order. Only `admin::apply` calls this.
     pub fn write(&mut self, writes: &[Write], deadline: Deadline) -> Vec<Receipt> {
-        let (mut commits, mut removals) = (Vec::new(), Vec::new());
-        let (mut share_starts, mut share_removals) = (Vec::new(), Vec::new());
+        let mut commits = Vec::new();
+        let mut removals = Vec::new();
+        let mut share_starts = Vec::new();
+        let mut share_removals = Vec::new();
         let mut deletions = Vec::new();
         for write in writes {
             if write.is_to_share_group() {

@@ -58,7 +58,7 @@ pub fn of_failures(failures: &[GroupError], gaps: &[ListingGap]) -> Vec<Note> {
     of_failures_worded(failures, gaps, ToString::to_string)
 }
 
-/// For a command that has advice of its own on some errors.
+/// This is for a command that has advice of its own on some errors.
 pub fn of_failures_worded(
     failures: &[GroupError],
     gaps: &[ListingGap],

@@ -19,7 +19,7 @@ pub struct StableOffsetFetch;
 /// is the pending one.
 pub struct GroupPartitions {
     pub group: GroupId,
-    /// Sorted.
+    /// These are sorted.
     pub partitions: Vec<TopicPartition>,
 }
 
@@ -36,7 +36,7 @@ macro_rules! topics {
     }};
 }
 
-/// So have the two forms of the response.
+/// The two forms of the response also differ only in their type names.
 macro_rules! unstable_partitions {
     ($answer:expr) => {{
         let mut unstable = Vec::new();

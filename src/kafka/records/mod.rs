@@ -39,7 +39,7 @@ const GROWTH: u8 = 4;
 #[derive(Clone, Copy)]
 pub enum ReadTimeout {
     Until(Deadline),
-    /// As long as it takes, while no pause is longer than this.
+    /// The read takes as long as it needs, while no pause is longer than this.
     WhileMoving(Duration),
 }
 
@@ -129,7 +129,8 @@ fn next_round<'a>(
     topics: &Topics,
     unfinished: &mut Unfinished,
 ) -> (Vec<Cursor<'a>>, Vec<PartitionFetch>) {
-    let (mut round, mut fetches) = (Vec::new(), Vec::new());
+    let mut round = Vec::new();
+    let mut fetches = Vec::new();
     let mut bytes = 0;
     while bytes < BYTES_PER_ROUND
         && let Some(cursor) = waiting.pop_front()

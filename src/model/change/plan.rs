@@ -17,7 +17,7 @@ pub struct Plan {
     pub is_streams_app: bool,
     /// The repartition topics that a reset of all topics leaves alone.
     pub spared_topics: Vec<Topic>,
-    /// Sorted by partition.
+    /// These are sorted by partition.
     pub steps: Vec<Step>,
     /// Set when the group itself is deleted. The steps then only record the commits that go with it.
     pub deletion: Option<Outcome>,

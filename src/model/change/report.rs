@@ -28,9 +28,9 @@ pub enum Ending {
 pub struct ChangeReport {
     pub cluster: Cluster,
     pub ending: Ending,
-    /// Sorted by group. A refused preview has the plans of the active groups too.
+    /// These are sorted by group. A refused preview has the plans of the active groups too.
     pub plans: Vec<Plan>,
-    /// Sorted by group. The active groups are among them.
+    /// These are sorted by group. The active groups are among them.
     pub failures: Vec<GroupError>,
     pub gaps: Vec<ListingGap>,
     /// How many streams and share groups matched a pattern that was given without `--type`.

@@ -45,7 +45,7 @@ pub struct Transactions {
 }
 
 pub struct PendingCommits {
-    /// Sorted.
+    /// These are sorted.
     pub partitions: Vec<TopicPartition>,
     /// The group's partition of the offsets topic, if the user may read it.
     pub stored_in: Option<TopicPartition>,

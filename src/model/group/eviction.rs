@@ -253,7 +253,8 @@ mod tests {
     #[test]
     fn only_a_member_that_is_seen_to_be_gone_is_done() {
         use EvictionOutcome::*;
-        let (present, absent) = (pair([1, 1, 1]), group(&[]));
+        let present = pair([1, 1, 1]);
+        let absent = group(&[]);
         let silent = KafkaError::NoAnswer(None);
         let cases = [
             (Ok(()), Ok(&absent), Done),

@@ -27,7 +27,7 @@ pub struct Group {
     pub simple: bool,
     pub assignor: Option<String>,
     pub coordinator: Option<Broker>,
-    /// Sorted by id.
+    /// These are sorted by id.
     pub members: Vec<Member>,
     /// Why the state and members are unknown although the commits could be read.
     pub undescribed: Option<KafkaError>,
@@ -147,11 +147,11 @@ pub struct GroupEpochs {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Member {
     pub id: String,
-    /// Set for a static member.
+    /// Only a static member has one.
     pub instance_id: Option<String>,
     pub client_id: String,
     pub host: String,
-    /// Sorted.
+    /// The partitions are sorted.
     pub assignment: Vec<TopicPartition>,
     /// Whether the assignment is not in the consumer protocol's format, and so is shown as empty.
     pub has_unreadable_assignment: bool,

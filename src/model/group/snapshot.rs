@@ -10,9 +10,9 @@ use crate::model::lag::{self, LagRow, Total};
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
-    /// Sorted by name.
+    /// These are sorted by name.
     pub groups: Vec<Group>,
-    /// Sorted by group.
+    /// These are sorted by group.
     pub failures: Vec<GroupError>,
     pub gaps: Vec<ListingGap>,
     /// The logs are read after the commits, so that a busy group's lag is never negative.

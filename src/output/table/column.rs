@@ -37,7 +37,7 @@ pub struct Column<'a> {
     pub title: Vec<&'static str>,
     pub cells: Vec<ShownCell<'a>>,
     pub is_right_aligned: bool,
-    /// For OWNER, the member of each row.
+    /// In the OWNER column, this holds the member of each row.
     owners: Vec<Option<Owner<'a>>>,
 }
 

@@ -9,7 +9,7 @@ use crate::model::cluster::names::Topic;
 
 /// Twice the longest group name that Kafka's protocol can carry.
 const MAX_LINE_BYTES: usize = 64 << 10;
-/// As many as a spreadsheet has.
+/// A spreadsheet has at most this many columns.
 const MAX_COLUMNS: usize = 16_384;
 pub const BYTE_ORDER_MARK: char = '\u{feff}';
 
@@ -20,7 +20,7 @@ impl Separator {
     pub const COMMA: Self = Self(b',');
     /// As in the files of `rpk group seek`. A run of spaces counts as one.
     const SPACE: Self = Self(b' ');
-    /// In order of preference. kafka-get-offsets.sh prints colons.
+    /// These are in order of preference. kafka-get-offsets.sh prints colons.
     pub const ALL: [Self; 6] = [
         Self::COMMA,
         Self(b';'),

@@ -24,13 +24,13 @@ const NOTHING: [&str; 0] = [];
 struct Part {
     owner: Option<usize>,
     lag: i64,
-    /// In offsets a second.
+    /// This and `consumed` are in offsets a second.
     produced: i64,
     consumed: i64,
-    /// In milliseconds, as is the phase.
+    /// This and `phase` are in milliseconds.
     commit_every: i64,
     phase: i64,
-    /// That of the next unread record at the end of the window, in seconds.
+    /// The age of the next unread record at the end of the window, in seconds.
     age: i64,
 }
 
