@@ -15,21 +15,26 @@ pub fn check(input: &[u8]) {
 }
 
 fn check_batch(batch: &RecordBatch) {
-    let mut stamps = Vec::new();
+    let mut visited = Vec::new();
     let mut bytes = 0;
     let _ = batch.for_each(&mut |record| {
-        assert!(record.stamp.time.is_none_or(|time| time.as_second() >= 0));
-        stamps.push(record.stamp);
+        assert!(
+            record
+                .metadata
+                .time
+                .is_none_or(|time| time.as_second() >= 0)
+        );
+        visited.push(record.metadata);
         bytes += size(record);
         true
     });
     assert!(bytes <= LARGEST_BATCH);
 
     // A reader that has had enough is shown no more, and is not told of damage further on.
-    if let Some(&first) = stamps.first() {
+    if let Some(&first) = visited.first() {
         let mut shown = Vec::new();
         let result = batch.for_each(&mut |record| {
-            shown.push(record.stamp);
+            shown.push(record.metadata);
             false
         });
         assert_eq!(result, Ok(()));
