@@ -145,6 +145,8 @@ impl Handle {
 
 impl Drop for Handle {
     fn drop(&mut self) {
+        // Polling prints what is left of the debug log.
+        while self.debugging && self.poll().is_some() {}
         // SAFETY: neither field is used again, and the queue is released before its client.
         let client = unsafe {
             rd::rd_kafka_queue_destroy(self.events);
