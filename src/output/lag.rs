@@ -39,14 +39,17 @@ impl Report for LagReport<'_> {
                 self.verbose,
                 &["LOG-START-OFFSET", "LEADER-EPOCH", "STATUS"],
             );
-        let mut rows: Vec<_> = self
+        let by_name = self
             .groups
             .iter()
-            .flat_map(|lag| lag.rows.iter().map(|row| (&lag.group.id, row)))
-            .collect();
-        if self.order != Order::Name {
+            .flat_map(|lag| lag.rows.iter().map(|row| (&lag.group.id, row)));
+        let rows: Box<dyn Iterator<Item = _>> = if self.order == Order::Name {
+            Box::new(by_name)
+        } else {
+            let mut rows: Vec<_> = by_name.collect();
             rows.sort_by_cached_key(|&(_, row)| self.order.key([row], self.backlog));
-        }
+            Box::new(rows.into_iter())
+        };
         for (group, row) in rows {
             push!(table; group, &row.tp.topic, row.tp.partition);
             push_position(&mut table, row, row.owner);

@@ -137,11 +137,14 @@ pub struct Table {
     headers: Vec<&'static str>,
     text: String,
     slots: Vec<Slot>,
+    /// The lengths of the few cells that are too long for their slots, in order.
+    long_lengths: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
 struct Slot {
-    length: u32,
+    /// `u8::MAX` means that the length is the next of `long_lengths`.
+    length: u8,
     kind: Kind,
     tone: Tone,
 }
@@ -192,6 +195,7 @@ impl Table {
             headers: headers.to_vec(),
             text: String::new(),
             slots: Vec::new(),
+            long_lengths: Vec::new(),
         }
     }
 
@@ -212,8 +216,12 @@ impl Table {
             Value::Unknown => ("-", Kind::Unknown),
         };
         self.text.push_str(text);
+        let length = text.len().try_into().unwrap_or(u8::MAX);
+        if length == u8::MAX {
+            self.long_lengths.push(text.len());
+        }
         self.slots.push(Slot {
-            length: text.len() as u32,
+            length,
             kind,
             tone: cell.tone,
         });
@@ -245,15 +253,21 @@ impl Table {
             tone: Tone::Plain,
         });
         let columns = (0..self.headers.len()).cycle();
-        let body = columns.zip(&self.slots).scan(0, |end, (column, slot)| {
-            let start = *end;
-            *end += slot.length as usize;
-            Some(StoredCell {
+        let mut long_lengths = self.long_lengths.iter();
+        let mut rest = self.text.as_str();
+        let body = columns.zip(&self.slots).map(move |(column, slot)| {
+            let length = match slot.length {
+                u8::MAX => *long_lengths.next().expect("push has noted the length"),
+                short => short.into(),
+            };
+            let text;
+            (text, rest) = rest.split_at(length);
+            StoredCell {
                 column,
-                text: &self.text[start..*end],
+                text,
                 kind: slot.kind,
                 tone: slot.tone,
-            })
+            }
         });
         titles.chain(body)
     }
@@ -323,6 +337,8 @@ impl Table {
             if look.colour {
                 let style = cell.style();
                 write!(line, "{style}{}{style:#}", cell.shown())?;
+            } else if is_ascii && !cell.text.is_empty() {
+                line.extend_from_slice(cell.text.as_bytes());
             } else {
                 line.extend_from_slice(cell.shown().as_bytes());
             }

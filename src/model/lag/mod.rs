@@ -25,7 +25,7 @@ pub struct LagRow<'a> {
     /// A partition of a share group has none, since several members read it.
     pub owner: Option<&'a Member>,
     /// A faulty assignor can give a partition to several members. Its lag counts under `owner` alone.
-    pub other_owners: Vec<&'a Member>,
+    pub other_owners: Box<[&'a Member]>,
     pub source: LagSource,
 }
 
@@ -157,7 +157,10 @@ pub fn rows<'a>(group: &'a Group, logs: &Logs, filter: &TopicFilter) -> Vec<LagR
             commit: group.commits.get(&tp),
             log: logs.range(&tp),
             owner: owners.get(&tp).copied(),
-            other_owners: other_owners.remove(&tp).unwrap_or_default(),
+            other_owners: other_owners
+                .get(&tp)
+                .map(|others| others[..].into())
+                .unwrap_or_default(),
             source: LagSource::Offsets,
             tp,
         };
