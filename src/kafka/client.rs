@@ -10,14 +10,24 @@ use anyhow::{Result, anyhow};
 use super::api::metadata::{ClusterMetadata, Metadata, MetadataQuery};
 use super::connection::{ConnectError, Connections};
 use super::dispatch::{Deadline, Dispatcher, Transport};
-use super::listing::PrefixedProbes;
 use crate::config::Settings;
 use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::names::GroupId;
 use crate::model::progress::Progress;
 
 pub struct Client {
     pub(super) dispatcher: Dispatcher,
     pub(super) prefixed_probes: PrefixedProbes,
+}
+
+/// The probes that `listing` uses for a user who may not see the offsets topic, or may not use just
+/// any name for a group.
+#[derive(Default)]
+pub(super) enum PrefixedProbes {
+    #[default]
+    Untried,
+    Allowed(Vec<GroupId>),
+    Forbidden,
 }
 
 impl Client {

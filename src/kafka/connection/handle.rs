@@ -123,7 +123,9 @@ impl Handle {
                     text: text(rd::rd_kafka_event_error_string(event)),
                 },
                 rd::RD_KAFKA_EVENT_LOG => {
-                    let (mut facility, mut line, mut level) = (null(), null(), 0);
+                    let mut facility = null();
+                    let mut line = null();
+                    let mut level = 0;
                     rd::rd_kafka_event_log(event, &mut facility, &mut line, &mut level);
                     if self.debugging {
                         // The library's own writer prints to stderr, and masks the secret settings.

@@ -16,7 +16,7 @@ use super::api::find_coordinator::FindCoordinator;
 use super::api::list_groups::ListGroups;
 use super::api::metadata::MetadataQuery;
 use super::api::offset_fetch::OffsetFetch;
-use super::client::Client;
+use super::client::{Client, PrefixedProbes};
 use super::dispatch::{Backoff, Batch, Deadline};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{BrokerId, GroupId};
@@ -36,15 +36,6 @@ pub struct Listing {
     /// trusted is `State::Unknown`, so that it gets described.
     pub groups: Vec<Group>,
     pub gaps: Vec<ListingGap>,
-}
-
-/// The probes of a user who may not see the offsets topic, or may not use just any name for a group.
-#[derive(Default)]
-pub(super) enum PrefixedProbes {
-    #[default]
-    Untried,
-    Allowed(Vec<GroupId>),
-    Forbidden,
 }
 
 /// What the brokers said when each was asked once.
