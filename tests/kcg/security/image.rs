@@ -82,7 +82,6 @@ impl Container {
 }
 
 #[test]
-#[ignore = "scripts/check-install runs it"]
 fn the_binary_alone_reads_a_group() {
     let container = Container::new();
     fs::remove_dir_all(container.path("etc")).unwrap();
@@ -90,7 +89,6 @@ fn the_binary_alone_reads_a_group() {
 }
 
 #[test]
-#[ignore = "scripts/check-install runs it"]
 fn tls_trusts_the_systems_authorities_and_no_others() {
     let line = "kcg describe open -X security.protocol=SSL";
     let container = Container::new();
@@ -99,7 +97,6 @@ fn tls_trusts_the_systems_authorities_and_no_others() {
 }
 
 #[test]
-#[ignore = "scripts/check-install runs it"]
 fn brokers_and_token_endpoints_are_checked_against_each_distributions_bundle() {
     let issuer = Issuer::start(600, Some(&files().localhost));
     let settings = format!(
@@ -130,7 +127,6 @@ sasl.oauthbearer.token.endpoint.url={}",
 }
 
 #[test]
-#[ignore = "scripts/check-install runs it"]
 fn kerberos_logs_in_with_a_keytab() {
     // The KDC and its files come with the broker.
     kafka();
@@ -152,7 +148,6 @@ sasl.kerberos.principal=alice",
 }
 
 #[test]
-#[ignore = "scripts/check-install runs it"]
 fn a_change_needs_a_volume_for_its_journal() {
     kafka().idle_group("contained", "orders", &[2]);
     let line = "kcg reset-offsets contained --all-topics --to-latest --execute";
@@ -171,7 +166,6 @@ fn a_change_needs_a_volume_for_its_journal() {
 }
 
 #[test]
-#[ignore = "scripts/check-install runs it"]
 fn a_time_zone_is_known_without_its_file() {
     let line =
         "TZ=Europe/Berlin kcg reset-offsets open --all-topics --to-datetime 2026-01-15T12:00:00";

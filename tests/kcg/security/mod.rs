@@ -2,7 +2,7 @@
 
 mod acls;
 mod failures;
-#[cfg(feature = "kerberos")]
+#[cfg(feature = "image-tests")]
 mod image;
 #[cfg(feature = "kerberos")]
 mod kerberos;
