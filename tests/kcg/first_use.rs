@@ -46,7 +46,10 @@ fn a_glob_or_a_topic_in_place_of_a_group_points_to_its_flag() {
         .fails_with(1, "use --match 'other-team-*'");
     case.run_as_production_user("describe @orders")
         .fails_with(4, "`kcg describe --topic @orders`");
-    let run = case.run("describe --topic @orders:1").exits(0);
+    // An administrator would also be told of the groups that other tests forbid.
+    let run = case
+        .run_as_production_user("describe --topic @orders:1")
+        .exits(0);
     assert_eq!(run.column("GROUP"), ["@worker"]);
     case.run("describe").fails_with(2, "--topic");
     case.run("describe --exclude x").fails_with(2, "required");
@@ -163,7 +166,7 @@ fn sorting_by_time_lag_puts_the_oldest_first_however_few_its_offsets() {
     assert!((3600.0..3900.0).contains(&seconds), "{listed}");
 
     let watched = case
-        .run("watch --topic @old-topic -n 2 --interval 50ms --time-lag")
+        .run_as_production_user("watch --topic @old-topic -n 2 --interval 50ms --time-lag")
         .exits(0);
     assert_eq!(watched.column("GROUP"), ["@done", "@old", "@done", "@old"]);
     let ages = watched.column("TIME-LAG");

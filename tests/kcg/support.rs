@@ -178,9 +178,14 @@ impl<'a> Case<'a> {
 
     pub fn collect(&self, output: Output, started: Instant) -> Run {
         let run = Run::of(output, started);
+        // Another test can keep the shared broker busy for long enough that kcg mentions it.
+        let lines = run.stderr.split_inclusive('\n');
+        let stderr: String = lines
+            .filter(|line| !line.ends_with(": no answer yet.\n"))
+            .collect();
         Run {
             stdout: run.stdout.replace(&self.prefix, "@"),
-            stderr: run.stderr.replace(&self.prefix, "@"),
+            stderr: stderr.replace(&self.prefix, "@"),
             ..run
         }
     }

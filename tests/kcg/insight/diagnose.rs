@@ -119,7 +119,7 @@ fn several_groups_get_a_triage_with_the_freshest_trouble_first() {
         .kafka
         .join(&case.name("@silent"), &case.name("@t"), &[0]);
 
-    let triage = case.run("diagnose --topic @t --window 200ms").exits(0);
+    let triage = case.run("diagnose --match '@*' --window 200ms").exits(0);
     let rows = triage.rows();
     assert_eq!(rows[0], "SEVERITY GROUP TIME-LAG LAG CAUSE");
     assert!(rows[1].starts_with("critical @just-stopped 5m"), "{rows:?}");
