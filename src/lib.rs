@@ -15,6 +15,7 @@ mod sys;
 
 /// Runs the command line of this process, and ends the process with its exit code.
 pub fn main() -> ! {
+    sys::return_large_buffers_when_freed();
     let exit = match cli::parse(std::env::args_os().collect()) {
         Ok(invocation) => invocation.run(),
         Err(parsed) => parsed.show(),

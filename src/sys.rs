@@ -9,6 +9,16 @@ pub fn exit(exit: Exit) -> ! {
     unsafe { libc::_exit(exit as libc::c_int) }
 }
 
+/// glibc otherwise moves large buffers into its heap once one has been freed, and keeps the space
+/// that they leave. `describe` of 5,000 groups peaks at 33 MB that way, and at 29 MB with this.
+pub fn return_large_buffers_when_freed() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only sets a parameter of the allocator.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 64 << 10);
+    }
+}
+
 /// Returns the value of `ulimit -n`.
 pub fn open_file_limit() -> usize {
     let mut limit = NOTHING_ALLOWED;
