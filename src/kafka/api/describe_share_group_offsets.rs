@@ -8,7 +8,7 @@ use kafka_protocol::messages::{
 use kafka_protocol::protocol::VersionRange;
 
 use super::error_codes::Acls;
-use super::{Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, versions};
+use super::{Api, Results, Target, in_order, text, versions};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Offset, Topic};
 use crate::model::group::{CommittedOffset, StoredOffsets};
@@ -26,8 +26,12 @@ impl Api for DescribeShareGroupOffsets {
         Target::Coordinator(group)
     }
 
+    /// For each group, the broker sends ListOffsets to the leaders. Its NetworkPartitionMetadataClient
+    /// stamps those with another clock than the one that expires them, so one that has to queue behind
+    /// another fails at once and is retried after a second or more. A broker serves one request of a
+    /// connection at a time, so with one group in each, nothing queues.
     fn batch_limit(_: i16) -> usize {
-        GROUPS_PER_REQUEST
+        1
     }
 
     fn request(&self, groups: &[&GroupId], _: i16) -> DescribeShareGroupOffsetsRequest {
