@@ -178,17 +178,19 @@ impl<'a> Case<'a> {
 
     pub fn collect(&self, output: Output, started: Instant) -> Run {
         let run = Run::of(output, started);
-        // Another test can keep the shared broker busy for long enough that kcg mentions it.
         let lines = run.stderr.split_inclusive('\n');
-        let stderr: String = lines
-            .filter(|line| !line.ends_with(": no answer yet.\n"))
-            .collect();
+        let stderr: String = lines.filter(|line| !is_wait_notice(line)).collect();
         Run {
             stdout: run.stdout.replace(&self.prefix, "@"),
             stderr: stderr.replace(&self.prefix, "@"),
             ..run
         }
     }
+}
+
+/// A slow listener, or another test, can delay the shared broker for long enough that kcg mentions it.
+pub fn is_wait_notice(line: &str) -> bool {
+    line.trim_end().ends_with(": no answer yet.")
 }
 
 /// Returns the time as a record's timestamp.

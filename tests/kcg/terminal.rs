@@ -9,7 +9,7 @@ use lab::{BaseRecord, Denied, Protocol, wait_for, wait_until};
 use portable_pty::{Child, CommandBuilder, PtySize, native_pty_system};
 
 use crate::first_use::stage_big_and_old;
-use crate::support::{Case, GLACIAL};
+use crate::support::{Case, GLACIAL, is_wait_notice};
 
 const ROWS: u16 = 40;
 
@@ -106,13 +106,18 @@ fn a_slow_reading_shows_progress_that_gives_way_to_the_table_and_its_total() {
 
     let contents = screen.contents();
     let lines: Vec<_> = contents.lines().collect();
+    let top = lines.iter().take_while(|line| is_wait_notice(line)).count();
+    let lines = &lines[top..];
     assert!(
         lines[0].starts_with("Group: ") && !contents.contains("Reading"),
         "{contents}"
     );
     assert_eq!(lines[6], "Total lag: 810 offsets on 3 partitions");
     let last_digit_of_lag = lines[1].find(" LAG ").unwrap() as u16 + 3;
-    let colour = |row| screen.cell(row, last_digit_of_lag).unwrap().fgcolor();
+    let colour = |row: u16| {
+        let cell = screen.cell(top as u16 + row, last_digit_of_lag);
+        cell.unwrap().fgcolor()
+    };
     assert!(
         colour(2) == colour(3) && colour(3) != colour(4),
         "lag and no lag differ in colour"
