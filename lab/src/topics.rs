@@ -83,9 +83,17 @@ impl Kafka {
             "creating {name}: {:?}",
             created.error_message
         );
-        // Each broker opens its partitions together, so the last few stand for all.
-        for partition in (0..spec.replicas.len() as i32).rev().take(3) {
-            self.log_end(name, partition);
+        // A broker opens its partitions in no particular order, so each one is asked for.
+        for broker in self.live_brokers() {
+            let led = (0..)
+                .zip(&spec.replicas)
+                .filter(|(_, brokers)| brokers[0] == broker);
+            let request = log_ends_request(name, led.map(|(partition, _)| partition));
+            wait_until("a topic's partitions to open", || {
+                let topics = self.ask(broker, &request, 2).topics;
+                let mut partitions = topics.iter().flat_map(|topic| &topic.partitions);
+                partitions.all(|partition| partition.error_code == 0)
+            });
         }
     }
 
@@ -117,15 +125,7 @@ impl Kafka {
 
     /// The high watermark, once the partition has a leader that serves it.
     pub fn log_end(&self, topic: &str, partition: i32) -> i64 {
-        let latest = ListOffsetsPartition::default()
-            .with_partition_index(partition)
-            .with_timestamp(-1);
-        let wanted = ListOffsetsTopic::default()
-            .with_name(text(topic))
-            .with_partitions(vec![latest]);
-        let request = ListOffsetsRequest::default()
-            .with_replica_id(BrokerId(-1))
-            .with_topics(vec![wanted]);
+        let request = log_ends_request(topic, [partition]);
         wait_for("a partition's leader", || {
             let reply =
                 &self.ask(self.leader(topic, partition)?, &request, 2).topics[0].partitions[0];
@@ -247,4 +247,18 @@ pub fn send(producer: &BaseProducer, topic: &str, partition: i32, value: &str) {
         .payload(value);
     producer.send(record).map_err(|(error, _)| error).unwrap();
     producer.poll(Duration::ZERO);
+}
+
+fn log_ends_request(topic: &str, partitions: impl IntoIterator<Item = i32>) -> ListOffsetsRequest {
+    let latest = |partition| {
+        ListOffsetsPartition::default()
+            .with_partition_index(partition)
+            .with_timestamp(-1)
+    };
+    let wanted = ListOffsetsTopic::default()
+        .with_name(text(topic))
+        .with_partitions(partitions.into_iter().map(latest).collect());
+    ListOffsetsRequest::default()
+        .with_replica_id(BrokerId(-1))
+        .with_topics(vec![wanted])
 }
