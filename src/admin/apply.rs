@@ -8,6 +8,7 @@ use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::Admin;
+use super::cleared_groups::ClearedGroups;
 use super::guard::Cleared;
 use crate::kafka::{Client, Deadline, OffsetsOf, Receipt, Write};
 use crate::model::change::outcome::Outcome;
@@ -20,13 +21,17 @@ const READ_BACK_AFTER_A_SIGNAL: Duration = Duration::from_secs(5);
 
 impl Admin {
     /// Gives every pending write its outcome. An error means that nothing was sent.
-    pub(super) fn apply(&mut self, cleared: &mut Cleared) -> Result<Ending> {
+    pub(super) fn apply(
+        &mut self,
+        cleared: &mut Cleared,
+        remembered: ClearedGroups,
+    ) -> Result<Ending> {
         let mut plans: Vec<_> = cleared
             .plans_mut()
             .iter_mut()
             .filter(|plan| plan.has_pending_write())
             .collect();
-        let ending = self.write_and_read_back(&mut plans);
+        let ending = self.write_and_read_back(&mut plans, remembered);
         if ending.is_err() {
             for plan in plans {
                 plan.set_pending_outcomes(Outcome::Failed(KafkaError::NotSent));
@@ -35,7 +40,11 @@ impl Admin {
         ending
     }
 
-    fn write_and_read_back(&mut self, plans: &mut [&mut Plan]) -> Result<Ending> {
+    fn write_and_read_back(
+        &mut self,
+        plans: &mut [&mut Plan],
+        remembered: ClearedGroups,
+    ) -> Result<Ending> {
         let mut deadline = self.deadline();
         let client = self.client(deadline)?;
         let interrupted = catch_first_signal()?;
@@ -52,9 +61,20 @@ impl Admin {
             Ok(client) => read_back(client, &writes, deadline),
             Err(_) => writes.iter().map(|_| Found::NOTHING).collect(),
         };
-        for ((plan, receipt), found) in plans.iter_mut().zip(receipts).zip(found) {
-            set_outcomes(plan, &receipt, &found);
+        let mut as_planned = Vec::new();
+        for ((plan, receipt), found) in plans.iter_mut().zip(receipts).zip(&found) {
+            set_outcomes(plan, &receipt, found);
+            if let Ok(commits) = &found.commits
+                && plan.deletion.is_none()
+                && plan
+                    .steps
+                    .iter()
+                    .all(|step| step.outcome != Outcome::Overwritten)
+            {
+                as_planned.push((&plan.group, commits));
+            }
         }
+        remembered.save(as_planned);
         Ok(ending)
     }
 }

@@ -6,8 +6,6 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::Admin;
-use crate::model::cluster::error::KafkaError;
-use crate::model::cluster::names::Topic;
 use crate::model::group::snapshot::Snapshot;
 use crate::model::lag::backlog::{Backlog, NextRecord, Position};
 
@@ -18,8 +16,6 @@ pub struct BacklogCache {
     /// The first record at each position of the previous reading.
     records: HashMap<Position, NextRecord>,
     cleared_at: Instant,
-    /// Each denied request is a line in the broker's audit log, so a topic is asked for only once.
-    forbidden: HashMap<Topic, KafkaError>,
 }
 
 impl BacklogCache {
@@ -36,9 +32,7 @@ impl BacklogCache {
                 if !log.is_ok_and(|log| position.offset < log.end) {
                     continue;
                 }
-                if let Some(&error) = self.forbidden.get(&position.tp.topic) {
-                    known.push((position, NextRecord::Unreadable(error)));
-                } else if let Some(&record) = self.records.get(&position) {
+                if let Some(&record) = self.records.get(&position) {
                     known.push((position, record));
                 } else {
                     wanted.push(position);
@@ -50,14 +44,8 @@ impl BacklogCache {
 
         self.records.clear();
         for (position, &next_record) in &backlog.first {
-            match next_record {
-                NextRecord::Record(_) => {
-                    self.records.insert(position.clone(), next_record);
-                }
-                NextRecord::Unreadable(error @ KafkaError::TopicDenied(_)) => {
-                    self.forbidden.insert(position.tp.topic.clone(), error);
-                }
-                _ => {}
+            if let NextRecord::Record(_) = next_record {
+                self.records.insert(position.clone(), next_record);
             }
         }
         Ok(backlog)
@@ -69,7 +57,6 @@ impl Default for BacklogCache {
         Self {
             records: HashMap::new(),
             cleared_at: Instant::now(),
-            forbidden: HashMap::new(),
         }
     }
 }

@@ -7,7 +7,9 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
 use super::change_request::{ChangeRequest, Mode};
-use super::guard::{self, Candidate, Clearance, Cleared, CommitWatch};
+use super::cleared_groups::ClearedGroups;
+use super::commit_watch::CommitWatch;
+use super::guard::{self, Candidate, Clearance, Cleared};
 use super::lock::ChangeLock;
 use super::resolved::ResolvedGroups;
 use super::wait::Wait;
@@ -20,9 +22,9 @@ use crate::model::change::{Change, Lookups, Planner};
 use crate::model::cluster::logs::{Logs, Topics};
 use crate::model::cluster::names::{Cluster, GroupId};
 use crate::model::exit::Exit;
-use crate::model::group::GroupType;
 use crate::model::group::error::{Activity, GroupError, GroupErrorKind, ListingGap};
 use crate::model::group::selection::TopicFilter;
+use crate::model::group::{Group, GroupType};
 use crate::model::history::idle::IdleGroups;
 
 /// The groups and their plans, before the guard has judged them.
@@ -34,21 +36,33 @@ struct Draft {
     topics: Topics,
     /// A change that will be executed holds the lock from before it reads until it has read back.
     lock: Option<ChangeLock>,
-    /// How long simple groups were watched for commits before this draft, if the change touches any.
+    /// How long the groups were watched for commits before this draft, if any of them needed it.
     watched: Option<Duration>,
 }
 
 impl Draft {
-    fn needs_watching(&self, request: &ChangeRequest) -> bool {
-        let has_member = |candidate: &Candidate| Activity::joined(&candidate.group).is_some();
-        let is_refused_anyway = !request.skip_active && self.candidates.iter().any(has_member);
-        !is_refused_anyway && self.candidates.iter().any(Candidate::needs_watching)
+    fn groups(&self) -> impl Iterator<Item = &Group> {
+        self.candidates.iter().map(|candidate| &candidate.group)
+    }
+
+    /// The groups that would be changed unless their commits show that they are in use.
+    fn groups_at_stake(&self, request: &ChangeRequest) -> Vec<&Group> {
+        let has_members = |group: &Group| Activity::joined(group).is_some();
+        if !request.skip_active && self.groups().any(has_members) {
+            return Vec::new();
+        }
+        self.candidates
+            .iter()
+            .filter(|candidate| candidate.would_change() && !has_members(&candidate.group))
+            .map(|candidate| &candidate.group)
+            .collect()
     }
 
     fn active_groups(&self, watch: &CommitWatch) -> Vec<GroupId> {
-        let groups = self.candidates.iter().map(|candidate| &candidate.group);
-        let active = groups.filter(|group| watch.activity(group).is_some());
-        active.map(|group| group.id.clone()).collect()
+        self.groups()
+            .filter(|group| watch.activity(group).is_some())
+            .map(|group| group.id.clone())
+            .collect()
     }
 }
 
@@ -127,7 +141,7 @@ impl Admin {
         Ok(Some(self.idle_groups(&snapshot.groups, period)?))
     }
 
-    /// Makes a draft that the guard can judge, by watching its simple groups first if it has any.
+    /// Makes a draft that the guard can judge, by watching its groups for commits first if need be.
     fn watched_draft(
         &mut self,
         request: &ChangeRequest,
@@ -136,17 +150,16 @@ impl Admin {
     ) -> Result<(Draft, CommitWatch)> {
         let mut draft = self.draft(request, cluster, idle)?;
         let mut watch = CommitWatch::default();
-        if !draft.needs_watching(request) {
+        if !self.needs_watch(&draft.groups_at_stake(request), request.settle)? {
             return Ok((draft, watch));
         }
         if !request.settle.is_zero() {
-            // Other changes need not wait for the watch. One that writes to these groups meanwhile
-            // is seen as a consumer would be.
+            // Other changes need not wait for the watch.
             drop(draft.lock.take());
-            let groups = draft.candidates.iter().map(|candidate| &candidate.group);
-            watch = self.watch_commits(groups, request.settle);
+            watch = self.watch_commits(&Vec::from_iter(draft.groups()), request.settle)?;
             // The logs have moved on too, so the plan is made afresh.
             draft = self.draft(request, cluster, idle)?;
+            self.end_watch(&mut watch, &Vec::from_iter(draft.groups()))?;
         }
         draft.watched = Some(request.settle);
         Ok((draft, watch))
@@ -168,7 +181,10 @@ impl Admin {
                 entry = OpenEntry::save(&request.change, &report.cluster, cleared.plans(), topics)?;
             }
         }
-        let ending = self.apply(&mut cleared);
+        let ending = self.apply(
+            &mut cleared,
+            ClearedGroups::load(&report.cluster, request.settle),
+        );
         report.plans = cleared.into_plans();
         if let Some(mut entry) = entry {
             if let Err(error) = entry.add_outcomes(&report.plans) {

@@ -21,7 +21,7 @@ pub struct ChangeRequest {
     /// Whether a reset of all topics leaves out the repartition topics of a Streams app.
     pub spares_repartition_topics: bool,
     pub skip_active: bool,
-    /// How long to watch simple groups for commits.
+    /// How long to watch for the commits of consumers with manual assignment.
     pub settle: Duration,
     /// How long to wait for active groups to become inactive.
     pub wait: Duration,

@@ -1,79 +1,9 @@
 //! Decides which groups are in use. Nothing else can make a [`Cleared`].
 
-use std::collections::HashMap;
-use std::time::Duration;
-
-use super::Admin;
-use crate::kafka::Deadline;
+use super::commit_watch::CommitWatch;
 use crate::model::change::plan::Plan;
-use crate::model::cluster::names::GroupId;
-use crate::model::group::error::{Activity, GroupError, GroupErrorKind};
-use crate::model::group::{CommittedOffsets, Group};
-use crate::model::time::show_duration;
-
-const PROGRESS_TICK: Duration = Duration::from_millis(100);
-
-/// The watch for consumers that assign their partitions manually. They leave their group Empty while
-/// they run, and the coordinator does not protect them, so only their commits give them away.
-#[derive(Default)]
-pub struct CommitWatch {
-    /// The commits of each group when the watch began, or `None` if nothing was watched.
-    earlier: Option<HashMap<GroupId, CommittedOffsets>>,
-}
-
-impl CommitWatch {
-    pub fn is_needed_for(group: &Group) -> bool {
-        group.simple && group.exists()
-    }
-
-    fn starting_from<'a>(groups: impl IntoIterator<Item = &'a Group>) -> Self {
-        let commits = groups
-            .into_iter()
-            .map(|group| (group.id.clone(), group.commits.clone()));
-        Self {
-            earlier: Some(commits.collect()),
-        }
-    }
-
-    /// Returns the evidence that a group, as it was read after the watch, is in use.
-    pub fn activity(&self, group: &Group) -> Option<Activity> {
-        if let Some(joined) = Activity::joined(group) {
-            return Some(joined);
-        }
-        match self.earlier.as_ref()?.get(&group.id) {
-            Some(commits) => Activity::committing(group, commits),
-            // A group that was not there before has made all of its commits during the watch.
-            None => Activity::committing(group, &CommittedOffsets::new()),
-        }
-    }
-}
-
-impl Admin {
-    /// Remembers the commits of the groups and waits for `settle`. The caller then reads them again.
-    pub fn watch_commits<'a>(
-        &self,
-        groups: impl IntoIterator<Item = &'a Group>,
-        settle: Duration,
-    ) -> CommitWatch {
-        let watch = CommitWatch::starting_from(groups);
-        let task = format!(
-            "Watching {} for consumers that assign partitions by hand",
-            show_duration(settle)
-        );
-        self.pause(&task, settle);
-        watch
-    }
-
-    /// Shows `task` as the work in progress meanwhile.
-    pub(super) fn pause(&self, task: &str, duration: Duration) {
-        let end = Deadline::after(duration);
-        while !end.has_passed() {
-            self.progress.working(task, 0, 0);
-            std::thread::sleep(end.remaining().min(PROGRESS_TICK));
-        }
-        self.progress.idle();
-    }
-}
+use crate::model::group::Group;
+use crate::model::group::error::{GroupError, GroupErrorKind};
 
 /// A group as it was just read, and what is to be done to it.
 pub struct Candidate {
@@ -82,9 +12,8 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    pub fn needs_watching(&self) -> bool {
-        CommitWatch::is_needed_for(&self.group)
-            && self.plan.as_ref().is_ok_and(Plan::has_pending_write)
+    pub fn would_change(&self) -> bool {
+        self.plan.as_ref().is_ok_and(Plan::has_pending_write)
     }
 }
 

@@ -7,10 +7,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Admin;
+use super::offsets_topic::OffsetsTopic;
 use crate::kafka::{Deadline, ReadTimeout};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::Logs;
-use crate::model::cluster::names::{GroupId, Offset, Topic, TopicPartition};
+use crate::model::cluster::names::{GroupId, Offset, TopicPartition};
 use crate::model::group::snapshot::Snapshot;
 use crate::model::history::decode::Key;
 use crate::model::history::{Coverage, Histories, History, HistoryError, Recorder};
@@ -41,20 +42,18 @@ impl Admin {
         limit: ScanLimit,
     ) -> Result<Histories> {
         let deadline = self.deadline();
-        let topic = Topic::from(Topic::OFFSETS);
         let client = self.client(deadline)?;
-        let mut topics = client.topics([topic.clone()].into(), deadline);
-        let partition_count = match topics.partitions(&topic).map(Iterator::count) {
-            Ok(0) => return Ok(all_failed(groups, KafkaError::NoSuchTopic)),
-            Ok(count) => count,
+        let topic = match OffsetsTopic::describe(client, deadline) {
+            Ok(topic) => topic,
             Err(error) => return Ok(all_failed(groups, error)),
         };
         let mut groups_by_partition = BTreeMap::<_, Vec<_>>::new();
         for &group in groups {
-            let tp = topic.partition(group.offsets_partition(partition_count) as i32);
+            let tp = topic.partition_of(group);
             groups_by_partition.entry(tp).or_default().push(group);
         }
         let partitions: Vec<_> = groups_by_partition.keys().cloned().collect();
+        let mut topics = topic.metadata;
         let logs = Logs {
             ranges: client.log_ranges(&mut topics, partitions.clone(), deadline),
             topics,
@@ -233,6 +232,7 @@ impl<'a> Scan<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::cluster::names::Topic;
     use crate::model::record::RecordMetadata;
     use crate::model::testing::{ago, group, tp};
 

@@ -4,14 +4,14 @@
 //! both report success, and journal the same old offsets, although one had overwritten the other.
 
 use std::fs::{File, TryLockError};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::{Admin, state_dir};
+use super::Admin;
+use super::state_dir::{self, hash};
 use crate::kafka::Deadline;
 use crate::model::cluster::names::Cluster;
 use crate::model::exit::Exit;
@@ -84,10 +84,4 @@ fn open(path: &Path) -> Option<File> {
     let mut options = File::options();
     options.read(true).append(true).create(true).mode(0o600);
     options.open(path).ok()
-}
-
-fn hash(value: &impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::offsets_topic::OffsetsTopic;
 use super::{Admin, Query, ScanLimit};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::logs::Logs;
@@ -156,23 +157,18 @@ impl Admin {
             partitions.retain(|tp| !window.group(group).has_moved(tp));
             !partitions.is_empty()
         });
+        let pending = self.pending_commits(&pending, &mut observation.unreadable)?;
+        if pending.is_empty() {
+            return Ok(());
+        }
         let deadline = self.deadline();
-        let topic = Topic::from(Topic::OFFSETS);
-        let mut partition_count = None;
-        for (group, partitions) in self.pending_commits(&pending, &mut observation.unreadable)? {
-            let mut stored_in = None;
+        let offsets_topic = OffsetsTopic::describe(self.client(deadline)?, deadline);
+        for (group, partitions) in pending {
             // A history that could be read shows both the permission and that the hash is Kafka's.
-            if observation.histories.get(&group).is_some_and(Result::is_ok) {
-                if partition_count.is_none() {
-                    let topics = self
-                        .client(deadline)?
-                        .topics([topic.clone()].into(), deadline);
-                    partition_count = topics.partitions(&topic).map(Iterator::count).ok();
-                }
-                if let Some(count @ 1..) = partition_count {
-                    stored_in = Some(topic.partition(group.offsets_partition(count) as i32));
-                }
-            }
+            let stored_in = match (&offsets_topic, observation.histories.get(&group)) {
+                (Ok(topic), Some(Ok(_))) => Some(topic.partition_of(&group)),
+                _ => None,
+            };
             let commits = PendingCommits {
                 partitions,
                 stored_in,

@@ -1,6 +1,7 @@
-//! The directory that holds the journal and the locks.
+//! The directory that holds the journal, the locks and the list of cleared groups.
 
 use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -29,4 +30,11 @@ pub fn create_synced(directory: &Path) -> io::Result<()> {
         File::open(parent)?.sync_all()?;
     }
     Ok(())
+}
+
+/// Every run of one build gets the same hash, so it can stand for a name in this directory.
+pub fn hash(value: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }

@@ -32,7 +32,7 @@ pub struct ChangeFlags {
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     pub wait: Option<Duration>,
 
-    /// How long to watch for commits first, on a group whose consumers use assign() and so never
+    /// How long to watch first for the commits of consumers with manual assignment, which never
     /// show as members; 0s skips it
     #[arg(long, value_name = "DURATION", default_value = "6s", value_parser = parse_duration)]
     pub settle: Duration,

@@ -53,7 +53,7 @@ pub struct Check {
     #[arg(value_parser = parse_positive_duration)]
     interval: Duration,
 
-    /// How long --inactive watches the commits of a group that no consumer ever joined; 0s skips it
+    /// How long --inactive watches for the commits of consumers with manual assignment; 0s skips it
     #[arg(
         long,
         value_name = "DURATION",
@@ -221,13 +221,16 @@ impl Checker {
         let watches_commits = self.conditions.contains(&Condition::Inactive)
             && !self.settle.is_zero()
             && judgements.iter().all(Judgement::is_met);
-        if watches_commits && snapshot.groups.iter().any(CommitWatch::is_needed_for) {
+        let groups = Vec::from_iter(&snapshot.groups);
+        if watches_commits && self.admin.needs_watch(&groups, self.settle)? {
             context.ui.notes([check::watching_commits(self.settle)]);
-            watch = self.admin.watch_commits(&snapshot.groups, self.settle);
+            watch = self.admin.watch_commits(&groups, self.settle)?;
             snapshot = self.snapshot()?;
+            self.admin
+                .end_watch(&mut watch, &Vec::from_iter(&snapshot.groups))?;
             judgements = self.judge(&snapshot, None, &watch)?;
         } else if watches_commits {
-            watch = self.admin.watch_commits(&snapshot.groups, Duration::ZERO);
+            watch = CommitWatch::starting_from(groups);
         }
         if judgements.iter().all(Judgement::is_met) {
             self.streak = Some(Streak {

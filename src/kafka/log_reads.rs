@@ -1,6 +1,7 @@
 //! Reads the partitions of topics, and offsets from their leaders.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 
 use jiff::Timestamp;
 
@@ -98,6 +99,24 @@ impl Client {
             partitions,
             [ListOffsets::FirstSince(times)],
             |[offset]| Some(offset),
+            deadline,
+        )
+    }
+
+    /// The offsets from the first that is stamped at or after `time`, up to the log end.
+    pub fn spans_since(
+        &mut self,
+        time: Timestamp,
+        topics: &mut Topics,
+        partitions: Vec<TopicPartition>,
+        deadline: Deadline,
+    ) -> ByPartition<Range<Offset>> {
+        let times = partitions.iter().map(|tp| (tp.clone(), time)).collect();
+        self.offsets(
+            topics,
+            partitions,
+            [ListOffsets::FirstSince(&times), ListOffsets::HighWatermark],
+            |[start, end]| Some(start.or(end)?..end?),
             deadline,
         )
     }

@@ -174,7 +174,7 @@ impl fmt::Display for Seen {
             }
             Self::Active(Activity::Committing(partitions)) => write!(
                 f,
-                "a consumer that assigns partitions by hand is committing on {}",
+                "a consumer with manual assignment is committing on {}",
                 first_few(partitions)
             ),
             Self::Unknown(why) => write!(f, "unknown: {why}"),
@@ -217,7 +217,7 @@ impl fmt::Display for WhyUnknown {
 
 pub fn watching_commits(settle: Duration) -> Note {
     Note::Info(format!(
-        "Watching commits for {}: consumers that assign partitions by hand do not join their group.",
+        "Watching commits for {}: consumers with manual assignment do not join their group.",
         show_duration(settle)
     ))
 }

@@ -72,7 +72,7 @@ fn cause(kind: &GroupErrorKind) -> String {
             }
         }
         GroupErrorKind::Active(Activity::Committing(partitions)) => format!(
-            "is active: a consumer that assigns partitions by hand is committing on {}",
+            "is active: a consumer with manual assignment is committing on {}",
             first_few(partitions)
         ),
         GroupErrorKind::Partition(tp, error) if concerns_whole_topic(*error) => {

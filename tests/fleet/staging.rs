@@ -79,7 +79,7 @@ pub fn run<T>(kafka: &Kafka, fleet: &[FleetGroup], diagnose: impl FnOnce() -> T)
             &auto_commit,
         )
         .owning(1);
-    let _by_hand =
+    let _manual =
         kafka.manual_consumer_every(named("by-hand"), "app-single", Duration::from_secs(20));
 
     kafka.produce("app-hanging", &[10]);

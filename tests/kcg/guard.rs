@@ -4,7 +4,7 @@ use lab::wait_until;
 
 use crate::support::{Case, GLACIAL};
 
-const CHANGES: [&str; 5] = [
+pub const CHANGES: [&str; 5] = [
     "reset-offsets @worker --topic @orders --to-earliest --execute",
     "reset-offsets @worker --topic @orders --to-earliest --dry-run",
     "delete @worker",
@@ -53,36 +53,6 @@ fn a_member_of_either_protocol_refuses_every_change_until_it_leaves() {
             .exits(0);
         assert_eq!(case.offsets("@worker", "@orders"), [0, 200, 0]);
     }
-}
-
-#[test]
-fn a_consumer_that_assigns_by_hand_refuses_every_change_while_it_commits() {
-    let case = Case::shared();
-    case.topic("@orders", &[10, 10]);
-    case.commit("@worker", "@orders", &[5, 5]);
-    let topic = case.name("@orders");
-    let consumer = case.kafka.manual_consumer(&case.name("@worker"), &topic);
-    let traffic = case.kafka.traffic(&topic, &[50]);
-    wait_until("a commit", || case.offsets("@worker", "@orders")[0] > 10);
-    let runs = std::thread::scope(|threads| {
-        let case = &case;
-        CHANGES
-            .map(|change| threads.spawn(move || case.run(change)))
-            .map(|run| run.join())
-    });
-    drop(traffic);
-    for run in runs {
-        run.unwrap()
-            .exits(3)
-            .says("a consumer that assigns partitions by hand is committing on @orders:0");
-    }
-    assert_eq!(case.offsets("@worker", "@orders")[1], 5);
-
-    drop(consumer);
-    case.run(&format!("{} --settle 300ms", CHANGES[0]))
-        .exits(0)
-        .says("cannot prove that no consumer is running");
-    assert_eq!(case.offsets("@worker", "@orders"), [0, 0]);
 }
 
 #[test]

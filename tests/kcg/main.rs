@@ -14,6 +14,7 @@ mod insight;
 mod java_tool;
 mod links;
 mod manual;
+mod manual_assignment;
 mod metrics;
 mod names;
 mod offset_files;

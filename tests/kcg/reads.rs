@@ -401,12 +401,14 @@ fn the_number_of_calls_does_not_grow_with_topics_or_partitions() {
                 .map(|call| log.matches(&format!("Sent {call}Request")).count())
         })
     };
-    assert_eq!(calls(), [[1, 1, 2]; 2]);
+    // A change also asks where the last seconds of the offsets topic begin and end.
+    let expected = [[1, 1, 2], [1, 1, 4]];
+    assert_eq!(calls(), expected);
     for topic in ["@a", "@b", "@c"] {
         case.topic(topic, &[0; 10]);
         case.commit("@worker", topic, &[0; 10]);
     }
-    assert_eq!(calls(), [[1, 1, 2]; 2]);
+    assert_eq!(calls(), expected);
 }
 
 #[test]

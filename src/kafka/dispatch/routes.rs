@@ -26,7 +26,9 @@ pub struct Routes {
     pub offsets_leaders: Leaders,
     /// Brokers log each denial, so a forbidden topic is not asked for again.
     pub forbidden_topics: HashSet<Topic>,
-    /// The same goes for the topics whose settings may not be described.
+    /// The same goes for the topics whose records may not be read.
+    pub forbidden_records: HashSet<Topic>,
+    /// It also goes for those whose settings may not be described.
     pub forbidden_configs: HashSet<Topic>,
     /// An error is FindCoordinator's final answer for that group.
     coordinators: HashMap<GroupId, Result<BrokerId, KafkaError>>,

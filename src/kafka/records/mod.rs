@@ -19,7 +19,7 @@ use super::api::fetch::{Fetch, Fetched, Isolation, PartitionFetch};
 use super::client::Client;
 use super::dispatch::{Backoff, Batch, Deadline};
 use super::log_reads::{fresh_metadata_may_cure, leader_of};
-use crate::model::cluster::error::KafkaError;
+use crate::model::cluster::error::{KafkaError, Operation};
 use crate::model::cluster::logs::Topics;
 use crate::model::cluster::names::{Offset, TopicPartition};
 use crate::model::record::{Next, Record, Spans};
@@ -44,7 +44,7 @@ pub enum ReadTimeout {
 }
 
 impl ReadTimeout {
-    fn deadline(self) -> Deadline {
+    pub fn deadline(self) -> Deadline {
         match self {
             Self::Until(deadline) => deadline,
             Self::WhileMoving(pause) => Deadline::after(pause),
@@ -68,11 +68,15 @@ impl Client {
         timeout: ReadTimeout,
         mut visit: impl FnMut(&TopicPartition, &Record) -> Next,
     ) -> Unfinished {
-        let unread = spans.iter().filter(|(_, span)| !span.is_empty());
-        let mut waiting: VecDeque<_> = unread
-            .map(|(tp, span)| Cursor::new(tp, span.clone()))
-            .collect();
+        let mut waiting = VecDeque::new();
         let mut unfinished = Unfinished::new();
+        for (tp, span) in spans.iter().filter(|(_, span)| !span.is_empty()) {
+            if self.dispatcher.routes.forbidden_records.contains(&tp.topic) {
+                unfinished.insert(tp.clone(), KafkaError::TopicDenied(Operation::Read));
+            } else {
+                waiting.push_back(Cursor::new(tp, span.clone()));
+            }
+        }
         let mut deadline = timeout.deadline();
         let mut backoff = Backoff::new();
         let progress = self.dispatcher.progress.clone();
@@ -96,6 +100,10 @@ impl Client {
                         moved_topics.insert(cursor.tp.topic.clone());
                     }
                     Err(error) => {
+                        if let KafkaError::TopicDenied(_) = error {
+                            let routes = &mut self.dispatcher.routes;
+                            routes.forbidden_records.insert(cursor.tp.topic.clone());
+                        }
                         unfinished.insert(cursor.tp.clone(), error);
                         continue;
                     }

@@ -35,7 +35,7 @@ pub struct ChangeReport {
     pub gaps: Vec<ListingGap>,
     /// How many streams and share groups matched a pattern that was given without `--type`.
     pub other_types_left: usize,
-    /// How long simple groups were watched for commits, if the change touches any.
+    /// How long the groups were watched for commits, if any of them needed it.
     pub watched: Option<Duration>,
     /// With `--idle`, this holds the groups that it selected.
     pub idle: Option<IdleGroups>,

@@ -39,7 +39,7 @@ pub enum Evidence {
         lag: i64,
     },
     LastMemberJustLeft(Duration),
-    /// The consumers assign partitions by hand, and may only be slow to commit.
+    /// The consumers use manual assignment, and may only be slow to commit.
     SilentManualConsumer {
         silence: Silence,
         pace: Pace,

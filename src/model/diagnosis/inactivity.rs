@@ -74,7 +74,7 @@ pub fn no_consumers(observed: &ObservedGroup, schedule: Option<Schedule>, findin
     }
     let mut partitions: Vec<_> = observed.partitions.iter().collect();
     if group.simple {
-        // Consumers that assign partitions by hand show only by their commits.
+        // Consumers with manual assignment show only by their commits.
         if group
             .commits
             .keys()

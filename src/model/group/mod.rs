@@ -23,7 +23,7 @@ pub struct Group {
     pub id: GroupId,
     pub group_type: Option<GroupType>,
     pub state: State,
-    /// No member ever joined: its consumers assign partitions by hand and only commit here.
+    /// No member ever joined: its consumers use manual assignment and only commit here.
     pub simple: bool,
     pub assignor: Option<String>,
     pub coordinator: Option<Broker>,

@@ -3,6 +3,7 @@
 mod commits;
 pub mod decode;
 pub mod idle;
+pub mod recent_commits;
 mod recorder;
 
 #[cfg(test)]

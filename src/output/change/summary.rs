@@ -122,10 +122,10 @@ fn of_undo(undo: &Undo, report: &ChangeReport) -> Vec<Note> {
 
 fn of_watch(settle: Duration) -> String {
     if settle.is_zero() {
-        return "Consumers that use assign() do not show as members, and their commits were not watched for (--settle 0s).".into();
+        return "Consumers with manual assignment do not show as members, and their commits were not watched for (--settle 0s).".into();
     }
     format!(
-        "Consumers that use assign() do not show as members, so kcg watched for their commits for {}. \
+        "Consumers with manual assignment do not show as members, so kcg watched for their commits for {}. \
          This cannot prove that no consumer is running.",
         show_duration(settle)
     )

@@ -74,8 +74,8 @@ pub fn stopped(stopped: &Stopped, group: &Group) -> Wording {
         "An inactive group loses its offsets after offsets.retention.minutes, 7 days by default.",
     );
     if group.simple {
-        wording = wording
-            .next("If they assign partitions by hand and seldom commit, try a longer --window.");
+        wording =
+            wording.next("If they use manual assignment and seldom commit, try a longer --window.");
     }
     wording.run(&["timeline"])
 }

@@ -101,7 +101,7 @@ pub fn silent_manual_consumer(silence: Silence, pace: Pace) -> Wording {
         Silence::SinceOldestUnreadRecord(_) => "its oldest unread record is from",
     };
     let wording = Wording::new("no members, and no commit in the window").seen(format!(
-        "The group has no members, as when consumers assign partitions by hand, and {sign} {} ago{}.",
+        "The group has no members, as with manual assignment, and {sign} {} ago{}.",
         show_age(silence.length()),
         pace_clause(pace)
     ));

@@ -167,8 +167,8 @@ fn a_partition_stalls_without_an_owner_too() {
     unassigned.says("No member is assigned");
 
     let parts = [KEEPING_UP.unowned(), Part::stuck_for(60).unowned()];
-    let by_hand = observe_group(0, &parts, |group| group.simple = true);
-    assert_eq!(by_hand.found(), ["warning stalled"]);
+    let manual = observe_group(0, &parts, |group| group.simple = true);
+    assert_eq!(manual.found(), ["warning stalled"]);
 }
 
 #[test]

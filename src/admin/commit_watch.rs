@@ -1,0 +1,171 @@
+//! The guard's watch for consumers with manual assignment. They leave their group Empty while they
+//! run, and the coordinator does not protect them, so only their commits give them away.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::Admin;
+use super::cleared_groups::ClearedGroups;
+use super::offsets_topic::ScanStart;
+use crate::kafka::{Deadline, ReadTimeout};
+use crate::model::cluster::names::{GroupId, TopicPartition};
+use crate::model::group::error::Activity;
+use crate::model::group::{CommittedOffsets, Group};
+use crate::model::history::decode::Key;
+use crate::model::history::recent_commits::RecentCommits;
+use crate::model::time::show_duration;
+
+/// The look back covers this many watches, since it takes three commits to show a consumer that
+/// sends no leader epoch.
+const WATCHES_TO_LOOK_BACK: u32 = 3;
+const PROGRESS_TICK: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub struct CommitWatch {
+    /// The commits of each group when the watch began, or `None` if nothing was watched.
+    earlier: Option<HashMap<GroupId, CommittedOffsets>>,
+    began: Timestamp,
+    settle: Duration,
+    /// Where the offsets topic ended when the watch began.
+    scanned: ScanStart,
+    /// The partitions for which the offsets topic has a commit from during the watch. A consumer
+    /// that is caught up repeats its offsets, which OffsetFetch does not show.
+    recorded: HashMap<GroupId, Vec<TopicPartition>>,
+}
+
+impl CommitWatch {
+    /// Remembers the commits of the groups, for [`CommitWatch::activity`] to compare with.
+    pub fn starting_from<'a>(groups: impl IntoIterator<Item = &'a Group>) -> Self {
+        let commits = groups
+            .into_iter()
+            .map(|group| (group.id.clone(), group.commits.clone()));
+        Self {
+            earlier: Some(commits.collect()),
+            began: Timestamp::now(),
+            ..Self::default()
+        }
+    }
+
+    /// Returns the evidence that a group, as it was read after the watch, is in use.
+    pub fn activity(&self, group: &Group) -> Option<Activity> {
+        if let Some(joined) = Activity::joined(group) {
+            return Some(joined);
+        }
+        let moved = match self.earlier.as_ref()?.get(&group.id) {
+            Some(commits) => Activity::committing(group, commits),
+            // A group that was not there before has made all of its commits during the watch.
+            None => Activity::committing(group, &CommittedOffsets::new()),
+        };
+        let recorded = self.recorded.get(&group.id).cloned();
+        moved.or(recorded.map(Activity::Committing))
+    }
+}
+
+impl Admin {
+    /// Whether a consumer with manual assignment may be using any of these groups without members.
+    pub fn needs_watch(&mut self, groups: &[&Group], settle: Duration) -> Result<bool> {
+        // Only members can move a share group's offsets.
+        let mut groups = groups.to_vec();
+        groups.retain(|group| group.exists() && !group.is_share());
+        if groups.iter().any(|group| group.simple) {
+            return Ok(true);
+        }
+        if groups.is_empty() || settle.is_zero() {
+            return Ok(false);
+        }
+        let cleared = ClearedGroups::load(&self.cluster()?, settle);
+        let since = Timestamp::now().saturating_sub(settle * WATCHES_TO_LOOK_BACK)?;
+        // What came before a group was last cleared is explained, and is often kcg's own writing.
+        let counts_after = |group: &Group| cleared.cleared_at(group);
+        let recent =
+            self.recent_commits(&groups, &mut ScanStart::at(since), counts_after, settle)?;
+        Ok(groups.iter().any(|group| match recent.get(&group.id) {
+            Some(commits) => commits.may_be_a_consumers(),
+            None => cleared.cleared_at(group).is_none(),
+        }))
+    }
+
+    /// Waits for `settle`. The caller then reads the groups again, and calls [`Admin::end_watch`].
+    pub fn watch_commits(&mut self, groups: &[&Group], settle: Duration) -> Result<CommitWatch> {
+        let mut watch = CommitWatch {
+            settle,
+            scanned: ScanStart::at(Timestamp::now()),
+            ..CommitWatch::starting_from(groups.iter().copied())
+        };
+        self.recent_commits(groups, &mut watch.scanned, |_| None, settle)?;
+        let task = format!(
+            "Watching {} for consumers with manual assignment",
+            show_duration(settle)
+        );
+        self.pause(&task, settle);
+        Ok(watch)
+    }
+
+    /// Adds what the offsets topic shows, and takes out what other runs of kcg wrote meanwhile.
+    pub fn end_watch(&mut self, watch: &mut CommitWatch, groups: &[&Group]) -> Result<()> {
+        let cleared = ClearedGroups::load(&self.cluster()?, watch.settle);
+        let mut recent = self.recent_commits(groups, &mut watch.scanned, |_| None, watch.settle)?;
+        for &group in groups {
+            if cleared.cleared_at(group) > Some(watch.began) {
+                let earlier = watch.earlier.get_or_insert_default();
+                earlier.insert(group.id.clone(), group.commits.clone());
+            } else if let Some(commits) = recent.remove(&group.id)
+                && !commits.partitions().is_empty()
+            {
+                watch
+                    .recorded
+                    .insert(group.id.clone(), commits.partitions());
+            }
+        }
+        let unused = groups
+            .iter()
+            .filter(|group| watch.activity(group).is_none());
+        cleared.save(unused.map(|group| (&group.id, &group.commits)));
+        Ok(())
+    }
+
+    /// Leaves out the groups whose records cannot be read within `timeout`.
+    fn recent_commits<'a>(
+        &mut self,
+        groups: &[&'a Group],
+        start: &mut ScanStart,
+        counts_after: impl Fn(&Group) -> Option<Timestamp>,
+        timeout: Duration,
+    ) -> Result<HashMap<&'a GroupId, RecentCommits>> {
+        let mut by_name = HashMap::new();
+        for group in groups {
+            let commits = RecentCommits::default();
+            by_name.insert(group.id.as_str(), (counts_after(group), commits));
+        }
+        let ids: Vec<_> = groups.iter().map(|group| &group.id).collect();
+        let timeout = ReadTimeout::Until(self.deadline().at_most(timeout));
+        let outcomes = self.scan_offsets_topic(&ids, start, timeout, |record| {
+            if let Some(key) = record.key.and_then(Key::read)
+                && let Some((counts_after, commits)) = by_name.get_mut(key.group)
+                && record.metadata.time > *counts_after
+            {
+                commits.record(key.entry(record.value));
+            }
+        })?;
+        let mut recent = HashMap::new();
+        for (id, outcome) in ids.into_iter().zip(outcomes) {
+            if let (Ok(()), Some((_, commits))) = (outcome, by_name.remove(id.as_str())) {
+                recent.insert(id, commits);
+            }
+        }
+        Ok(recent)
+    }
+
+    /// Shows `task` as the work in progress meanwhile.
+    pub(super) fn pause(&self, task: &str, duration: Duration) {
+        let end = Deadline::after(duration);
+        while !end.has_passed() {
+            self.progress.working(task, 0, 0);
+            std::thread::sleep(end.remaining().min(PROGRESS_TICK));
+        }
+        self.progress.idle();
+    }
+}

@@ -1,0 +1,110 @@
+//! Tells from a group's latest records whether a consumer with manual assignment may be using it.
+
+use std::collections::BTreeMap;
+
+use super::decode::{CoordinatorRecord, Malformed};
+use crate::model::cluster::names::{Offset, TopicPartition};
+
+/// A tool moves a commit once, or back and forth. A consumer keeps moving it forward.
+const ADVANCES_OF_A_CONSUMER: u32 = 2;
+
+/// The commits of a group without members, since its last member left.
+#[derive(Clone, Debug, Default)]
+pub struct RecentCommits {
+    partitions: BTreeMap<TopicPartition, LatestCommit>,
+    may_be_a_consumers: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct LatestCommit {
+    offset: Offset,
+    /// How many commits in a row have moved forward. One that repeats an offset does not count.
+    advances: u32,
+}
+
+impl RecentCommits {
+    pub fn record(&mut self, record: Result<CoordinatorRecord, Malformed>) {
+        match record {
+            Ok(CoordinatorRecord::OffsetCommit(tp, Some(commit))) => {
+                let latest = self.partitions.entry(tp).or_insert(LatestCommit {
+                    offset: commit.offset,
+                    advances: 0,
+                });
+                if commit.offset > latest.offset {
+                    latest.advances += 1;
+                } else if commit.offset < latest.offset {
+                    latest.advances = 0;
+                }
+                latest.offset = commit.offset;
+                self.may_be_a_consumers |=
+                    commit.has_leader_epoch || latest.advances >= ADVANCES_OF_A_CONSUMER;
+            }
+            Ok(CoordinatorRecord::OffsetCommit(_, None)) => {}
+            // The members have changed, so the commits up to here were theirs.
+            Ok(_) => *self = Self::default(),
+            Err(Malformed) => self.may_be_a_consumers = true,
+        }
+    }
+
+    pub fn may_be_a_consumers(&self) -> bool {
+        self.may_be_a_consumers
+    }
+
+    /// The partitions are sorted, and include those on which a commit only repeated its offset.
+    pub fn partitions(&self) -> Vec<TopicPartition> {
+        self.partitions.keys().cloned().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::history::decode::Committed;
+    use crate::model::testing::tp;
+
+    /// A number is a commit on partition 0, and one after `e` has a leader epoch.
+    fn after(events: &str) -> RecentCommits {
+        let mut recent = RecentCommits::default();
+        for event in events.split_whitespace() {
+            let commit = |offset: &str, has_leader_epoch| {
+                let committed = Committed {
+                    offset: Offset(offset.parse().unwrap()),
+                    has_leader_epoch,
+                };
+                Ok(CoordinatorRecord::OffsetCommit(tp("t", 0), Some(committed)))
+            };
+            recent.record(match (event, event.strip_prefix('e')) {
+                ("left", _) => Ok(CoordinatorRecord::Generation(None)),
+                ("deleted", _) => Ok(CoordinatorRecord::OffsetCommit(tp("t", 0), None)),
+                ("malformed", _) => Err(Malformed),
+                (_, Some(offset)) => commit(offset, true),
+                (offset, None) => commit(offset, false),
+            });
+        }
+        recent
+    }
+
+    #[test]
+    fn a_consumers_commits_are_told_from_a_tools_and_a_former_members() {
+        for (events, expected) in [
+            ("", false),
+            ("5", false),
+            ("0 9 0 9 9 deleted", false),
+            ("e1 e2 e3 left", false),
+            ("1 2 left 3 4", false),
+            ("1 2 3", true),
+            ("1 2 2 3", true),
+            ("1 2 3 0", true),
+            ("left e5", true),
+            ("malformed", true),
+        ] {
+            assert_eq!(after(events).may_be_a_consumers(), expected, "{events}");
+        }
+    }
+
+    #[test]
+    fn only_commits_since_the_last_member_name_partitions() {
+        assert_eq!(after("left 5 5").partitions(), [tp("t", 0)]);
+        assert_eq!(after("5 left deleted").partitions(), []);
+    }
+}
