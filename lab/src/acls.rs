@@ -17,6 +17,7 @@ const PREFIXED: i8 = 4;
 const ALL: i8 = 2;
 const READ: i8 = 3;
 const DESCRIBE: i8 = 8;
+const DESCRIBE_CONFIGS: i8 = 10;
 const DENY: i8 = 2;
 const ALLOW: i8 = 3;
 
@@ -89,6 +90,10 @@ impl Kafka {
             }
         }
         self.create_acls(acls);
+    }
+
+    pub fn let_production_user_describe_configs(&self, topic: &str) {
+        self.create_acls(vec![allow("User:app", DESCRIBE_CONFIGS, TOPIC, topic)]);
     }
 
     /// The client properties with which the production user connects.

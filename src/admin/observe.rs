@@ -184,12 +184,19 @@ impl Admin {
     /// These take permissions of their own, so they are asked for only where they can matter.
     fn read_settings_and_holders(&mut self, observation: &mut Observation) -> Result<()> {
         let groups = observation.window.latest().lag();
-        let topics = observation.topics_with_waiting_records(&groups);
+        let mut waiting = observation.partitions_with_waiting_records(&groups);
         let partitions = observation.blocking_partitions(&groups);
 
         let deadline = self.deadline();
         let client = self.client(deadline)?;
+        let topics = waiting.iter().map(|tp| tp.topic.clone()).collect();
         observation.retention = client.retention(topics, deadline);
+        waiting.retain(|tp| {
+            observation.retention[&tp.topic].is_ok_and(|limits| limits.bytes.is_some())
+        });
+        observation.log_sizes =
+            client.log_sizes(&observation.latest().logs.topics, waiting, deadline);
+
         let names = partitions.iter().map(|tp| tp.topic.clone()).collect();
         let leaders = client.topics(names, deadline);
         let mut by_partition = client.open_transactions(&leaders, partitions, deadline);

@@ -1,8 +1,10 @@
-//! Reads what only a diagnosis needs: retention settings, and who holds a transaction open.
+//! Reads what only a diagnosis needs: retention settings, the sizes of logs, and who holds a transaction open.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::api::Api;
 use super::api::describe_configs::DescribeConfigs;
+use super::api::describe_log_dirs::DescribeLogDirs;
 use super::api::describe_producers::DescribeProducers;
 use super::api::list_offsets::LedPartition;
 use super::api::list_transactions::ListTransactions;
@@ -46,6 +48,28 @@ impl Client {
         retention
     }
 
+    /// How many bytes each partition's log takes on its leader.
+    pub fn log_sizes(
+        &mut self,
+        topics: &Topics,
+        partitions: BTreeSet<TopicPartition>,
+        deadline: Deadline,
+    ) -> ByPartition<u64> {
+        let denied = Err(KafkaError::ClusterDenied(Operation::Describe));
+        if self.dispatcher.routes.are_log_dirs_forbidden {
+            return partitions.into_iter().map(|tp| (tp, denied)).collect();
+        }
+        let sizes = self.ask_leaders(
+            "Reading log sizes",
+            DescribeLogDirs,
+            topics,
+            partitions,
+            deadline,
+        );
+        self.dispatcher.routes.are_log_dirs_forbidden = sizes.values().any(|&size| size == denied);
+        sizes
+    }
+
     /// Finds, among each group's sorted partitions, those whose commit is part of an open transaction.
     pub fn pending_commits(
         &mut self,
@@ -69,6 +93,23 @@ impl Client {
         partitions: BTreeSet<TopicPartition>,
         deadline: Deadline,
     ) -> ByPartition<Vec<OpenTransaction>> {
+        self.ask_leaders(
+            TRANSACTIONS,
+            DescribeProducers,
+            topics,
+            partitions,
+            deadline,
+        )
+    }
+
+    fn ask_leaders<A: Api<Item = LedPartition>>(
+        &mut self,
+        task: &str,
+        api: A,
+        topics: &Topics,
+        partitions: BTreeSet<TopicPartition>,
+        deadline: Deadline,
+    ) -> ByPartition<A::Output> {
         let mut found = ByPartition::new();
         let mut asked = Vec::new();
         for tp in partitions {
@@ -77,9 +118,7 @@ impl Client {
                 Err(error) => _ = found.insert(tp, Err(error)),
             }
         }
-        let answers =
-            self.dispatcher
-                .call(TRANSACTIONS, DescribeProducers, asked.clone(), deadline);
+        let answers = self.dispatcher.call(task, api, asked.clone(), deadline);
         found.extend(asked.into_iter().map(|led| led.tp).zip(answers));
         found
     }

@@ -1,4 +1,4 @@
-//! DescribeConfigs: how long topics keep their records.
+//! DescribeConfigs: how much of their logs topics keep.
 
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::describe_configs_response::DescribeConfigsResult;
@@ -14,6 +14,7 @@ use crate::model::cluster::retention::Retention;
 const TOPIC_RESOURCE: i8 = 2;
 const CLEANUP_POLICY: &str = "cleanup.policy";
 const RETENTION_MS: &str = "retention.ms";
+const RETENTION_BYTES: &str = "retention.bytes";
 
 pub struct DescribeConfigs;
 
@@ -36,7 +37,11 @@ impl Api for DescribeConfigs {
             DescribeConfigsResource::default()
                 .with_resource_type(TOPIC_RESOURCE)
                 .with_resource_name(text(topic.as_str()))
-                .with_configuration_keys(Some(vec![text(CLEANUP_POLICY), text(RETENTION_MS)]))
+                .with_configuration_keys(Some(vec![
+                    text(CLEANUP_POLICY),
+                    text(RETENTION_MS),
+                    text(RETENTION_BYTES),
+                ]))
         };
         DescribeConfigsRequest::default().with_resources(topics.iter().map(resource).collect())
     }
@@ -64,8 +69,10 @@ fn retention(result: &DescribeConfigsResult) -> Result<Retention, KafkaError> {
             .and_then(|config| config.value.as_deref())
             .ok_or(KafkaError::BadResponse)
     };
-    let retention_ms = value_of(RETENTION_MS)?
-        .parse()
-        .map_err(|_| KafkaError::BadResponse)?;
-    Ok(Retention::of(value_of(CLEANUP_POLICY)?, retention_ms))
+    let number = |name| value_of(name)?.parse().map_err(|_| KafkaError::BadResponse);
+    Ok(Retention::of(
+        value_of(CLEANUP_POLICY)?,
+        number(RETENTION_MS)?,
+        number(RETENTION_BYTES)?,
+    ))
 }

@@ -37,6 +37,7 @@ impl Acls {
         Err(match error {
             GroupAuthorizationFailed => KafkaError::GroupDenied(self.on_group),
             TopicAuthorizationFailed => KafkaError::TopicDenied(self.on_topic),
+            ClusterAuthorizationFailed => KafkaError::ClusterDenied(Operation::Describe),
             GroupIdNotFound => KafkaError::NoSuchGroup,
             UnknownTopicOrPartition | UnknownTopicId => KafkaError::NoSuchTopic,
             InvalidGroupId | InvalidTopicException => KafkaError::InvalidName,

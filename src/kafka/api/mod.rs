@@ -6,6 +6,7 @@ pub mod delete_groups;
 pub mod delete_share_group_offsets;
 pub mod describe_configs;
 pub mod describe_groups;
+pub mod describe_log_dirs;
 pub mod describe_producers;
 pub mod describe_share_group_offsets;
 mod error_codes;

@@ -30,6 +30,7 @@ pub struct Routes {
     pub forbidden_records: HashSet<Topic>,
     /// It also goes for those whose settings may not be described.
     pub forbidden_configs: HashSet<Topic>,
+    pub are_log_dirs_forbidden: bool,
     /// An error is FindCoordinator's final answer for that group.
     coordinators: HashMap<GroupId, Result<BrokerId, KafkaError>>,
 }

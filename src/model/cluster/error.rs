@@ -20,6 +20,7 @@ pub enum Operation {
 pub enum KafkaError {
     GroupDenied(Operation),
     TopicDenied(Operation),
+    ClusterDenied(Operation),
     NoSuchGroup,
     NoSuchTopic,
     NoSuchPartition,
@@ -103,6 +104,9 @@ impl fmt::Display for KafkaError {
             }
             Self::TopicDenied(operation) => {
                 return write!(f, "missing ACL: {operation:?} on the topic");
+            }
+            Self::ClusterDenied(operation) => {
+                return write!(f, "missing ACL: {operation:?} on the cluster");
             }
             Self::NoSuchGroup => "the group does not exist",
             Self::NoSuchTopic => "the topic does not exist",

@@ -1,22 +1,25 @@
-//! How long a topic keeps its records.
+//! How much of its logs a topic keeps.
 
 use std::time::Duration;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Retention {
-    /// Age deletes nothing, because `retention.ms` is -1 or `cleanup.policy` lacks `delete`.
-    Unlimited,
-    For(Duration),
+/// A limit is `None` if its setting is -1, or if `cleanup.policy` lacks `delete`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Retention {
+    pub time: Option<Duration>,
+    /// This applies to each partition.
+    pub bytes: Option<u64>,
 }
 
 impl Retention {
-    /// Takes the values of `cleanup.policy` and `retention.ms`.
-    pub fn of(cleanup_policy: &str, retention_ms: i64) -> Self {
+    /// Takes the values of `cleanup.policy`, `retention.ms` and `retention.bytes`.
+    pub fn of(cleanup_policy: &str, retention_ms: i64, retention_bytes: i64) -> Self {
         let mut policies = cleanup_policy.split(',');
-        let deletes = policies.any(|policy| policy.trim() == "delete");
-        match u64::try_from(retention_ms) {
-            Ok(milliseconds) if deletes => Self::For(Duration::from_millis(milliseconds)),
-            _ => Self::Unlimited,
+        if !policies.any(|policy| policy.trim() == "delete") {
+            return Self::default();
+        }
+        Self {
+            time: retention_ms.try_into().ok().map(Duration::from_millis),
+            bytes: retention_bytes.try_into().ok(),
         }
     }
 }
@@ -26,16 +29,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_deleting_topic_with_a_limit_loses_records_to_age() {
-        let second = Retention::For(Duration::from_secs(1));
-        for (policy, milliseconds, expected) in [
-            ("delete", 1000, second),
-            ("compact, delete", 1000, second),
-            ("compact", 1000, Retention::Unlimited),
-            ("", 1000, Retention::Unlimited),
-            ("delete", -1, Retention::Unlimited),
+    fn only_a_deleting_topic_with_a_limit_loses_records() {
+        let second = Some(Duration::from_secs(1));
+        for (policy, milliseconds, size, time, bytes) in [
+            ("delete", 1000, -1, second, None),
+            ("compact, delete", 1000, 500, second, Some(500)),
+            ("delete", -1, 500, None, Some(500)),
+            ("compact", 1000, 500, None, None),
+            ("", 1000, 500, None, None),
         ] {
-            assert_eq!(Retention::of(policy, milliseconds), expected, "{policy}");
+            let retention = Retention::of(policy, milliseconds, size);
+            assert_eq!(retention, Retention { time, bytes }, "{policy}");
         }
     }
 }

@@ -102,14 +102,23 @@ impl Loss {
 
 pub struct Risk {
     pub tp: TopicPartition,
-    /// The age of the next unread record.
-    pub age: Duration,
-    pub retention: Duration,
+    pub limit: NearLimit,
 }
 
-impl Risk {
-    pub fn share(&self) -> f64 {
-        self.age.as_secs_f64() / self.retention.as_secs_f64()
+#[derive(Clone, Copy)]
+pub enum NearLimit {
+    /// The age of the next unread record, and `retention.ms`.
+    Time { age: Duration, retention: Duration },
+    /// An estimate of the bytes from that record to the log end, and `retention.bytes`.
+    Bytes { unread: u64, retention: u64 },
+}
+
+impl NearLimit {
+    pub fn share(self) -> f64 {
+        match self {
+            Self::Time { age, retention } => age.as_secs_f64() / retention.as_secs_f64(),
+            Self::Bytes { unread, retention } => unread as f64 / retention as f64,
+        }
     }
 }
 

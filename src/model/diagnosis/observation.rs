@@ -22,6 +22,8 @@ pub struct Observation {
     pub transactions: Transactions,
     /// That of each topic on which a record waited throughout the window.
     pub retention: BTreeMap<Topic, Result<Retention, KafkaError>>,
+    /// The bytes in those of the partitions with such a record that `retention.bytes` limits.
+    pub log_sizes: ByPartition<u64>,
     /// How many offsets each partition has gained within [`super::RECENT`].
     pub traffic: ByPartition<i64>,
     pub histories: Histories,
@@ -85,6 +87,7 @@ impl Observation {
             backlog: Backlog::default(),
             transactions: Transactions::default(),
             retention: BTreeMap::new(),
+            log_sizes: ByPartition::new(),
             traffic: ByPartition::new(),
             histories: Histories::new(),
             unreadable: BTreeMap::new(),
@@ -150,17 +153,17 @@ impl Observation {
         partitions
     }
 
-    /// Retention is a danger only on these topics.
-    pub fn topics_with_waiting_records(&self, groups: &[GroupLag]) -> BTreeSet<Topic> {
-        let mut topics = BTreeSet::new();
+    /// Retention is a danger only on these partitions.
+    pub fn partitions_with_waiting_records(&self, groups: &[GroupLag]) -> BTreeSet<TopicPartition> {
+        let mut partitions = BTreeSet::new();
         for lag in groups {
             for row in &lag.rows {
                 if self.has_waited(lag.group, row) && self.backlog.time_lag(row).is_ok() {
-                    topics.insert(row.tp.topic.clone());
+                    partitions.insert(row.tp.clone());
                 }
             }
         }
-        topics
+        partitions
     }
 
     /// Judges the report. What only helps to find causes is a hole only for a gate, which must not
@@ -175,6 +178,7 @@ impl Observation {
             .with_holes_if(diagnoses.iter().any(Diagnosis::is_inconclusive))
             .with_holes_if(histories.any(|history| !history.as_ref().is_ok_and(History::is_whole)))
             .with_holes_if(self.retention.values().any(Result::is_err))
+            .with_holes_if(self.log_sizes.values().any(Result::is_err))
             .with_holes_if(self.transactions.lacks_a_holder())
             .with_holes_if(!self.unreadable.is_empty())
     }

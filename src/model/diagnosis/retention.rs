@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::evidence::{Evidence, Loss, Risk};
+use super::evidence::{Evidence, Loss, NearLimit, Risk};
 use super::finding::{Finding, Findings, Severity};
 use super::observed_group::{ObservedGroup, Partition};
-use crate::model::cluster::retention::Retention;
 use crate::model::history::EventKind;
 
 const WARNING_SHARE: f64 = 0.75;
@@ -80,32 +79,49 @@ fn sampled_skips(observed: &ObservedGroup, known: &[Loss]) -> Vec<Loss> {
     losses
 }
 
+/// Returns the nearer of the topic's two limits.
 fn risk(observed: &ObservedGroup, partition: &Partition) -> Option<Risk> {
     let tp = partition.tp();
-    let Ok(Retention::For(retention)) = *observed.observation.retention.get(&tp.topic)? else {
-        return None;
-    };
+    let limits = observed.observation.retention.get(&tp.topic)?.ok()?;
     // A commit that has already expired is reported as a loss.
     if !partition.has_waited || partition.row.lost() != Some(0) {
         return None;
     }
+    let mut near = Vec::new();
+    if let (Some(age), Some(retention)) = (partition.age, limits.time) {
+        near.push(NearLimit::Time { age, retention });
+    }
+    if let (Some(unread), Some(retention)) = (unread_bytes(observed, partition), limits.bytes) {
+        near.push(NearLimit::Bytes { unread, retention });
+    }
+    let limit = near
+        .into_iter()
+        .max_by(|a, b| a.share().total_cmp(&b.share()))?;
     Some(Risk {
         tp: tp.clone(),
-        age: partition.age?,
-        retention,
+        limit,
     })
+}
+
+/// Brokers give only the size of a whole log, so each of its offsets is taken to be as large as any other.
+fn unread_bytes(observed: &ObservedGroup, partition: &Partition) -> Option<u64> {
+    let size = observed.observation.log_sizes.get(partition.tp())?.ok()?;
+    let log = partition.row.log.ok()?;
+    let unread = partition.row.offset()?.distance_to(log.end);
+    let share = unread as f64 / log.start.distance_to(log.end) as f64;
+    Some((size as f64 * share) as u64)
 }
 
 pub fn retention_risk(observed: &ObservedGroup, findings: &mut Findings) {
     let partitions = observed.partitions.iter();
     let mut risks: Vec<_> = partitions
         .filter_map(|partition| risk(observed, partition))
-        .filter(|risk| risk.share() >= WARNING_SHARE)
+        .filter(|risk| risk.limit.share() >= WARNING_SHARE)
         .collect();
-    risks.sort_by(|a, b| b.share().total_cmp(&a.share()));
+    risks.sort_by(|a, b| b.limit.share().total_cmp(&a.limit.share()));
     let Some(worst) = risks.first() else {
         return;
     };
-    let severity = Severity::critical_if(worst.share() >= CRITICAL_SHARE);
+    let severity = Severity::critical_if(worst.limit.share() >= CRITICAL_SHARE);
     findings.push(Finding::new(severity, Evidence::RetentionRisk(risks)));
 }

@@ -245,6 +245,13 @@ impl Report for DiagnosisReport<'_> {
                 "cannot read the retention settings of {topics} ({error}), so retention-risk is not judged there"
             ));
         }
+        let sizes = observation.log_sizes.iter();
+        let unknown = sizes.filter_map(|(tp, size)| Some((&tp.topic, size.err()?)));
+        for (error, topics) in by_error(unknown) {
+            warnings.push(format!(
+                "cannot read the log sizes of {topics} ({error}), so retention.bytes is not judged there"
+            ));
+        }
         warnings.extend(holder_warnings(observation));
 
         let mut notes: Vec<_> = warnings.into_iter().map(Note::Warning).collect();

@@ -3,9 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use indicatif::HumanBytes;
+
 use super::wording::{Wording, briefly};
 use crate::model::cluster::names::{Topic, counted, first_few};
-use crate::model::diagnosis::evidence::{BlockedPartition, Loss, PendingCommit, Risk, Transaction};
+use crate::model::diagnosis::evidence::{
+    BlockedPartition, Loss, NearLimit, PendingCommit, Risk, Transaction,
+};
 use crate::model::time::{show_age, show_duration};
 
 const END_IT: &str = "It ends when its producer commits, aborts or restarts, or at its \
@@ -57,24 +61,43 @@ pub fn records_lost(losses: &[Loss]) -> Wording {
 pub fn retention_risk(risks: &[Risk]) -> Wording {
     let worst = &risks[0];
     let tp = &worst.tp;
-    let age = show_age(worst.age);
-    let retention = show_duration(worst.retention);
-    let when = match worst.retention.checked_sub(worst.age) {
-        Some(left) => format!("in {}", show_age(left)),
-        None => "at any moment".into(),
+    let (setting, limit, evidence) = match worst.limit {
+        NearLimit::Time { age, retention } => {
+            let limit = show_duration(retention);
+            let when = match retention.checked_sub(age) {
+                Some(left) => format!("in {}", show_age(left)),
+                None => "at any moment".into(),
+            };
+            let evidence = format!(
+                "The next unread record on {tp} is {} old and the topic's retention is {limit}, so \
+                 it may be deleted {when}.",
+                show_age(age)
+            );
+            ("retention.ms", limit, evidence)
+        }
+        NearLimit::Bytes { unread, retention } => {
+            let limit = HumanBytes(retention).to_string();
+            let when = match retention.checked_sub(unread) {
+                Some(left) => format!("once about {} more is produced", HumanBytes(left)),
+                None => "at any moment".into(),
+            };
+            let evidence = format!(
+                "About {} is unread on {tp} and the topic keeps {limit} of each partition, so the \
+                 next unread record may be deleted {when}.",
+                HumanBytes(unread)
+            );
+            ("retention.bytes", limit, evidence)
+        }
     };
-    let summary = format!("{:.0}% of {retention}, on {tp}", worst.share() * 100.0);
-    let mut wording = Wording::new(summary).seen(format!(
-        "The next unread record on {tp} is {age} old and the topic's retention is {retention}, so \
-         it may be deleted {when}."
-    ));
+    let summary = format!("{:.0}% of {limit}, on {tp}", worst.limit.share() * 100.0);
+    let mut wording = Wording::new(summary).seen(evidence);
     if risks.len() > 1 {
         let others = first_few(risks[1..].iter().map(|risk| &risk.tp));
         wording = wording.seen(format!("Records on {others} are close to it too."));
     }
     wording
         .next(format!(
-            "Raise retention.ms of topic '{}' now, with kafka-configs.sh, and then deal with the lag.",
+            "Raise {setting} of topic '{}' now, with kafka-configs.sh, and then deal with the lag.",
             tp.topic
         ))
         .run(&["describe", "--time-lag"])

@@ -1,6 +1,6 @@
 //! Incidents whose cause looks like something else, each with the cause alone as its finding.
 
-use lab::{Behaviour, Library, Protocol, TopicSpec, WorkerSpec, wait_for, wait_until};
+use lab::{BaseRecord, Behaviour, Library, Protocol, TopicSpec, WorkerSpec, wait_for, wait_until};
 
 use super::{AUTO_COMMIT, Findings, aged_topic, first_group, join, minutes_ago};
 use crate::support::Case;
@@ -106,6 +106,39 @@ fn a_record_older_than_retention_is_at_risk() {
     }
     case.run_as_production_user("diagnose @g --window 300ms --fail-on critical")
         .exits(6);
+}
+
+#[test]
+fn a_backlog_as_large_as_the_size_limit_is_at_risk() {
+    let case = Case::shared();
+    let topic = case.name("@t");
+    let spec = TopicSpec {
+        replicas: vec![vec![0]],
+        settings: &[("retention.bytes", "1048576")],
+    };
+    case.kafka.create_topic(&topic, spec);
+    let value = [0_u8; 10_000];
+    case.kafka
+        .produce_records((0..100).map(|_| BaseRecord::to(&topic).payload(&value[..])));
+    for (offset, severity) in [(0, Some("critical")), (15, Some("warning")), (30, None)] {
+        case.commit("@g", "@t", &[offset]);
+        let findings = Findings::of(&case, BRIEFLY);
+        match severity {
+            Some(severity) => {
+                _ = findings.has(
+                    severity,
+                    "retention-risk",
+                    "keeps 1.00 MiB of each partition",
+                )
+            }
+            None => assert!(!findings.codes().contains(&"retention-risk")),
+        }
+    }
+
+    case.kafka.let_production_user_describe_configs(&topic);
+    case.run_as_production_user("diagnose @g --window 300ms")
+        .exits(0)
+        .says("log sizes of @t (missing ACL: Describe on the cluster)");
 }
 
 #[test]
