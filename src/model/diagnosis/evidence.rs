@@ -186,7 +186,7 @@ pub struct Stall {
     pub waits: Waits,
     /// Whether the lag is exactly 1 everywhere, as when a client commits the last offset it read.
     pub rests_at_one: bool,
-    /// Without the history, only a window this long rules out a consumer that seldom commits.
+    /// It is set if only a window this long could rule out a consumer that seldom commits.
     pub window_to_confirm: Option<Duration>,
 }
 

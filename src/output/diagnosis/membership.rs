@@ -42,7 +42,10 @@ pub fn stopped(stopped: &Stopped, group: &Group) -> Wording {
         let offsets = counted(stopped.lag, "offset");
         wording = wording
             .seen(format!("The group has no members, and {offsets} to read."))
-            .next("Start its consumers.");
+            .next(match stopped.schedule {
+                Some(_) => "Start its consumers.",
+                None => "Start its consumers, unless they are a job that is between runs.",
+            });
     } else {
         wording = wording
             .seen("The group has no members, and is not known to have anything to read.")

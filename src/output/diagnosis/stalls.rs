@@ -15,6 +15,14 @@ pub fn stalled(stall: &Stall, group: &Group) -> Wording {
     let waits = &stall.waits;
     let longest = waits.by_owner[0].partitions[0].to_string();
     let mut wording = describe(waits, group).run(&["peek", "--topic", &longest]);
+    if let Some(window) = stall.window_to_confirm {
+        wording.summary = format!("unconfirmed, {}", wording.summary);
+        wording = wording.next(format!(
+            "A consumer that is behind and seldom commits looks the same; --window {} tells them \
+             apart.",
+            show_duration(window)
+        ));
+    }
     if stall.rests_at_one {
         wording.summary = format!("lag of exactly 1, on {}", wording.summary);
         wording = wording.next(
@@ -24,20 +32,10 @@ pub fn stalled(stall: &Stall, group: &Group) -> Wording {
     }
     match waits.owner_state {
         OwnerState::Left | OwnerState::MaybeGone => advise_on_static_members(wording, waits),
-        OwnerState::Silent => {
-            wording = wording.next(
-                "The consumer is blocked, or retries a record that it cannot process. Look at its \
-                 log or take a thread dump, and at the record that is next.",
-            );
-            if let Some(window) = stall.window_to_confirm {
-                wording = wording.next(format!(
-                    "A consumer that is behind and seldom commits looks the same; --window {} \
-                     tells them apart.",
-                    show_duration(window)
-                ));
-            }
-            wording
-        }
+        OwnerState::Silent => wording.next(
+            "The consumer is blocked, or retries a record that it cannot process. Look at its log \
+             or take a thread dump, and at the record that is next.",
+        ),
         OwnerState::PassingOver => wording.next(
             "The consumer is alive, so it has paused the partition or keeps retrying one record. \
              Look at the record that is next, and for its offset in the consumer's log.",

@@ -24,6 +24,19 @@ fn a_silent_member_is_stalled_only_once_its_pace_is_broken() {
 }
 
 #[test]
+fn a_stall_that_rests_on_a_records_age_alone_is_unconfirmed() {
+    let stuck = || observe(1, &[Part::stuck_for(900)]);
+    assert_eq!(stuck().summary(), "unconfirmed, t:0, for 15m");
+    stuck().says("--window 2m tells them apart");
+    assert_eq!(
+        stuck().remembering(commits(0, 5, 900)).summary(),
+        "t:0, for 15m"
+    );
+    let beside_a_committing_member = observe(2, &[Part::stuck_for(900), KEEPING_UP.owned_by(1)]);
+    assert_eq!(beside_a_committing_member.summary(), "t:0, for 15m");
+}
+
+#[test]
 fn a_paused_partition_is_stalled_and_nothing_else_whatever_the_client_commits() {
     for pause in [1, 5, 8] {
         let busy = KEEPING_UP.committing_every(pause);
