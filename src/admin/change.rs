@@ -12,7 +12,7 @@ use super::commit_watch::CommitWatch;
 use super::guard::{self, Candidate, Clearance, Cleared};
 use super::lock::ChangeLock;
 use super::resolved::ResolvedGroups;
-use super::wait::Wait;
+use super::wait::WaitLimit;
 use super::{Admin, Depth, Journal, Query};
 use crate::model::change::journal::{Entry, EntryId};
 use crate::model::change::plan::{Plan, Remark};
@@ -71,7 +71,7 @@ impl Admin {
     pub fn change(&mut self, request: &ChangeRequest) -> Result<ChangeReport> {
         let cluster = self.cluster()?;
         let idle = self.select_idle(request)?;
-        let mut wait = Wait::up_to(request.wait);
+        let mut wait = WaitLimit::up_to(request.wait);
         let (draft, watch) = loop {
             let (draft, watch) = self.watched_draft(request, &cluster, idle.as_ref())?;
             let active = draft.active_groups(&watch);

@@ -243,6 +243,7 @@ impl ResolvedGroups {
         }
         let deadline = deadline.at_most(SUGGESTION_TIMEOUT);
         let listing = client.list_groups(deadline).unwrap_or_default();
+        // Asking for topics by these names would log a denial for each that the user may not describe.
         let topics = client.topic_names(deadline).unwrap_or_default();
         let mut missing = 0;
         self.reject(|group| {

@@ -14,13 +14,13 @@ use crate::model::time::show_duration;
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The time for which a change may still wait.
-pub(super) struct Wait {
+pub(super) struct WaitLimit {
     limit: Duration,
     deadline: Deadline,
     is_announced: bool,
 }
 
-impl Wait {
+impl WaitLimit {
     pub fn up_to(limit: Duration) -> Self {
         Self {
             limit,
@@ -40,7 +40,7 @@ impl Admin {
     pub(super) fn wait_for_members_to_leave(
         &mut self,
         groups: Vec<GroupId>,
-        wait: &mut Wait,
+        wait: &mut WaitLimit,
     ) -> Result<()> {
         if !wait.is_announced {
             wait.is_announced = true;

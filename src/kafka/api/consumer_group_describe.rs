@@ -8,10 +8,11 @@ use kafka_protocol::protocol::VersionRange;
 
 use super::error_codes::Acls;
 use super::{
-    Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, undescribed, unless_empty, versions,
+    Api, Results, Target, assigned_partitions, group_ids, in_order_of_groups, undescribed,
+    unless_empty, versions,
 };
 use crate::model::cluster::error::KafkaError;
-use crate::model::cluster::names::{GroupId, Topic, TopicPartition};
+use crate::model::cluster::names::{GroupId, TopicPartition};
 use crate::model::group::{Group, GroupEpochs, GroupType, Member, State};
 
 const CLASSIC_MEMBER: i8 = 0;
@@ -29,13 +30,8 @@ impl Api for ConsumerGroupDescribe {
         Target::Coordinator(group)
     }
 
-    fn batch_limit(_: i16) -> usize {
-        GROUPS_PER_REQUEST
-    }
-
     fn request(&self, groups: &[&GroupId], _: i16) -> ConsumerGroupDescribeRequest {
-        ConsumerGroupDescribeRequest::default()
-            .with_group_ids(groups.iter().map(|group| text(group.as_str())).collect())
+        ConsumerGroupDescribeRequest::default().with_group_ids(group_ids(groups))
     }
 
     fn results(
@@ -48,7 +44,7 @@ impl Api for ConsumerGroupDescribe {
             .groups
             .iter()
             .map(|described| (described.group_id.as_str(), group(described)));
-        in_order(groups.iter().map(|group| group.as_str()), answers)
+        in_order_of_groups(groups, answers)
     }
 }
 
@@ -92,16 +88,6 @@ fn member(described: &response::Member) -> Member {
 }
 
 fn partitions(assignment: &Assignment) -> Vec<TopicPartition> {
-    let mut partitions = Vec::new();
-    for assigned in &assignment.topic_partitions {
-        let topic = Topic::from(assigned.topic_name.as_str());
-        partitions.extend(
-            assigned
-                .partitions
-                .iter()
-                .map(|&partition| topic.partition(partition)),
-        );
-    }
-    partitions.sort();
-    partitions
+    let topics = assignment.topic_partitions.iter();
+    assigned_partitions(topics.map(|topic| (topic.topic_name.as_str(), &topic.partitions)))
 }

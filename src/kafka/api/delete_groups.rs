@@ -4,7 +4,7 @@ use kafka_protocol::messages::{DeleteGroupsRequest, DeleteGroupsResponse};
 use kafka_protocol::protocol::VersionRange;
 
 use super::error_codes::Acls;
-use super::{Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, versions};
+use super::{Api, Results, Target, group_ids, in_order_of_groups, versions};
 use crate::model::cluster::names::GroupId;
 
 pub struct DeleteGroups;
@@ -20,13 +20,8 @@ impl Api for DeleteGroups {
         Target::Coordinator(group)
     }
 
-    fn batch_limit(_: i16) -> usize {
-        GROUPS_PER_REQUEST
-    }
-
     fn request(&self, groups: &[&GroupId], _: i16) -> DeleteGroupsRequest {
-        DeleteGroupsRequest::default()
-            .with_groups_names(groups.iter().map(|group| text(group.as_str())).collect())
+        DeleteGroupsRequest::default().with_groups_names(group_ids(groups))
     }
 
     fn results(&self, groups: &[&GroupId], response: DeleteGroupsResponse, _: i16) -> Results<()> {
@@ -36,6 +31,6 @@ impl Api for DeleteGroups {
                 Acls::DELETE.check(result.error_code),
             )
         });
-        in_order(groups.iter().map(|group| group.as_str()), answers)
+        in_order_of_groups(groups, answers)
     }
 }

@@ -28,10 +28,6 @@ impl Api for DescribeConfigs {
         Target::AnyBroker
     }
 
-    fn batch_limit(_: i16) -> usize {
-        500
-    }
-
     fn request(&self, topics: &[&Topic], _: i16) -> DescribeConfigsRequest {
         let resource = |topic: &&Topic| {
             DescribeConfigsResource::default()

@@ -7,7 +7,7 @@ use kafka_protocol::messages::{DescribeGroupsRequest, DescribeGroupsResponse};
 use kafka_protocol::protocol::VersionRange;
 
 use super::error_codes::Acls;
-use super::{Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, unless_empty, versions};
+use super::{Api, Results, Target, group_ids, in_order_of_groups, unless_empty, versions};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::GroupId;
 use crate::model::group::{Group, GroupType, Member, State};
@@ -24,13 +24,8 @@ impl Api for DescribeGroups {
         Target::Coordinator(group)
     }
 
-    fn batch_limit(_: i16) -> usize {
-        GROUPS_PER_REQUEST
-    }
-
     fn request(&self, groups: &[&GroupId], _: i16) -> DescribeGroupsRequest {
-        DescribeGroupsRequest::default()
-            .with_groups(groups.iter().map(|group| text(group.as_str())).collect())
+        DescribeGroupsRequest::default().with_groups(group_ids(groups))
     }
 
     fn results(
@@ -43,7 +38,7 @@ impl Api for DescribeGroups {
             .groups
             .iter()
             .map(|described| (described.group_id.as_str(), group(described)));
-        in_order(groups.iter().map(|group| group.as_str()), answers)
+        in_order_of_groups(groups, answers)
     }
 }
 

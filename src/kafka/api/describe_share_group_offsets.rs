@@ -8,7 +8,7 @@ use kafka_protocol::messages::{
 use kafka_protocol::protocol::VersionRange;
 
 use super::error_codes::Acls;
-use super::{Api, Results, Target, in_order, text, versions};
+use super::{Api, Results, Target, in_order_of_groups, text, versions};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Offset, Topic};
 use crate::model::group::{CommittedOffset, StoredOffsets};
@@ -54,7 +54,7 @@ impl Api for DescribeShareGroupOffsets {
             .groups
             .iter()
             .map(|group| (group.group_id.as_str(), start_offsets(group)));
-        in_order(groups.iter().map(|group| group.as_str()), answers)
+        in_order_of_groups(groups, answers)
     }
 }
 

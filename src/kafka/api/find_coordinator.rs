@@ -4,7 +4,7 @@ use kafka_protocol::messages::{FindCoordinatorRequest, FindCoordinatorResponse};
 use kafka_protocol::protocol::VersionRange;
 
 use super::error_codes::Acls;
-use super::{Api, Results, Target, in_order, text, versions};
+use super::{Api, Results, Target, group_ids, in_order_of_groups, text, versions};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{Broker, BrokerId, GroupId};
 
@@ -26,7 +26,7 @@ impl Api for FindCoordinator {
 
     fn batch_limit(version: i16) -> usize {
         if version >= BATCHED {
-            super::GROUPS_PER_REQUEST
+            super::ITEMS_PER_REQUEST
         } else {
             1
         }
@@ -37,7 +37,7 @@ impl Api for FindCoordinator {
         if version < BATCHED {
             return request.with_key(text(groups[0].as_str()));
         }
-        request.with_coordinator_keys(groups.iter().map(|group| text(group.as_str())).collect())
+        request.with_coordinator_keys(group_ids(groups))
     }
 
     fn results(
@@ -61,7 +61,7 @@ impl Api for FindCoordinator {
                 coordinator(found.error_code, found.node_id.0, &found.host, found.port),
             )
         });
-        in_order(groups.iter().map(|group| group.as_str()), answers)
+        in_order_of_groups(groups, answers)
     }
 }
 

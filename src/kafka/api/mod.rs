@@ -33,11 +33,11 @@ use kafka_protocol::protocol::{Decodable, HeaderVersion, Request, StrBytes, Vers
 
 use super::dispatch::{RequestFrame, RequestId};
 use crate::model::cluster::error::KafkaError;
-use crate::model::cluster::names::{BrokerId, GroupId, TopicPartition};
+use crate::model::cluster::names::{BrokerId, GroupId, Topic, TopicPartition};
 use crate::model::group::{Group, GroupType, State};
 
 /// A larger request saves no more time, and its response would take more memory.
-const GROUPS_PER_REQUEST: usize = 500;
+const ITEMS_PER_REQUEST: usize = 500;
 
 /// A Kafka request that asks the same thing of many items, such as groups or partitions.
 pub trait Api {
@@ -54,7 +54,9 @@ pub trait Api {
     fn target(item: &Self::Item) -> Target<'_>;
 
     /// The most items in one request.
-    fn batch_limit(version: i16) -> usize;
+    fn batch_limit(_version: i16) -> usize {
+        ITEMS_PER_REQUEST
+    }
 
     /// Whether two items that go to the same broker may go in the same request.
     fn share_a_request(_: &Self::Item, _: &Self::Item) -> bool {
@@ -127,8 +129,25 @@ const fn versions(min: i16, max: i16) -> VersionRange {
 }
 
 /// Makes any of the protocol's string types.
-fn text<T: From<StrBytes>>(text: &str) -> T {
+pub(super) fn text<T: From<StrBytes>>(text: &str) -> T {
     StrBytes::from_string(text.to_owned()).into()
+}
+
+fn group_ids<T: From<StrBytes>>(groups: &[&GroupId]) -> Vec<T> {
+    groups.iter().map(|group| text(group.as_str())).collect()
+}
+
+/// Returns the sorted partitions of an assignment, which the protocol nests under their topics.
+fn assigned_partitions<'a>(
+    topics: impl Iterator<Item = (&'a str, &'a Vec<i32>)>,
+) -> Vec<TopicPartition> {
+    let mut partitions = Vec::new();
+    for (name, indexes) in topics {
+        let topic = Topic::from(name);
+        partitions.extend(indexes.iter().map(|&index| topic.partition(index)));
+    }
+    partitions.sort();
+    partitions
 }
 
 fn unless_empty(text: &str) -> Option<String> {
@@ -161,6 +180,13 @@ fn in_order<K: Hash + Eq, T>(
     Ok(asked
         .map(|key| answers.remove(&key).unwrap_or(Err(KafkaError::BadResponse)))
         .collect())
+}
+
+fn in_order_of_groups<'a, T>(
+    groups: &[&'a GroupId],
+    answers: impl Iterator<Item = (&'a str, Result<T, KafkaError>)>,
+) -> Results<T> {
+    in_order(groups.iter().map(|group| group.as_str()), answers)
 }
 
 /// Splits items into the runs that share a topic, as the protocol nests partitions under topics.

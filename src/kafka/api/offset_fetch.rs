@@ -7,7 +7,7 @@ use kafka_protocol::messages::{OffsetFetchRequest, OffsetFetchResponse};
 use kafka_protocol::protocol::VersionRange;
 
 use super::error_codes::Acls;
-use super::{Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, versions};
+use super::{Api, ITEMS_PER_REQUEST, Results, Target, in_order_of_groups, text, versions};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Offset, Topic};
 use crate::model::group::{CommittedOffset, CommittedOffsets, StoredOffsets};
@@ -63,7 +63,7 @@ impl Api for OffsetFetch {
 
     fn batch_limit(version: i16) -> usize {
         if version >= BATCHED {
-            GROUPS_PER_REQUEST
+            ITEMS_PER_REQUEST
         } else {
             1
         }
@@ -99,6 +99,6 @@ impl Api for OffsetFetch {
             .groups
             .iter()
             .map(|group| (group.group_id.as_str(), committed_offsets!(group, names)));
-        in_order(groups.iter().map(|group| group.as_str()), answers)
+        in_order_of_groups(groups, answers)
     }
 }

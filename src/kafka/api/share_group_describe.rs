@@ -6,10 +6,11 @@ use kafka_protocol::protocol::VersionRange;
 
 use super::error_codes::Acls;
 use super::{
-    Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, undescribed, unless_empty, versions,
+    Api, Results, Target, assigned_partitions, group_ids, in_order_of_groups, undescribed,
+    unless_empty, versions,
 };
 use crate::model::cluster::error::KafkaError;
-use crate::model::cluster::names::{GroupId, Topic};
+use crate::model::cluster::names::GroupId;
 use crate::model::group::{Group, GroupEpochs, GroupType, Member, State};
 
 pub struct ShareGroupDescribe;
@@ -24,13 +25,8 @@ impl Api for ShareGroupDescribe {
         Target::Coordinator(group)
     }
 
-    fn batch_limit(_: i16) -> usize {
-        GROUPS_PER_REQUEST
-    }
-
     fn request(&self, groups: &[&GroupId], _: i16) -> ShareGroupDescribeRequest {
-        ShareGroupDescribeRequest::default()
-            .with_group_ids(groups.iter().map(|group| text(group.as_str())).collect())
+        ShareGroupDescribeRequest::default().with_group_ids(group_ids(groups))
     }
 
     fn results(
@@ -43,7 +39,7 @@ impl Api for ShareGroupDescribe {
             .groups
             .iter()
             .map(|described| (described.group_id.as_str(), group(described)));
-        in_order(groups.iter().map(|group| group.as_str()), answers)
+        in_order_of_groups(groups, answers)
     }
 }
 
@@ -66,14 +62,9 @@ fn group(described: &DescribedGroup) -> Result<Group, KafkaError> {
 }
 
 fn member(described: &response::Member) -> Member {
-    let mut assignment = Vec::new();
-    for assigned in &described.assignment.topic_partitions {
-        let topic = Topic::from(assigned.topic_name.as_str());
-        for &partition in &assigned.partitions {
-            assignment.push(topic.partition(partition));
-        }
-    }
-    assignment.sort();
+    let topics = described.assignment.topic_partitions.iter();
+    let assignment =
+        assigned_partitions(topics.map(|topic| (topic.topic_name.as_str(), &topic.partitions)));
     Member {
         id: described.member_id.to_string(),
         client_id: described.client_id.to_string(),

@@ -8,7 +8,7 @@ use kafka_protocol::protocol::VersionRange;
 
 use super::error_codes::Acls;
 use super::{
-    Api, GROUPS_PER_REQUEST, Results, Target, in_order, text, undescribed, unless_empty, versions,
+    Api, Results, Target, group_ids, in_order_of_groups, undescribed, unless_empty, versions,
 };
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{GroupId, Topic};
@@ -28,13 +28,8 @@ impl Api for StreamsGroupDescribe {
         Target::Coordinator(group)
     }
 
-    fn batch_limit(_: i16) -> usize {
-        GROUPS_PER_REQUEST
-    }
-
     fn request(&self, groups: &[&GroupId], _: i16) -> StreamsGroupDescribeRequest {
-        StreamsGroupDescribeRequest::default()
-            .with_group_ids(groups.iter().map(|group| text(group.as_str())).collect())
+        StreamsGroupDescribeRequest::default().with_group_ids(group_ids(groups))
     }
 
     fn results(
@@ -47,7 +42,7 @@ impl Api for StreamsGroupDescribe {
             .groups
             .iter()
             .map(|described| (described.group_id.as_str(), group(described)));
-        in_order(groups.iter().map(|group| group.as_str()), answers)
+        in_order_of_groups(groups, answers)
     }
 }
 

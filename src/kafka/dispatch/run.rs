@@ -75,11 +75,11 @@ struct Run<'a, 'b> {
     dispatcher: &'a mut Dispatcher,
     batches: Batches<'a, 'b>,
     started: Instant,
-    in_flight: HashMap<RequestId, Link>,
+    in_flight: HashMap<RequestId, ConnectionId>,
     /// How many requests are in flight on each connection.
-    load: HashMap<Link, usize>,
+    load: HashMap<ConnectionId, usize>,
     /// The brokers that owe an answer or a connection. `None` stands for a bootstrap address.
-    waits: BTreeMap<Option<BrokerId>, Wait>,
+    waits: BTreeMap<Option<BrokerId>, BrokerWait>,
     /// How many extra connections each broker's writes are worth.
     extra_connections: HashMap<BrokerId, usize>,
     to_look_up: BTreeSet<GroupId>,
@@ -116,19 +116,18 @@ impl Batches<'_, '_> {
     }
 }
 
-/// Names one connection.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Link {
+struct ConnectionId {
     broker: Option<BrokerId>,
     extra: Option<usize>,
 }
 
-struct Wait {
+struct BrokerWait {
     since: Instant,
     mentioned: bool,
 }
 
-impl Wait {
+impl BrokerWait {
     fn new() -> Self {
         Self {
             since: Instant::now(),
@@ -215,7 +214,9 @@ impl Run<'_, '_> {
                     .responsive_connection()
                     .or_else(|| self.dispatcher.transport.any_connection()),
                 Route::Broker(broker) => {
-                    self.waits.entry(Some(broker)).or_insert_with(Wait::new);
+                    self.waits
+                        .entry(Some(broker))
+                        .or_insert_with(BrokerWait::new);
                     self.dispatcher.transport.connection(broker)
                 }
             };
@@ -228,7 +229,7 @@ impl Run<'_, '_> {
             all_up &= broker.is_some();
             self.fill_window(
                 route,
-                Link {
+                ConnectionId {
                     broker,
                     extra: None,
                 },
@@ -250,17 +251,22 @@ impl Run<'_, '_> {
         });
         for index in 0..wanted {
             if let Some(connection) = self.dispatcher.transport.extra_connection(broker, index) {
-                let link = Link {
+                let connection_id = ConnectionId {
                     broker: Some(broker),
                     extra: Some(index),
                 };
-                self.fill_window(route, link, &*connection);
+                self.fill_window(route, connection_id, &*connection);
             }
         }
     }
 
-    fn fill_window(&mut self, route: Route, link: Link, connection: &dyn Connection) {
-        let load = self.load.entry(link).or_default();
+    fn fill_window(
+        &mut self,
+        route: Route,
+        connection_id: ConnectionId,
+        connection: &dyn Connection,
+    ) {
+        let load = self.load.entry(connection_id).or_default();
         for batch in self.batches.all() {
             let window = if batch.writes() {
                 WRITE_WINDOW
@@ -272,8 +278,10 @@ impl Run<'_, '_> {
                     batch.next_request(route, connection, self.dispatcher.next_request)
             {
                 self.dispatcher.next_request.0 += 1;
-                self.in_flight.insert(frame.id, link);
-                self.waits.entry(link.broker).or_insert_with(Wait::new);
+                self.in_flight.insert(frame.id, connection_id);
+                self.waits
+                    .entry(connection_id.broker)
+                    .or_insert_with(BrokerWait::new);
                 *load += 1;
                 connection.send(frame);
             }
@@ -311,24 +319,24 @@ impl Run<'_, '_> {
 
     fn receive(&mut self, reply: Reply) {
         // Any other reply is to a request that an earlier run gave up on.
-        let Some(link) = self.in_flight.remove(&reply.id) else {
+        let Some(connection_id) = self.in_flight.remove(&reply.id) else {
             return;
         };
-        *self.load.entry(link).or_default() -= 1;
+        *self.load.entry(connection_id).or_default() -= 1;
         if reply.body.is_ok() {
-            self.dispatcher.transport.heard_from(link.broker);
-            self.dispatcher.last_heard = link.broker;
+            self.dispatcher.transport.heard_from(connection_id.broker);
+            self.dispatcher.last_heard = connection_id.broker;
             if self
                 .load
                 .iter()
-                .any(|(other, &load)| other.broker == link.broker && load > 0)
+                .any(|(other, &load)| other.broker == connection_id.broker && load > 0)
             {
                 self.waits
-                    .entry(link.broker)
-                    .or_insert_with(Wait::new)
+                    .entry(connection_id.broker)
+                    .or_insert_with(BrokerWait::new)
                     .since = Instant::now();
             } else {
-                self.waits.remove(&link.broker);
+                self.waits.remove(&connection_id.broker);
             }
         }
         let is_callers = self
@@ -415,8 +423,8 @@ impl Run<'_, '_> {
             }
         }
         if !stalled.is_empty() && self.responsive_connection().is_some() {
-            for (&id, link) in &self.in_flight {
-                if stalled.contains(&link.broker) {
+            for (&id, connection_id) in &self.in_flight {
+                if stalled.contains(&connection_id.broker) {
                     for batch in self.batches.all() {
                         batch.ask_another_broker(id);
                     }

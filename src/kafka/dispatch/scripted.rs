@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{self as wire, ApiKey, ResponseHeader};
-use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, StrBytes, VersionRange};
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, VersionRange};
 
 use super::{Connection, Reply, RequestFrame, Transport};
+use crate::kafka::api::text;
 use crate::kafka::{Client, ConnectError};
 use crate::model::cluster::error::KafkaError;
 use crate::model::cluster::names::{Broker, BrokerId, Topic};
@@ -263,10 +264,6 @@ fn read_request(sent: &mut Sent, mut body: Bytes, version: i16) -> HashSet<Strin
         _ => {}
     }
     HashSet::new()
-}
-
-fn text<T: From<StrBytes>>(text: &str) -> T {
-    StrBytes::from_string(text.into()).into()
 }
 
 fn encode<R: Encodable + HeaderVersion>(response: R, version: i16) -> Bytes {

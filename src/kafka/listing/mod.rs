@@ -28,7 +28,7 @@ const TASK: &str = "Listing groups";
 /// far apart, so that one handover does not hide a group from two of them.
 const LONGEST_HANDOVER: Duration = Duration::from_millis(100);
 /// Where groups come and go all the time, no two such listings may ever be the same.
-const MOST_UNPROBED_ROUNDS: usize = 5;
+const MOST_UNPROBED_ATTEMPTS: usize = 5;
 
 #[derive(Default)]
 pub struct Listing {
@@ -40,8 +40,8 @@ pub struct Listing {
 
 /// What the brokers said when each was asked once.
 #[derive(Default)]
-struct Round {
-    listed: Vec<Sighting>,
+struct Attempt {
+    listed: Vec<ListedGroup>,
     /// The brokers that are in the cluster, but could not answer.
     failed: BTreeMap<BrokerId, KafkaError>,
     /// The probes whose partitions were moving. `None` means that there were no probes to send.
@@ -49,7 +49,7 @@ struct Round {
     lacks_a_coordinator: bool,
 }
 
-struct Sighting {
+struct ListedGroup {
     group: Group,
     broker: BrokerId,
 }
@@ -62,24 +62,24 @@ impl Client {
         let topics = self.dispatcher.routes.offsets_topic_unless_forbidden();
         self.required_metadata(MetadataQuery::Topics(topics), deadline)?;
         let mut probes = self.probes();
-        let mut rounds = Vec::new();
+        let mut attempts = Vec::new();
         loop {
             let handover_ends = Deadline::after(LONGEST_HANDOVER);
-            rounds.push(self.list_once(probes, deadline));
-            let round = &rounds[rounds.len() - 1];
-            if round.has_gaps()
-                || is_complete(&rounds)
+            attempts.push(self.list_once(probes, deadline));
+            let attempt = &attempts[attempts.len() - 1];
+            if attempt.has_gaps()
+                || is_complete(&attempts)
                 || for_retries.has_passed()
                 || self.reachable().is_err()
             {
-                return Ok(self.combine(rounds));
+                return Ok(self.combine(attempts));
             }
-            if let Some(unproven) = &round.unproven {
+            if let Some(unproven) = &attempt.unproven {
                 probes = unproven.clone();
                 backoff.wait(for_retries);
                 continue;
             }
-            probes = self.find_prefixed_probes(round, deadline);
+            probes = self.find_prefixed_probes(attempt, deadline);
             if probes.is_empty() {
                 std::thread::sleep(handover_ends.remaining().min(for_retries.remaining()));
                 // The handover may have been to a broker that has only just joined.
@@ -108,9 +108,9 @@ impl Client {
     }
 
     /// Tries, once in a client's life, whether probes named after a listed group are allowed.
-    fn find_prefixed_probes(&mut self, round: &Round, deadline: Deadline) -> Vec<GroupId> {
+    fn find_prefixed_probes(&mut self, attempt: &Attempt, deadline: Deadline) -> Vec<GroupId> {
         let (PrefixedProbes::Untried, Some(sighting)) =
-            (&self.prefixed_probes, round.listed.first())
+            (&self.prefixed_probes, attempt.listed.first())
         else {
             return Vec::new();
         };
@@ -137,7 +137,7 @@ impl Client {
         probes
     }
 
-    fn list_once(&mut self, probes: Vec<GroupId>, deadline: Deadline) -> Round {
+    fn list_once(&mut self, probes: Vec<GroupId>, deadline: Deadline) -> Attempt {
         let brokers: Vec<_> = self.dispatcher.routes.brokers.keys().copied().collect();
         let expected: Vec<_> = probes
             .iter()
@@ -154,7 +154,7 @@ impl Client {
             let index = brokers.binary_search(&broker);
             index.is_ok_and(|index| lists.succeeded_at_once(index))
         };
-        let mut round = Round::default();
+        let mut attempt = Attempt::default();
         let mut unproven = Vec::new();
         let mut is_probed = !probes.is_empty();
         for (index, group) in probes.into_iter().enumerate() {
@@ -164,8 +164,8 @@ impl Client {
                     self.dispatcher.routes.set_coordinator(group, Err(error));
                     is_probed = false;
                 }
-                (Some(error), Some(broker)) => _ = round.failed.insert(broker, error),
-                (Some(_), None) => round.lacks_a_coordinator = true,
+                (Some(error), Some(broker)) => _ = attempt.failed.insert(broker, error),
+                (Some(_), None) => attempt.lacks_a_coordinator = true,
                 (None, _) => {
                     let is_proven = before.succeeded_at_once(index)
                         && after.succeeded_at_once(index)
@@ -178,30 +178,32 @@ impl Client {
             }
         }
         if is_probed {
-            round.unproven = Some(unproven);
+            attempt.unproven = Some(unproven);
         }
 
         for (&broker, groups) in brokers.iter().zip(lists.into_results()) {
             match groups {
-                Ok(groups) => round
-                    .listed
-                    .extend(groups.into_iter().map(|group| Sighting { group, broker })),
-                // The groups of a fenced broker go to the others, and a later round finds them there.
+                Ok(groups) => attempt.listed.extend(
+                    groups
+                        .into_iter()
+                        .map(|group| ListedGroup { group, broker }),
+                ),
+                // The groups of a fenced broker go to the others, and a later attempt finds them there.
                 Err(KafkaError::BrokerGone(_)) => {}
-                Err(error) => _ = round.failed.insert(broker, error),
+                Err(error) => _ = attempt.failed.insert(broker, error),
             }
         }
-        round
+        attempt
     }
 
     fn coordinator_of(&self, group: &GroupId) -> Option<BrokerId> {
         Some(self.dispatcher.routes.coordinator(group)?.id)
     }
 
-    /// Returns the groups of all the rounds, with the gaps of the last one.
-    fn combine(&mut self, rounds: Vec<Round>) -> Listing {
+    /// Returns the groups of all the attempts, with the gaps of the last one.
+    fn combine(&mut self, attempts: Vec<Attempt>) -> Listing {
         let mut listing = Listing::default();
-        let last = &rounds[rounds.len() - 1];
+        let last = &attempts[attempts.len() - 1];
         for (&broker, &error) in &last.failed {
             listing.gaps.push(ListingGap::Broker(broker, error));
         }
@@ -212,24 +214,24 @@ impl Client {
                 .push(ListingGap::NoCoordinator(Some(leaderless)));
         } else if listing.gaps.is_empty() && last.lacks_a_coordinator {
             listing.gaps.push(ListingGap::NoCoordinator(None));
-        } else if listing.gaps.is_empty() && !is_complete(&rounds) {
+        } else if listing.gaps.is_empty() && !is_complete(&attempts) {
             listing.gaps.push(ListingGap::CoordinatorsMoving);
         }
 
-        // The latest round goes first, and a stable sort keeps it there.
-        let round_count = rounds.len();
-        let mut listed: Vec<_> = rounds
+        // The latest attempt goes first, and a stable sort keeps it there.
+        let attempt_count = attempts.len();
+        let mut listed: Vec<_> = attempts
             .into_iter()
             .rev()
-            .flat_map(|round| round.listed)
+            .flat_map(|attempt| attempt.listed)
             .collect();
         listed.sort_by(|a, b| a.group.id.cmp(&b.group.id));
         let routes = &mut self.dispatcher.routes;
-        for sightings in listed.chunk_by(|a, b| a.group.id == b.group.id) {
-            let mut group = sightings[0].group.clone();
-            let broker = sightings[0].broker;
-            if sightings.len() == round_count
-                && sightings.iter().all(|other| other.broker == broker)
+        for mentions in listed.chunk_by(|a, b| a.group.id == b.group.id) {
+            let mut group = mentions[0].group.clone();
+            let broker = mentions[0].broker;
+            if mentions.len() == attempt_count
+                && mentions.iter().all(|other| other.broker == broker)
             {
                 routes.set_coordinator(group.id.clone(), Ok(broker));
             } else {
@@ -243,7 +245,7 @@ impl Client {
     }
 }
 
-impl Round {
+impl Attempt {
     fn has_gaps(&self) -> bool {
         !self.failed.is_empty() || self.lacks_a_coordinator
     }
@@ -256,19 +258,19 @@ impl Round {
     }
 }
 
-/// Without probes, two rounds in a row must be the same, since a difference may come from a series
+/// Without probes, two attempts in a row must be the same, since a difference may come from a series
 /// of handovers.
-fn is_complete(rounds: &[Round]) -> bool {
-    match rounds {
+fn is_complete(attempts: &[Attempt]) -> bool {
+    match attempts {
         [
             ..,
-            Round {
+            Attempt {
                 unproven: Some(unproven),
                 ..
             },
         ] => unproven.is_empty(),
         [.., before, last] => {
-            rounds.len() >= MOST_UNPROBED_ROUNDS || before.placements() == last.placements()
+            attempts.len() >= MOST_UNPROBED_ATTEMPTS || before.placements() == last.placements()
         }
         _ => false,
     }
