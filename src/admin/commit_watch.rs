@@ -18,9 +18,9 @@ use crate::model::history::decode::Key;
 use crate::model::history::recent_commits::RecentCommits;
 use crate::model::time::show_duration;
 
-/// The look back covers this many watches, since it takes three commits to show a consumer that
-/// sends no leader epoch.
-const WATCHES_TO_LOOK_BACK: u32 = 3;
+/// How far to look back, in multiples of `--settle`. A running consumer has a commit in the first
+/// period, but one that sends no leader epoch takes three commits to tell from a tool.
+const LOOK_BACKS: [u32; 2] = [1, 3];
 const PROGRESS_TICK: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
@@ -77,15 +77,26 @@ impl Admin {
             return Ok(false);
         }
         let cleared = ClearedGroups::load(&self.cluster()?, settle);
-        let since = Timestamp::now().saturating_sub(settle * WATCHES_TO_LOOK_BACK)?;
         // What came before a group was last cleared is explained, and is often kcg's own writing.
-        let counts_after = |group: &Group| cleared.cleared_at(group);
-        let recent =
-            self.recent_commits(&groups, &mut ScanStart::at(since), counts_after, settle)?;
-        Ok(groups.iter().any(|group| match recent.get(&group.id) {
-            Some(commits) => commits.may_be_a_consumers(),
-            None => cleared.cleared_at(group).is_none(),
-        }))
+        let cleared_at = |group: &Group| cleared.cleared_at(group);
+        for multiple in LOOK_BACKS {
+            let start = &mut ScanStart::at(Timestamp::now().saturating_sub(settle * multiple)?);
+            let recent = self.recent_commits(&groups, start, cleared_at, settle)?;
+            let mut undecided = Vec::new();
+            for group in groups {
+                match recent.get(&group.id) {
+                    None if cleared_at(group).is_none() => return Ok(true),
+                    Some(commits) if commits.may_be_a_consumers() => return Ok(true),
+                    Some(commits) if commits.may_follow_others() => undecided.push(group),
+                    _ => {}
+                }
+            }
+            if undecided.is_empty() {
+                break;
+            }
+            groups = undecided;
+        }
+        Ok(false)
     }
 
     /// Waits for `settle`. The caller then reads the groups again, and calls [`Admin::end_watch`].

@@ -1,5 +1,7 @@
 //! Consumers with manual assignment never join their group, and are known only by their commits.
 
+use std::time::Duration;
+
 use lab::wait_until;
 
 use crate::guard::CHANGES;
@@ -76,6 +78,19 @@ fn a_consumer_that_sends_no_leader_epoch_is_found_in_a_group_that_once_had_membe
                 .prints(REFUSAL);
         },
     );
+}
+
+#[test]
+fn commits_that_are_nearly_a_watch_apart_are_found_further_back() {
+    let case = Case::shared().with_orders();
+    for offset in [91, 92, 93] {
+        // The pause is the consumer's commit interval, and not a wait for anything.
+        std::thread::sleep(Duration::from_millis(2200));
+        case.commit("@worker", "@orders", &[offset]);
+    }
+    case.run(&format!("{} --settle 4s", CHANGES[1]))
+        .exits(0)
+        .says(WATCHED);
 }
 
 #[test]

@@ -390,7 +390,8 @@ fn the_number_of_calls_does_not_grow_with_topics_or_partitions() {
     let calls = || {
         [
             "describe @worker",
-            "reset-offsets @worker --all-topics --to-latest",
+            // How often the guard looks into the offsets topic depends on the age of the commits.
+            "reset-offsets @worker --all-topics --to-latest --settle 0s",
         ]
         .map(|line| {
             let log = case
@@ -401,14 +402,12 @@ fn the_number_of_calls_does_not_grow_with_topics_or_partitions() {
                 .map(|call| log.matches(&format!("Sent {call}Request")).count())
         })
     };
-    // A change also asks where the last seconds of the offsets topic begin and end.
-    let expected = [[1, 1, 2], [1, 1, 4]];
-    assert_eq!(calls(), expected);
+    assert_eq!(calls(), [[1, 1, 2]; 2]);
     for topic in ["@a", "@b", "@c"] {
         case.topic(topic, &[0; 10]);
         case.commit("@worker", topic, &[0; 10]);
     }
-    assert_eq!(calls(), expected);
+    assert_eq!(calls(), [[1, 1, 2]; 2]);
 }
 
 #[test]

@@ -13,6 +13,7 @@ const ADVANCES_OF_A_CONSUMER: u32 = 2;
 pub struct RecentCommits {
     partitions: BTreeMap<TopicPartition, LatestCommit>,
     may_be_a_consumers: bool,
+    saw_members_change: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -41,13 +42,23 @@ impl RecentCommits {
             }
             Ok(CoordinatorRecord::OffsetCommit(_, None)) => {}
             // The members have changed, so the commits up to here were theirs.
-            Ok(_) => *self = Self::default(),
+            Ok(_) => {
+                *self = Self {
+                    saw_members_change: true,
+                    ..Self::default()
+                }
+            }
             Err(Malformed) => self.may_be_a_consumers = true,
         }
     }
 
     pub fn may_be_a_consumers(&self) -> bool {
         self.may_be_a_consumers
+    }
+
+    /// Whether earlier records may hold more of the same series of commits.
+    pub fn may_follow_others(&self) -> bool {
+        !self.partitions.is_empty() && !self.saw_members_change
     }
 
     /// The partitions are sorted, and include those on which a commit only repeated its offset.
@@ -100,6 +111,12 @@ mod tests {
         ] {
             assert_eq!(after(events).may_be_a_consumers(), expected, "{events}");
         }
+    }
+
+    #[test]
+    fn a_series_of_commits_begins_no_earlier_than_the_last_members_leaving() {
+        let series = ["", "5", "left 5"].map(|events| after(events).may_follow_others());
+        assert_eq!(series, [false, true, false]);
     }
 
     #[test]
