@@ -1,12 +1,12 @@
-//! Share groups (KIP-932) and streams groups (KIP-1071) made on the wire, without a JVM. They need
-//! Kafka 4.2 or later.
+//! Groups of the newer types, made on the wire without a JVM. They need Kafka 4.2 or later.
 
 use kafka_protocol::messages::alter_share_group_offsets_request::{
     AlterShareGroupOffsetsRequestPartition, AlterShareGroupOffsetsRequestTopic,
 };
 use kafka_protocol::messages::streams_group_heartbeat_request::{Subtopology, Topology};
 use kafka_protocol::messages::{
-    AlterShareGroupOffsetsRequest, ShareGroupHeartbeatRequest, StreamsGroupHeartbeatRequest,
+    AlterShareGroupOffsetsRequest, ConsumerGroupHeartbeatRequest, ShareGroupHeartbeatRequest,
+    StreamsGroupHeartbeatRequest,
 };
 
 use crate::wire::text;
@@ -16,6 +16,21 @@ const MEMBER_ID: &str = "bGFiLW1lbWJlci1pZC0wMA";
 const LEAVING_EPOCH: i32 = -1;
 
 impl Kafka {
+    /// Adds a member to a KIP-848 group. It sends no further heartbeat, so it acknowledges no
+    /// assignment and makes the coordinator compute none.
+    pub fn join_consumer_group(&self, group: &str, member: &str, topic: &str) {
+        let heartbeat = consumer_heartbeat(group, member)
+            .with_rebalance_timeout_ms(300_000)
+            .with_subscribed_topic_names(Some(vec![text(topic)]))
+            .with_topic_partitions(Some(Vec::new()));
+        self.ask_coordinator(group, &heartbeat, 1, |reply| reply.error_code);
+    }
+
+    pub fn leave_consumer_group(&self, group: &str, member: &str) {
+        let heartbeat = consumer_heartbeat(group, member).with_member_epoch(LEAVING_EPOCH);
+        self.ask_coordinator(group, &heartbeat, 1, |reply| reply.error_code);
+    }
+
     /// Sets the start offsets of partitions 0, 1, … of a share group without members, and creates
     /// the group if it is missing.
     pub fn set_start_offsets(&self, group: &str, topic: &str, offsets: &[i64]) {
@@ -92,6 +107,12 @@ impl Kafka {
         self.join_streams_group(group, topic);
         self.leave_streams_group(group);
     }
+}
+
+fn consumer_heartbeat(group: &str, member: &str) -> ConsumerGroupHeartbeatRequest {
+    ConsumerGroupHeartbeatRequest::default()
+        .with_group_id(text(group))
+        .with_member_id(text(member))
 }
 
 fn share_heartbeat(group: &str) -> ShareGroupHeartbeatRequest {

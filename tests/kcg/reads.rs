@@ -207,6 +207,23 @@ fn a_kip_848_group_that_has_not_settled_is_reconciling() {
 }
 
 #[test]
+fn a_kip_848_group_without_its_next_assignment_is_assigning() {
+    let case = Case::with_kip_848();
+    case.topic("@t", &[1]);
+    let (group, topic) = (case.name("@g"), case.name("@t"));
+    for member in ["stays", "leaves"] {
+        case.kafka.join_consumer_group(&group, member, &topic);
+    }
+    case.kafka.leave_consumer_group(&group, "leaves");
+    for command in ["state @g", "list --match '@*'"] {
+        assert_eq!(case.run(command).exits(0).column("STATE"), ["Assigning"]);
+    }
+    case.run("check @g --state assigning").exits(0);
+    case.run("check @g --state reconciling").exits(5);
+    case.run("delete @g").exits(3);
+}
+
+#[test]
 fn lag_rolls_up_and_sorts() {
     let case = Case::shared().with_orders();
     case.topic("@audit", &[5000, 7]);
