@@ -1,5 +1,7 @@
 //! Reads the members and commits of groups from their coordinators.
 
+use std::time::{Duration, Instant};
+
 use super::api::consumer_group_describe::ConsumerGroupDescribe;
 use super::api::describe_groups::DescribeGroups;
 use super::api::describe_share_group_offsets::DescribeShareGroupOffsets;
@@ -13,6 +15,10 @@ use crate::model::cluster::names::GroupId;
 use crate::model::group::{Group, GroupType, State, StoredOffsets};
 
 const TASK: &str = "Reading groups";
+/// A broker that cannot reach the share coordinator retries for about 30 s. It then answers with a
+/// start offset of -1 and no error, just as for a partition from which nothing has been consumed.
+/// Only the time tells the two apart, so a -1 that took this long is not believed.
+const SLOW_START_OFFSETS: Duration = Duration::from_secs(10);
 
 /// Each list is in the order of the names that were asked for.
 pub struct GroupReplies {
@@ -56,6 +62,7 @@ impl Client {
             DescribeShareGroupOffsets,
             of_share_groups.into_iter().map(id_of),
         );
+        let began = Instant::now();
         self.dispatcher.run(
             TASK,
             &mut [
@@ -66,6 +73,10 @@ impl Client {
             ],
             deadline,
         );
+        let mut start_offsets = start_offsets.into_results();
+        if began.elapsed() >= SLOW_START_OFFSETS {
+            start_offsets.iter_mut().for_each(distrust_unset_offsets);
+        }
         let mut descriptions = classic.into_results();
         merge(&mut descriptions, consumer.into_results());
 
@@ -93,7 +104,7 @@ impl Client {
         }
 
         let mut committed = committed.into_results().into_iter();
-        let mut start_offsets = start_offsets.into_results().into_iter();
+        let mut start_offsets = start_offsets.into_iter();
         let mut offsets = Vec::new();
         for wanted in commits {
             if wanted.is_share() {
@@ -129,6 +140,14 @@ impl Client {
 
 fn owned<'a>(groups: &'a [&GroupId]) -> impl Iterator<Item = GroupId> + 'a {
     groups.iter().map(|&group| group.clone())
+}
+
+fn distrust_unset_offsets(start_offsets: &mut Result<StoredOffsets, KafkaError>) {
+    if let Ok(stored) = start_offsets
+        && stored.offsets.values().any(|start| start.offset.0 < 0)
+    {
+        *start_offsets = Err(KafkaError::NoShareCoordinator);
+    }
 }
 
 fn is_missing(description: &Description) -> bool {

@@ -26,6 +26,7 @@ pub enum KafkaError {
     NoSuchPartition,
     /// The broker gives a share group's start offset without its lag, as Kafka 4.1 does.
     NoShareLag,
+    NoShareCoordinator,
     GroupActive,
     UnreadableAssignment,
     InvalidName,
@@ -112,6 +113,9 @@ impl fmt::Display for KafkaError {
             Self::NoSuchTopic => "the topic does not exist",
             Self::NoSuchPartition => "the partition does not exist",
             Self::NoShareLag => "the broker gives no lag for the share group",
+            Self::NoShareCoordinator => {
+                "the broker gave no start offset after a long wait, as when the share coordinator is offline"
+            }
             Self::GroupActive => "a consumer has joined the group",
             Self::UnreadableAssignment => {
                 "a member's assignment is not in the consumer protocol's format"

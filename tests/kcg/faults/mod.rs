@@ -4,6 +4,7 @@ mod elections;
 mod lost_data;
 mod pause;
 mod reading;
+mod share_state;
 mod writing;
 
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
