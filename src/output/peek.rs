@@ -204,7 +204,10 @@ impl Report for PeekReport<'_> {
                 notes.push(Note::Error(format!("cannot read {places}")));
             } else if peek.records.is_empty()
                 && peek.held_back.is_empty()
-                && lag.rows.iter().all(|row| row.log.is_ok())
+                && lag
+                    .rows
+                    .iter()
+                    .all(|row| row.log.is_ok() && row.status() != Status::Ahead)
             {
                 notes.push(Note::Info(match self.start {
                     Some(start) => format!("There is no record at or after offset {start}."),

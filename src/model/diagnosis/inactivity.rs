@@ -73,13 +73,15 @@ pub fn no_consumers(observed: &ObservedGroup, schedule: Option<Schedule>, findin
         return;
     }
     let mut partitions: Vec<_> = observed.partitions.iter().collect();
-    if group.simple {
-        // Consumers with manual assignment show only by their commits.
-        if group
-            .commits
-            .keys()
-            .any(|tp| observed.sampled.has_moved(tp))
-        {
+    if observed.uses_manual_assignment {
+        // Such consumers show only by their commits. If those do not move, that is a stall.
+        let now = observed.observation.backlog.read_at;
+        let is_committing = |tp| {
+            let history = observed.commits_on(tp);
+            observed.sampled.has_moved(tp)
+                || history.is_some_and(|commits| commits.is_being_repeated(now))
+        };
+        if group.commits.keys().any(is_committing) {
             return;
         }
         // They have nothing to commit while a transaction holds them back.
@@ -122,7 +124,7 @@ fn just_left(observed: &ObservedGroup) -> Option<Finding> {
 
 /// Flink commits only at checkpoints, which may be minutes apart.
 fn slow_manual_consumer(observed: &ObservedGroup) -> Option<Finding> {
-    if !observed.group.simple {
+    if !observed.uses_manual_assignment {
         return None;
     }
     let mut pace = Pace::of_group(observed);

@@ -98,6 +98,19 @@ impl Observation {
         self.window.latest()
     }
 
+    /// Whether the group is Empty and whatever consumes for it does so without joining it.
+    pub fn uses_manual_assignment(&self, group: &Group) -> bool {
+        if group.simple {
+            return true;
+        }
+        if group.is_share() || !group.state.is_memberless() {
+            return false;
+        }
+        let history = self.histories.get(&group.id);
+        self.window.group(group).has_moved_without_members()
+            || matches!(history, Some(Ok(history)) if history.has_commits_without_members())
+    }
+
     /// Whether the row's next record was there to be read when the window began.
     pub fn has_waited(&self, group: &Group, row: &LagRow) -> bool {
         let first_sample = self.window.group(group).first_sample;
@@ -122,7 +135,7 @@ impl Observation {
     /// group has read up to it and no further.
     pub fn blocking_transaction(&self, group: &Group, row: &LagRow) -> Option<Offset> {
         let first_offset = *self.transactions.open_at_first.get(&row.tp)?;
-        let has_consumers = group.simple || !group.state.is_memberless();
+        let has_consumers = !group.state.is_memberless() || self.uses_manual_assignment(group);
         if !has_consumers || self.transactions.open_at_last.get(&row.tp) != Some(&first_offset) {
             return None;
         }

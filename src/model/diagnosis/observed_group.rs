@@ -26,6 +26,7 @@ pub struct ObservedGroup<'a> {
     pub group: &'a Group,
     pub sampled: &'a SampledGroup,
     pub history: Option<&'a History>,
+    pub uses_manual_assignment: bool,
     /// The partitions of the topics that the group still reads, sorted.
     pub partitions: Vec<Partition<'a>>,
     /// The partitions of topics that have commits, and that no member reads any more.
@@ -77,6 +78,7 @@ impl<'a> ObservedGroup<'a> {
             group: lag.group,
             sampled: observation.window.group(lag.group),
             history: history.and_then(|history| history.as_ref().ok()),
+            uses_manual_assignment: observation.uses_manual_assignment(lag.group),
             partitions: Vec::new(),
             abandoned: Vec::new(),
             joined_at: HashMap::new(),
@@ -270,7 +272,7 @@ impl<'a> ObservedGroup<'a> {
 
     /// Whether the group's consumers work without being assigned partitions of their own.
     pub fn has_no_owners(&self) -> bool {
-        self.group.simple || self.group.is_share()
+        self.uses_manual_assignment || self.group.is_share()
     }
 }
 

@@ -206,6 +206,15 @@ impl SampledGroup {
         self.moves(tp).next().is_some()
     }
 
+    /// The sample after the last one with members may still show a leaving member's commit.
+    pub fn has_moved_without_members(&self) -> bool {
+        let first_empty = self
+            .last_with_members
+            .map_or(self.first_sample, |last| last + 1);
+        let mut moves = self.commits.keys().flat_map(|tp| self.moves(tp));
+        moves.any(|sample| sample > first_empty)
+    }
+
     pub fn kept_its_members(&self) -> bool {
         self.joins + self.departures == 0
     }

@@ -20,6 +20,8 @@ const SMALLEST_JUMP: i64 = 1000;
 const JUMP_FACTOR: i64 = 20;
 /// Kafka Connect's commit interval, the longest of the common defaults.
 pub const SLOW_COMMIT_INTERVAL: Duration = Duration::from_secs(60);
+/// A commit on a timer may come this much late, as it waits for the consumer's next poll.
+const LATE_COMMIT: Duration = Duration::from_secs(3);
 /// A longer pause is an outage or a quiet topic, however often it recurs.
 const LONGEST_HABIT: Duration = Duration::from_mins(5);
 
@@ -76,6 +78,22 @@ impl CommitHistory {
 
     pub fn latest_pause(&self) -> Option<Duration> {
         self.pauses.back().copied()
+    }
+
+    /// Returns the time of the commit before the latest.
+    pub fn previous_commit(&self) -> Option<Timestamp> {
+        self.committed_at.checked_sub(self.latest_pause()?).ok()
+    }
+
+    /// Whether a consumer is still repeating the offset on a timer, and so is alive.
+    pub fn is_being_repeated(&self, now: Timestamp) -> bool {
+        let Some(pause) = self.latest_pause() else {
+            return false;
+        };
+        self.committed_at > self.moved_at
+            && self.pauses.len() >= ENOUGH_COMMITS
+            && pause <= SLOW_COMMIT_INTERVAL * 2
+            && elapsed(self.committed_at, now) <= pause * 2 + LATE_COMMIT
     }
 
     /// Returns the latest advances, oldest first.

@@ -145,6 +145,18 @@ impl History {
         self.dropped == 0 && self.malformed == 0 && self.coverage.hidden_after.is_none()
     }
 
+    /// Whether a partition was committed twice since the last member left. Once may be a reset.
+    pub fn has_commits_without_members(&self) -> bool {
+        let last_rebalance = self.rebalances().next_back().map(|(time, _)| time);
+        let emptied = self
+            .runs
+            .back()
+            .and_then(|run| run.ended)
+            .max(last_rebalance);
+        let mut partitions = self.commits.values();
+        partitions.any(|commits| commits.previous_commit() > emptied)
+    }
+
     pub fn rebalances(&self) -> impl DoubleEndedIterator<Item = (Timestamp, &Rebalance)> {
         self.events.iter().filter_map(|event| match &event.kind {
             EventKind::Rebalance(rebalance) => Some((event.time, rebalance)),

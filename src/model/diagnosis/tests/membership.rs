@@ -110,6 +110,38 @@ fn a_group_without_members_has_no_consumers_unless_it_commits() {
 }
 
 #[test]
+fn manual_assignment_is_recognised_in_a_group_that_once_had_members() {
+    let emptied = || generations(&[(2000, "m0"), (1000, "")]);
+    assert_eq!(observe(0, &[KEEPING_UP.unowned()]).found(), NOTHING);
+
+    let silent = || observe(0, &[Part::stuck_for(40).unowned()]);
+    let checkpoints = silent().remembering([emptied(), commits(0, 60, 40)].concat());
+    assert_eq!(checkpoints.found(), ["info inconclusive"]);
+    let reset = silent().remembering([emptied(), vec![commit(40, 0, START)]].concat());
+    assert_eq!(reset.found(), ["critical no-consumers"]);
+    let members_commits = [generations(&[(2000, "m0"), (39, "")]), commits(0, 60, 40)];
+    assert_eq!(
+        silent().remembering(members_commits.concat()).found(),
+        ["critical no-consumers"]
+    );
+}
+
+#[test]
+fn a_consumer_with_manual_assignment_that_only_repeats_its_commit_is_stalled() {
+    for simple in [true, false] {
+        let repeating_until = |last: i64| {
+            let repeats = (last..200).step_by(5).map(|age| commit(age, 0, START));
+            let stuck = [Part::stuck_for(200).unowned()];
+            observe_group(0, &stuck, |group| group.simple = simple)
+                .remembering(repeats)
+                .found()
+        };
+        assert_eq!(repeating_until(2), ["warning stalled"]);
+        assert_eq!(repeating_until(30), ["critical no-consumers"]);
+    }
+}
+
+#[test]
 fn a_last_member_that_stood_still_until_it_left_was_probably_evicted() {
     let left_after = |seconds: i64| {
         let history = [
