@@ -22,6 +22,7 @@ pub mod undo;
 pub mod watch;
 
 use std::borrow::Borrow;
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -174,4 +175,9 @@ fn instant(clock: &Clock, flag: &str, text: &str) -> Result<Timestamp> {
     Ok(clock
         .parse_instant(text)
         .map_err(|mistake| Exit::Usage.because(format!("{flag}: {mistake}")))?)
+}
+
+fn parse_count(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse()
+        .map_err(|_| "it must be a whole number from 1 up")
 }

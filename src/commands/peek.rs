@@ -33,7 +33,7 @@ pub struct Peek {
     topics: TopicFlags,
 
     /// How many records to show from each partition
-    #[arg(short = 'n', long, value_name = "N", default_value = "3")]
+    #[arg(short = 'n', long, value_name = "N", default_value = "3", value_parser = super::parse_count)]
     count: NonZeroUsize,
 
     /// Start at this offset of one partition, instead of at the group's commit

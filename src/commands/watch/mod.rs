@@ -46,7 +46,7 @@ pub struct Watch {
     interval: Duration,
 
     /// Print this many readings and stop
-    #[arg(short = 'n', long, value_name = "N")]
+    #[arg(short = 'n', long, value_name = "N", value_parser = super::parse_count)]
     count: Option<NonZeroUsize>,
 
     /// Add the time lag to each printed line (--verbose does the same); the live view always has it
