@@ -192,7 +192,7 @@ impl Admin {
         let topics = waiting.iter().map(|tp| tp.topic.clone()).collect();
         observation.retention = client.retention(topics, deadline);
         waiting.retain(|tp| {
-            observation.retention[&tp.topic].is_ok_and(|limits| limits.bytes.is_some())
+            observation.retention[&tp.topic].is_ok_and(|limits| limits.size.is_some())
         });
         observation.log_sizes =
             client.log_sizes(&observation.latest().logs.topics, waiting, deadline);

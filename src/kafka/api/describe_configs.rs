@@ -15,6 +15,7 @@ const TOPIC_RESOURCE: i8 = 2;
 const CLEANUP_POLICY: &str = "cleanup.policy";
 const RETENTION_MS: &str = "retention.ms";
 const RETENTION_BYTES: &str = "retention.bytes";
+const SEGMENT_BYTES: &str = "segment.bytes";
 
 pub struct DescribeConfigs;
 
@@ -37,6 +38,7 @@ impl Api for DescribeConfigs {
                     text(CLEANUP_POLICY),
                     text(RETENTION_MS),
                     text(RETENTION_BYTES),
+                    text(SEGMENT_BYTES),
                 ]))
         };
         DescribeConfigsRequest::default().with_resources(topics.iter().map(resource).collect())
@@ -70,5 +72,6 @@ fn retention(result: &DescribeConfigsResult) -> Result<Retention, KafkaError> {
         value_of(CLEANUP_POLICY)?,
         number(RETENTION_MS)?,
         number(RETENTION_BYTES)?,
+        number(SEGMENT_BYTES)?,
     ))
 }

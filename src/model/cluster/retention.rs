@@ -6,20 +6,37 @@ use std::time::Duration;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Retention {
     pub time: Option<Duration>,
-    /// This applies to each partition.
-    pub bytes: Option<u64>,
+    pub size: Option<SizeLimit>,
+}
+
+/// A broker deletes whole segments, for as long as a partition keeps `retention_bytes` without them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SizeLimit {
+    pub retention_bytes: u64,
+    pub segment_bytes: u64,
 }
 
 impl Retention {
-    /// Takes the values of `cleanup.policy`, `retention.ms` and `retention.bytes`.
-    pub fn of(cleanup_policy: &str, retention_ms: i64, retention_bytes: i64) -> Self {
+    /// Takes the values of `cleanup.policy`, `retention.ms`, `retention.bytes` and `segment.bytes`.
+    pub fn of(
+        cleanup_policy: &str,
+        retention_ms: i64,
+        retention_bytes: i64,
+        segment_bytes: i64,
+    ) -> Self {
         let mut policies = cleanup_policy.split(',');
         if !policies.any(|policy| policy.trim() == "delete") {
             return Self::default();
         }
         Self {
             time: retention_ms.try_into().ok().map(Duration::from_millis),
-            bytes: retention_bytes.try_into().ok(),
+            size: retention_bytes
+                .try_into()
+                .ok()
+                .map(|retention_bytes| SizeLimit {
+                    retention_bytes,
+                    segment_bytes: segment_bytes.unsigned_abs(),
+                }),
         }
     }
 }
@@ -38,8 +55,9 @@ mod tests {
             ("compact", 1000, 500, None, None),
             ("", 1000, 500, None, None),
         ] {
-            let retention = Retention::of(policy, milliseconds, size);
-            assert_eq!(retention, Retention { time, bytes }, "{policy}");
+            let retention = Retention::of(policy, milliseconds, size, 100);
+            let limit = retention.size.map(|size| size.retention_bytes);
+            assert_eq!((retention.time, limit), (time, bytes), "{policy}");
         }
     }
 }

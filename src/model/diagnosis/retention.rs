@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::evidence::{Evidence, Loss, NearLimit, Risk};
 use super::finding::{Finding, Findings, Severity};
 use super::observed_group::{ObservedGroup, Partition};
+use crate::model::cluster::retention::SizeLimit;
 use crate::model::history::EventKind;
 
 const WARNING_SHARE: f64 = 0.75;
@@ -91,7 +92,10 @@ fn risk(observed: &ObservedGroup, partition: &Partition) -> Option<Risk> {
     if let (Some(age), Some(retention)) = (partition.age, limits.time) {
         near.push(NearLimit::Time { age, retention });
     }
-    if let (Some(unread), Some(retention)) = (unread_bytes(observed, partition), limits.bytes) {
+    if let Some(limit) = limits.size
+        && let Some(unread) = unread_bytes(observed, partition, limit)
+    {
+        let retention = limit.retention_bytes;
         near.push(NearLimit::Bytes { unread, retention });
     }
     let limit = near
@@ -104,8 +108,12 @@ fn risk(observed: &ObservedGroup, partition: &Partition) -> Option<Risk> {
 }
 
 /// Brokers give only the size of a whole log, so each of its offsets is taken to be as large as any other.
-fn unread_bytes(observed: &ObservedGroup, partition: &Partition) -> Option<u64> {
+fn unread_bytes(observed: &ObservedGroup, partition: &Partition, limit: SizeLimit) -> Option<u64> {
     let size = observed.observation.log_sizes.get(partition.tp())?.ok()?;
+    // Size deletes nothing from a log of one segment, and most of that may lie below the log start.
+    if size <= limit.segment_bytes {
+        return None;
+    }
     let log = partition.row.log.ok()?;
     let unread = partition.row.offset()?.distance_to(log.end);
     let share = unread as f64 / log.start.distance_to(log.end) as f64;

@@ -79,7 +79,7 @@ pub fn retention_risk(risks: &[Risk]) -> Wording {
             let limit = HumanBytes(retention).to_string();
             let when = match retention.checked_sub(unread) {
                 Some(left) => format!("once about {} more is produced", HumanBytes(left)),
-                None => "at any moment".into(),
+                None => "as soon as that much follows its segment".into(),
             };
             let evidence = format!(
                 "About {} is unread on {tp} and the topic keeps {limit} of each partition, so the \

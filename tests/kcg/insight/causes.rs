@@ -114,13 +114,13 @@ fn a_backlog_as_large_as_the_size_limit_is_at_risk() {
     let topic = case.name("@t");
     let spec = TopicSpec {
         replicas: vec![vec![0]],
-        settings: &[("retention.bytes", "1048576")],
+        settings: &[("retention.bytes", "2097152"), ("segment.bytes", "1048576")],
     };
     case.kafka.create_topic(&topic, spec);
     let value = [0_u8; 10_000];
     case.kafka
-        .produce_records((0..100).map(|_| BaseRecord::to(&topic).payload(&value[..])));
-    for (offset, severity) in [(0, Some("critical")), (15, Some("warning")), (30, None)] {
+        .produce_records((0..200).map(|_| BaseRecord::to(&topic).payload(&value[..])));
+    for (offset, severity) in [(0, Some("critical")), (30, Some("warning")), (60, None)] {
         case.commit("@g", "@t", &[offset]);
         let findings = Findings::of(&case, BRIEFLY);
         match severity {
@@ -128,7 +128,7 @@ fn a_backlog_as_large_as_the_size_limit_is_at_risk() {
                 _ = findings.has(
                     severity,
                     "retention-risk",
-                    "keeps 1.00 MiB of each partition",
+                    "keeps 2.00 MiB of each partition",
                 )
             }
             None => assert!(!findings.codes().contains(&"retention-risk")),

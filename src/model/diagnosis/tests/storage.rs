@@ -19,7 +19,7 @@ fn delete_records(snapshot: &mut Snapshot, up_to: i64) {
 
 #[test]
 fn retention_is_a_risk_from_three_quarters() {
-    let limit = Retention::of("delete", 1_000_000, -1);
+    let limit = Retention::of("delete", 1_000_000, -1, 1000);
     let cases = [
         (740, limit, "info steady-lag"),
         (750, limit, "warning retention-risk"),
@@ -47,17 +47,18 @@ fn retention_is_a_risk_from_three_quarters() {
 #[test]
 fn unread_bytes_are_a_risk_from_three_quarters_of_the_size_limit() {
     // The lag is 10,000 offsets at the end of the window, and each offset takes 10 bytes.
-    for (retention_bytes, expected) in [
-        (140_000, "info steady-lag"),
-        (130_000, "warning retention-risk"),
-        (110_000, "critical retention-risk"),
-        (0, "critical retention-risk"),
+    for (retention_bytes, segment_bytes, expected) in [
+        (140_000, 1000, "info steady-lag"),
+        (130_000, 1000, "warning retention-risk"),
+        (110_000, 1000, "critical retention-risk"),
+        (0, 1000, "critical retention-risk"),
+        (110_000, 1 << 30, "info steady-lag"),
     ] {
         let mut observation = observe(1, &[Part::behind(100, 100)]);
         let log = observation.latest().logs.range(&tp("t", 0)).unwrap();
         let size = log.start.distance_to(log.end) as u64 * 10;
         observation.log_sizes.insert(tp("t", 0), Ok(size));
-        let limits = Retention::of("delete", 1_000_000, retention_bytes);
+        let limits = Retention::of("delete", 1_000_000, retention_bytes, segment_bytes);
         observation.retention.insert("t".into(), Ok(limits));
         assert_eq!(observation.found()[0], expected, "{retention_bytes}");
     }
