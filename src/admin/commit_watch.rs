@@ -27,9 +27,9 @@ const PROGRESS_TICK: Duration = Duration::from_millis(100);
 pub struct CommitWatch {
     /// The commits of each group when the watch began, or `None` if nothing was watched.
     earlier: Option<HashMap<GroupId, CommittedOffsets>>,
-    began: Timestamp,
+    updated_at: Timestamp,
     settle: Duration,
-    /// Where the offsets topic ended when the watch began.
+    /// Where the offsets topic ended at `updated_at`.
     scanned: ScanStart,
     /// The partitions for which the offsets topic has a commit from during the watch. A consumer
     /// that is caught up repeats its offsets, which OffsetFetch does not show.
@@ -38,13 +38,13 @@ pub struct CommitWatch {
 
 impl CommitWatch {
     /// Remembers the commits of the groups, for [`CommitWatch::activity`] to compare with.
-    pub fn starting_from<'a>(groups: impl IntoIterator<Item = &'a Group>) -> Self {
+    pub(super) fn starting_from<'a>(groups: impl IntoIterator<Item = &'a Group>) -> Self {
         let commits = groups
             .into_iter()
             .map(|group| (group.id.clone(), group.commits.clone()));
         Self {
             earlier: Some(commits.collect()),
-            began: Timestamp::now(),
+            updated_at: Timestamp::now(),
             ..Self::default()
         }
     }
@@ -80,7 +80,7 @@ impl Admin {
         // What came before a group was last cleared is explained, and is often kcg's own writing.
         let cleared_at = |group: &Group| cleared.cleared_at(group);
         for multiple in LOOK_BACKS {
-            let start = &mut ScanStart::at(Timestamp::now().saturating_sub(settle * multiple)?);
+            let start = &mut ScanStart::last(settle * multiple);
             let recent = self.recent_commits(&groups, start, cleared_at, settle)?;
             let mut undecided = Vec::new();
             for group in groups {
@@ -99,14 +99,20 @@ impl Admin {
         Ok(false)
     }
 
-    /// Waits for `settle`. The caller then reads the groups again, and calls [`Admin::end_watch`].
-    pub fn watch_commits(&mut self, groups: &[&Group], settle: Duration) -> Result<CommitWatch> {
+    /// Notes where the groups stand, for [`Admin::update_watch`] to compare with.
+    pub fn begin_watch(&mut self, groups: &[&Group], settle: Duration) -> Result<CommitWatch> {
         let mut watch = CommitWatch {
             settle,
-            scanned: ScanStart::at(Timestamp::now()),
             ..CommitWatch::starting_from(groups.iter().copied())
         };
         self.recent_commits(groups, &mut watch.scanned, |_| None, settle)?;
+        Ok(watch)
+    }
+
+    /// Begins a watch and waits for `settle`. The caller then reads the groups again, and calls
+    /// [`Admin::end_watch`].
+    pub fn watch_commits(&mut self, groups: &[&Group], settle: Duration) -> Result<CommitWatch> {
+        let watch = self.begin_watch(groups, settle)?;
         let task = format!(
             "Watching {} for consumers with manual assignment",
             show_duration(settle)
@@ -116,11 +122,15 @@ impl Admin {
     }
 
     /// Adds what the offsets topic shows, and takes out what other runs of kcg wrote meanwhile.
-    pub fn end_watch(&mut self, watch: &mut CommitWatch, groups: &[&Group]) -> Result<()> {
+    pub fn update_watch(&mut self, watch: &mut CommitWatch, groups: &[&Group]) -> Result<()> {
+        if watch.earlier.is_none() {
+            return Ok(());
+        }
+        let since = std::mem::replace(&mut watch.updated_at, Timestamp::now());
         let cleared = ClearedGroups::load(&self.cluster()?, watch.settle);
         let mut recent = self.recent_commits(groups, &mut watch.scanned, |_| None, watch.settle)?;
         for &group in groups {
-            if cleared.cleared_at(group) > Some(watch.began) {
+            if cleared.cleared_at(group) > Some(since) {
                 let earlier = watch.earlier.get_or_insert_default();
                 earlier.insert(group.id.clone(), group.commits.clone());
             } else if let Some(commits) = recent.remove(&group.id)
@@ -131,10 +141,19 @@ impl Admin {
                     .insert(group.id.clone(), commits.partitions());
             }
         }
+        Ok(())
+    }
+
+    /// Updates the watch, and remembers the groups that it has cleared.
+    pub fn end_watch(&mut self, watch: &mut CommitWatch, groups: &[&Group]) -> Result<()> {
+        self.update_watch(watch, groups)?;
+        let cleared = ClearedGroups::load(&self.cluster()?, watch.settle);
         let unused = groups
             .iter()
             .filter(|group| watch.activity(group).is_none());
         cleared.save(unused.map(|group| (&group.id, &group.commits)));
+        // If the watch goes on, its own entries must not pass for those of another run.
+        watch.updated_at = Timestamp::now();
         Ok(())
     }
 

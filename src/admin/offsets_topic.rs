@@ -1,9 +1,9 @@
 //! Finds and reads the partitions of `__consumer_offsets` in which groups are kept.
 
 use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
 
 use anyhow::Result;
-use jiff::Timestamp;
 
 use super::Admin;
 use crate::kafka::{Client, Deadline, Isolation, ReadTimeout, Unfinished};
@@ -43,15 +43,15 @@ impl OffsetsTopic {
 /// Where a scan begins in each partition.
 #[derive(Clone, Default)]
 pub(super) struct ScanStart {
-    time: Timestamp,
-    /// These take the place of the time, which is compared with the brokers' clocks.
+    period: Duration,
+    /// These are where an earlier scan ended, and take the place of the period.
     offsets: HashMap<TopicPartition, Offset>,
 }
 
 impl ScanStart {
-    pub fn at(time: Timestamp) -> Self {
+    pub fn last(period: Duration) -> Self {
         Self {
-            time,
+            period,
             offsets: HashMap::new(),
         }
     }
@@ -77,11 +77,11 @@ impl Admin {
             Err(error) => return Ok(vec![Err(error); groups.len()]),
         };
         let homes: Vec<_> = groups.iter().map(|id| topic.partition_of(id)).collect();
-        let partitions = Vec::from_iter(BTreeSet::from_iter(homes.iter().cloned()));
+        let partitions = BTreeSet::from_iter(homes.iter().cloned());
 
         let mut spans = Spans::new();
         let mut unread = Unfinished::new();
-        for (tp, span) in client.spans_since(start.time, &mut topic.metadata, partitions, deadline)
+        for (tp, span) in client.last_spans(start.period, &mut topic.metadata, partitions, deadline)
         {
             match span {
                 Ok(span) => {

@@ -230,7 +230,7 @@ impl Checker {
                 .end_watch(&mut watch, &Vec::from_iter(&snapshot.groups))?;
             judgements = self.judge(&snapshot, None, &watch)?;
         } else if watches_commits {
-            watch = CommitWatch::starting_from(groups);
+            watch = self.admin.begin_watch(&groups, self.settle)?;
         }
         if judgements.iter().all(Judgement::is_met) {
             self.streak = Some(Streak {
@@ -243,9 +243,11 @@ impl Checker {
         Ok(judgements)
     }
 
-    fn continue_streak(&mut self, streak: Streak) -> Result<Vec<Judgement>> {
+    fn continue_streak(&mut self, mut streak: Streak) -> Result<Vec<Judgement>> {
         let length = streak.began.elapsed();
         let snapshot = self.snapshot()?;
+        self.admin
+            .update_watch(&mut streak.watch, &Vec::from_iter(&snapshot.groups))?;
         let judgements = self.judge(&snapshot, Some(&streak.latest), &streak.watch)?;
         if judgements.iter().all(Judgement::is_met) {
             self.streak = Some(Streak {

@@ -2,16 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::api::Api;
 use super::api::describe_configs::DescribeConfigs;
 use super::api::describe_log_dirs::DescribeLogDirs;
 use super::api::describe_producers::DescribeProducers;
-use super::api::list_offsets::LedPartition;
 use super::api::list_transactions::ListTransactions;
 use super::api::offset_fetch_stable::{GroupPartitions, StableOffsetFetch};
 use super::client::Client;
 use super::dispatch::Deadline;
-use super::log_reads::leader_of;
 use crate::model::cluster::error::{KafkaError, Operation};
 use crate::model::cluster::logs::{ByPartition, Topics};
 use crate::model::cluster::names::{GroupId, Topic, TopicPartition};
@@ -100,27 +97,6 @@ impl Client {
             partitions,
             deadline,
         )
-    }
-
-    fn ask_leaders<A: Api<Item = LedPartition>>(
-        &mut self,
-        task: &str,
-        api: A,
-        topics: &Topics,
-        partitions: BTreeSet<TopicPartition>,
-        deadline: Deadline,
-    ) -> ByPartition<A::Output> {
-        let mut found = ByPartition::new();
-        let mut asked = Vec::new();
-        for tp in partitions {
-            match leader_of(topics, &tp) {
-                Ok(leader) => asked.push(LedPartition { tp, leader }),
-                Err(error) => _ = found.insert(tp, Err(error)),
-            }
-        }
-        let answers = self.dispatcher.call(task, api, asked.clone(), deadline);
-        found.extend(asked.into_iter().map(|led| led.tp).zip(answers));
-        found
     }
 
     /// A producer has `None` if no coordinator knows it, or if the user may not describe its id.

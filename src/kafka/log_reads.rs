@@ -2,16 +2,20 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::api::list_offsets::{LedPartition, ListOffsets};
+use super::api::Api;
+use super::api::list_offsets::{LedPartition, ListOffsets, MaxTimestamp};
 use super::api::metadata::MetadataQuery;
 use super::client::Client;
 use super::dispatch::{AnyBatch, Backoff, Batch, Deadline};
 use crate::model::cluster::error::{KafkaError, Operation};
 use crate::model::cluster::logs::{ByPartition, LogRange, Topics};
 use crate::model::cluster::names::{BrokerId, Offset, Topic, TopicPartition};
+
+const TASK: &str = "Reading log offsets";
 
 impl Client {
     /// This never creates a topic.
@@ -103,22 +107,54 @@ impl Client {
         )
     }
 
-    /// The offsets from the first that is stamped at or after `time`, up to the log end.
-    pub fn spans_since(
+    /// The offsets of the last `period` of each log.
+    ///
+    /// The period ends at the log's newest record, so that a local clock which is ahead of the
+    /// broker's cannot cut it short. Before Kafka 3.0 there is only the local clock.
+    pub fn last_spans(
         &mut self,
-        time: Timestamp,
+        period: Duration,
         topics: &mut Topics,
-        partitions: Vec<TopicPartition>,
+        partitions: BTreeSet<TopicPartition>,
         deadline: Deadline,
     ) -> ByPartition<Range<Offset>> {
-        let times = partitions.iter().map(|tp| (tp.clone(), time)).collect();
+        let now = Timestamp::now();
+        let mut times = HashMap::new();
+        for (tp, newest) in
+            self.ask_leaders(TASK, MaxTimestamp, topics, partitions.clone(), deadline)
+        {
+            let end = newest.ok().flatten().unwrap_or(now).min(now);
+            times.insert(tp, end.checked_sub(period).unwrap_or(Timestamp::MIN));
+        }
         self.offsets(
             topics,
-            partitions,
+            Vec::from_iter(partitions),
             [ListOffsets::FirstSince(&times), ListOffsets::HighWatermark],
             |[start, end]| Some(start.or(end)?..end?),
             deadline,
         )
+    }
+
+    /// Asks each partition's leader once, and does not follow one that has moved.
+    pub(super) fn ask_leaders<A: Api<Item = LedPartition>>(
+        &mut self,
+        task: &str,
+        api: A,
+        topics: &Topics,
+        partitions: BTreeSet<TopicPartition>,
+        deadline: Deadline,
+    ) -> ByPartition<A::Output> {
+        let mut found = ByPartition::new();
+        let mut asked = Vec::new();
+        for tp in partitions {
+            match leader_of(topics, &tp) {
+                Ok(leader) => asked.push(LedPartition { tp, leader }),
+                Err(error) => _ = found.insert(tp, Err(error)),
+            }
+        }
+        let answers = self.dispatcher.call(task, api, asked.clone(), deadline);
+        found.extend(asked.into_iter().map(|led| led.tp).zip(answers));
+        found
     }
 
     /// Asks each partition's leader all the questions, and follows leaders that move.
@@ -142,8 +178,7 @@ impl Client {
             }
             let mut batches = questions.map(|question| Batch::new(question, asked.clone()));
             let mut erased = batches.each_mut().map(|batch| batch as &mut dyn AnyBatch);
-            self.dispatcher
-                .run("Reading log offsets", &mut erased, deadline);
+            self.dispatcher.run(TASK, &mut erased, deadline);
             let answers = batches.map(Batch::into_results);
 
             for (index, LedPartition { tp, .. }) in asked.into_iter().enumerate() {

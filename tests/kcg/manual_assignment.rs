@@ -1,8 +1,10 @@
 //! Consumers with manual assignment never join their group, and are known only by their commits.
 
-use std::time::Duration;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
 
-use lab::wait_until;
+use lab::{Kafka, Spec, wait_until};
 
 use crate::guard::CHANGES;
 use crate::support::{Case, Run};
@@ -94,18 +96,55 @@ fn commits_that_are_nearly_a_watch_apart_are_found_further_back() {
 }
 
 #[test]
+fn a_clock_that_is_ahead_of_the_brokers_hides_no_commit() {
+    let kafka = Kafka::start(Spec::default());
+    let case = Case::on(&kafka).with_orders();
+    for offset in [91, 92, 93] {
+        case.commit("@worker", "@orders", &[offset]);
+    }
+    // On a cluster where nothing else happens, waiting is the same as putting kcg's clock forward.
+    std::thread::sleep(Duration::from_secs(2));
+    case.run(&format!("{} --settle 2s", CHANGES[1]))
+        .exits(0)
+        .says(WATCHED);
+}
+
+#[test]
 fn a_consumer_that_is_caught_up_is_found_by_the_commits_that_it_repeats() {
-    let case = Case::shared();
-    case.topic("@orders", &[10]);
-    while_committing(
-        &case,
-        |_| 10,
-        || {
-            case.run(&format!("{} --settle 3s", CHANGES[0]))
-                .exits(3)
-                .says(REFUSAL);
-        },
-    );
+    for had_members in [false, true] {
+        let case = Case::shared();
+        case.topic("@orders", &[10]);
+        if had_members {
+            case.idle_group("@worker", "@orders", &[10]);
+        }
+        while_committing(
+            &case,
+            |_| 10,
+            || {
+                case.run(&format!("{} --settle 3s", CHANGES[0]))
+                    .exits(3)
+                    .says(REFUSAL);
+            },
+        );
+    }
+}
+
+#[test]
+fn a_check_that_holds_sees_a_repeated_commit_after_its_first_watch() {
+    let case = Case::shared().with_orders();
+    let mut kcg = case.command("check @worker --inactive --settle 1s --for 1m --interval 100ms");
+    let started = Instant::now();
+    let mut kcg = kcg
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let notes = BufReader::new(kcg.stderr.as_mut().unwrap()).lines();
+    assert!(notes.map(Result::unwrap).any(|note| note.contains("1m")));
+    case.commit("@worker", "@orders", &[90]);
+    case.collect(kcg.wait_with_output().unwrap(), started)
+        .exits(5)
+        .prints(REFUSAL);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
+use kafka_protocol::messages::list_offsets_response::ListOffsetsPartitionResponse;
 use kafka_protocol::messages::{ListOffsetsRequest, ListOffsetsResponse};
 use kafka_protocol::protocol::VersionRange;
 
@@ -16,6 +17,7 @@ use crate::model::cluster::names::{BrokerId, Offset, TopicPartition};
 const CONSUMER_REPLICA_ID: i32 = -1;
 const LATEST_TIMESTAMP: i64 = -1;
 const EARLIEST_TIMESTAMP: i64 = -2;
+const MAX_TIMESTAMP: i64 = -3;
 
 #[derive(Clone, Copy)]
 pub enum ListOffsets<'a> {
@@ -56,20 +58,8 @@ impl Api for ListOffsets<'_> {
             // A time before 1970 would be read as one of the markers above.
             Self::FirstSince(times) => times[tp].as_millisecond().max(0),
         };
-        let partition = |led: &LedPartition| {
-            ListOffsetsPartition::default()
-                .with_partition_index(led.tp.partition)
-                .with_timestamp(timestamp(&led.tp))
-        };
-        let topics = by_topic(partitions, |led| &led.tp).map(|(name, partitions)| {
-            ListOffsetsTopic::default()
-                .with_name(text(name))
-                .with_partitions(partitions.into_iter().map(partition).collect())
-        });
-        ListOffsetsRequest::default()
-            .with_replica_id(CONSUMER_REPLICA_ID.into())
+        request(partitions, timestamp)
             .with_isolation_level(matches!(self, Self::LastStableOffset).into())
-            .with_topics(topics.collect())
     }
 
     fn results(
@@ -78,13 +68,76 @@ impl Api for ListOffsets<'_> {
         response: ListOffsetsResponse,
         _: i16,
     ) -> Results<Option<Offset>> {
-        let answers = response.topics.iter().flat_map(|topic| {
-            topic.partitions.iter().map(|partition| {
-                let offset = Some(Offset(partition.offset)).filter(|offset| offset.0 >= 0);
-                let result = Acls::DESCRIBE.check(partition.error_code).map(|()| offset);
-                ((topic.name.as_str(), partition.partition_index), result)
-            })
-        });
-        in_order(partitions.iter().map(|led| partition_key(&led.tp)), answers)
+        results(partitions, &response, |found| Some(Offset(found.offset)))
     }
+}
+
+/// Asks for the highest timestamp in a log.
+pub struct MaxTimestamp;
+
+impl Api for MaxTimestamp {
+    type Item = LedPartition;
+    /// `None` means that the log is empty.
+    type Output = Option<Timestamp>;
+    type Request = ListOffsetsRequest;
+    /// Kafka 3.0 added this question.
+    const VERSIONS: VersionRange = versions(7, 7);
+
+    fn target(partition: &LedPartition) -> Target<'_> {
+        Target::Broker(partition.leader)
+    }
+
+    fn request(&self, partitions: &[&LedPartition], _: i16) -> ListOffsetsRequest {
+        request(partitions, |_| MAX_TIMESTAMP)
+    }
+
+    fn results(
+        &self,
+        partitions: &[&LedPartition],
+        response: ListOffsetsResponse,
+        _: i16,
+    ) -> Results<Option<Timestamp>> {
+        results(partitions, &response, |found| {
+            Timestamp::from_millisecond(found.timestamp).ok()
+        })
+    }
+}
+
+fn request(
+    partitions: &[&LedPartition],
+    timestamp: impl Fn(&TopicPartition) -> i64,
+) -> ListOffsetsRequest {
+    let partition = |led: &LedPartition| {
+        ListOffsetsPartition::default()
+            .with_partition_index(led.tp.partition)
+            .with_timestamp(timestamp(&led.tp))
+    };
+    let topics = by_topic(partitions, |led| &led.tp).map(|(name, partitions)| {
+        ListOffsetsTopic::default()
+            .with_name(text(name))
+            .with_partitions(partitions.into_iter().map(partition).collect())
+    });
+    ListOffsetsRequest::default()
+        .with_replica_id(CONSUMER_REPLICA_ID.into())
+        .with_topics(topics.collect())
+}
+
+/// A negative offset means that the broker found nothing.
+fn results<T>(
+    partitions: &[&LedPartition],
+    response: &ListOffsetsResponse,
+    read: fn(&ListOffsetsPartitionResponse) -> Option<T>,
+) -> Results<Option<T>> {
+    let answers = response.topics.iter().flat_map(|topic| {
+        topic.partitions.iter().map(move |partition| {
+            let found = if partition.offset < 0 {
+                None
+            } else {
+                read(partition)
+            };
+            let result = Acls::DESCRIBE.check(partition.error_code).map(|()| found);
+            ((topic.name.as_str(), partition.partition_index), result)
+        })
+    });
+    in_order(partitions.iter().map(|led| partition_key(&led.tp)), answers)
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::decode::{CoordinatorRecord, Malformed};
 use crate::model::cluster::names::{Offset, TopicPartition};
 
-/// A tool moves a commit once, or back and forth. A consumer keeps moving it forward.
-const ADVANCES_OF_A_CONSUMER: u32 = 2;
+/// A tool commits once, or back and forth. A consumer commits again and again, and never goes back.
+const SERIES_OF_A_CONSUMER: u32 = 3;
 
 /// The commits of a group without members, since its last member left.
 #[derive(Clone, Debug, Default)]
@@ -19,8 +19,8 @@ pub struct RecentCommits {
 #[derive(Clone, Copy, Debug)]
 struct LatestCommit {
     offset: Offset,
-    /// How many commits in a row have moved forward. One that repeats an offset does not count.
-    advances: u32,
+    /// How many commits in a row, up to this one, have not gone back.
+    series: u32,
 }
 
 impl RecentCommits {
@@ -29,16 +29,15 @@ impl RecentCommits {
             Ok(CoordinatorRecord::OffsetCommit(tp, Some(commit))) => {
                 let latest = self.partitions.entry(tp).or_insert(LatestCommit {
                     offset: commit.offset,
-                    advances: 0,
+                    series: 0,
                 });
-                if commit.offset > latest.offset {
-                    latest.advances += 1;
-                } else if commit.offset < latest.offset {
-                    latest.advances = 0;
+                if commit.offset < latest.offset {
+                    latest.series = 0;
                 }
+                latest.series += 1;
                 latest.offset = commit.offset;
                 self.may_be_a_consumers |=
-                    commit.has_leader_epoch || latest.advances >= ADVANCES_OF_A_CONSUMER;
+                    commit.has_leader_epoch || latest.series >= SERIES_OF_A_CONSUMER;
             }
             Ok(CoordinatorRecord::OffsetCommit(_, None)) => {}
             // The members have changed, so the commits up to here were theirs.
@@ -100,11 +99,11 @@ mod tests {
         for (events, expected) in [
             ("", false),
             ("5", false),
-            ("0 9 0 9 9 deleted", false),
+            ("0 9 0 9 deleted", false),
             ("e1 e2 e3 left", false),
             ("1 2 left 3 4", false),
             ("1 2 3", true),
-            ("1 2 2 3", true),
+            ("5 5 5", true),
             ("1 2 3 0", true),
             ("left e5", true),
             ("malformed", true),
