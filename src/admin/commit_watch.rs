@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::Admin;
 use super::cleared_groups::ClearedGroups;
-use super::offsets_topic::ScanStart;
+use super::offsets_topic::{ScanEnds, ScanStart};
 use crate::kafka::{Deadline, ReadTimeout};
 use crate::model::cluster::names::{GroupId, TopicPartition};
 use crate::model::group::error::Activity;
@@ -30,7 +30,7 @@ pub struct CommitWatch {
     updated_at: Timestamp,
     settle: Duration,
     /// Where the offsets topic ended at `updated_at`.
-    scanned: ScanStart,
+    scanned: ScanEnds,
     /// The partitions for which the offsets topic has a commit from during the watch. A consumer
     /// that is caught up repeats its offsets, which OffsetFetch does not show.
     recorded: HashMap<GroupId, Vec<TopicPartition>>,
@@ -80,7 +80,7 @@ impl Admin {
         // What came before a group was last cleared is explained, and is often kcg's own writing.
         let cleared_at = |group: &Group| cleared.cleared_at(group);
         for multiple in LOOK_BACKS {
-            let start = &mut ScanStart::last(settle * multiple);
+            let start = ScanStart::Last(settle * multiple);
             let recent = self.recent_commits(&groups, start, cleared_at, settle)?;
             let mut undecided = Vec::new();
             for group in groups {
@@ -105,7 +105,12 @@ impl Admin {
             settle,
             ..CommitWatch::starting_from(groups.iter().copied())
         };
-        self.recent_commits(groups, &mut watch.scanned, |_| None, settle)?;
+        self.recent_commits(
+            groups,
+            ScanStart::Resume(&mut watch.scanned),
+            |_| None,
+            settle,
+        )?;
         Ok(watch)
     }
 
@@ -128,7 +133,12 @@ impl Admin {
         }
         let since = std::mem::replace(&mut watch.updated_at, Timestamp::now());
         let cleared = ClearedGroups::load(&self.cluster()?, watch.settle);
-        let mut recent = self.recent_commits(groups, &mut watch.scanned, |_| None, watch.settle)?;
+        let mut recent = self.recent_commits(
+            groups,
+            ScanStart::Resume(&mut watch.scanned),
+            |_| None,
+            watch.settle,
+        )?;
         for &group in groups {
             if cleared.cleared_at(group) > Some(since) {
                 let earlier = watch.earlier.get_or_insert_default();
@@ -161,7 +171,7 @@ impl Admin {
     fn recent_commits<'a>(
         &mut self,
         groups: &[&'a Group],
-        start: &mut ScanStart,
+        start: ScanStart,
         counts_after: impl Fn(&Group) -> Option<Timestamp>,
         timeout: Duration,
     ) -> Result<HashMap<&'a GroupId, RecentCommits>> {

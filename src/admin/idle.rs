@@ -63,7 +63,7 @@ impl Admin {
             .collect();
         let ids: Vec<_> = groups.iter().map(|group| &group.id).collect();
         let timeout = ReadTimeout::WhileMoving(self.timeout);
-        let start = &mut ScanStart::last(Duration::MAX);
+        let start = ScanStart::Last(Duration::MAX);
         let outcomes = self.scan_offsets_topic(&ids, start, timeout, |record| {
             if let Some(group) = record.key.and_then(group_of_key)
                 && let Some(activity) = activities.get_mut(group)

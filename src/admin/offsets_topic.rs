@@ -1,6 +1,7 @@
 //! Finds and reads the partitions of `__consumer_offsets` in which groups are kept.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use anyhow::Result;
 use super::Admin;
 use crate::kafka::{Client, Deadline, Isolation, ReadTimeout, Unfinished};
 use crate::model::cluster::error::KafkaError;
-use crate::model::cluster::logs::Topics;
+use crate::model::cluster::logs::{ByPartition, Topics};
 use crate::model::cluster::names::{GroupId, Offset, Topic, TopicPartition};
 use crate::model::record::{Next, Record, Spans};
 
@@ -38,35 +39,53 @@ impl OffsetsTopic {
         let index = group.offsets_partition(self.partition_count);
         self.name.partition(index as i32)
     }
-}
 
-/// Where a scan begins in each partition.
-#[derive(Clone, Default)]
-pub(super) struct ScanStart {
-    period: Duration,
-    /// These are where an earlier scan ended, and take the place of the period.
-    offsets: HashMap<TopicPartition, Offset>,
-}
-
-impl ScanStart {
-    pub fn last(period: Duration) -> Self {
-        Self {
-            period,
-            offsets: HashMap::new(),
+    fn spans(
+        &mut self,
+        client: &mut Client,
+        partitions: BTreeSet<TopicPartition>,
+        start: ScanStart,
+        deadline: Deadline,
+    ) -> ByPartition<Range<Offset>> {
+        let ends = match start {
+            ScanStart::Last(period) => {
+                return client.last_spans(period, &mut self.metadata, partitions, deadline);
+            }
+            ScanStart::Resume(ends) => ends,
+        };
+        let mut spans = ByPartition::new();
+        for (tp, log) in client.log_ranges(&mut self.metadata, Vec::from_iter(partitions), deadline)
+        {
+            let span = match log {
+                Ok(log) => Ok(ends.insert(tp.clone(), log.end).unwrap_or(log.end)..log.end),
+                Err(error) => Err(error),
+            };
+            spans.insert(tp, span);
         }
+        spans
     }
 }
 
+/// Where a scan begins in each partition.
+pub(super) enum ScanStart<'a> {
+    /// This long before the newest record.
+    Last(Duration),
+    /// Where an earlier scan ended, or else at the log end. The scan puts in where it ends itself.
+    Resume(&'a mut ScanEnds),
+}
+
+pub(super) type ScanEnds = HashMap<TopicPartition, Offset>;
+
 impl Admin {
-    /// Shows `visit` the records of each partition that holds one of the groups, and moves `start`
-    /// past them. Returns, for each group in order, whether its partition was read to the end.
+    /// Shows `visit` the records of each partition that holds one of the groups. Returns, for each
+    /// group in order, whether its partition was read to the end.
     ///
     /// A commit in an open or aborted transaction is a use of its group too, and an open
     /// transaction must not hide what other groups did after it, so the read is uncommitted.
     pub(super) fn scan_offsets_topic(
         &mut self,
         groups: &[&GroupId],
-        start: &mut ScanStart,
+        start: ScanStart,
         timeout: ReadTimeout,
         mut visit: impl FnMut(&Record),
     ) -> Result<Vec<Result<(), KafkaError>>> {
@@ -81,13 +100,9 @@ impl Admin {
 
         let mut spans = Spans::new();
         let mut unread = Unfinished::new();
-        for (tp, span) in client.last_spans(start.period, &mut topic.metadata, partitions, deadline)
-        {
+        for (tp, span) in topic.spans(client, partitions, start, deadline) {
             match span {
-                Ok(span) => {
-                    let earlier_end = start.offsets.insert(tp.clone(), span.end);
-                    spans.insert(tp, earlier_end.unwrap_or(span.start)..span.end);
-                }
+                Ok(span) => _ = spans.insert(tp, span),
                 Err(error) => _ = unread.insert(tp, error),
             }
         }
