@@ -35,6 +35,7 @@ struct Entry {
 
 fn read_rows(text: &str) -> Result<GivenOffsets, String> {
     let mut columns = None;
+    let mut last_title = None;
     let mut topics = HashSet::<Topic>::new();
     let mut groups = BTreeMap::<Option<GroupId>, BTreeMap<TopicPartition, Entry>>::new();
     for line in Lines::new(text, find_separator(text)) {
@@ -48,6 +49,7 @@ fn read_rows(text: &str) -> Result<GivenOffsets, String> {
             continue;
         }
         if groups.is_empty() && line.is_title() {
+            last_title = Some(line);
             continue;
         }
         let columns = match columns {
@@ -81,6 +83,17 @@ fn read_rows(text: &str) -> Result<GivenOffsets, String> {
                 first.line_number, first.offset
             )));
         }
+    }
+
+    let groups_and_topics = groups.keys().flatten().map(GroupId::as_str);
+    let mut names = groups_and_topics.chain(topics.iter().map(Topic::as_str));
+    if let Some(title) = last_title
+        && let Some(name) = names.find(|name| title.may_be_a_row_of(name))
+    {
+        return Err(format!(
+            "line {}: it may be a damaged row of '{name}'; if it is a title, start it with '# '",
+            title.number
+        ));
     }
 
     let group_count = groups.len();

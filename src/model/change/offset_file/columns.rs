@@ -5,6 +5,31 @@ use crate::model::cluster::names::{GroupId, Offset, TopicPartition, counted};
 
 pub const SHAPES: &str = "a row is topic,partition,offset or group,topic,partition,offset";
 
+// A header's names are compared with these in lower case, without spaces and punctuation.
+const GROUP_NAMES: &[&str] = &[
+    "group",
+    "groupid",
+    "groupname",
+    "consumergroup",
+    "consumergroupid",
+    "consumergroupname",
+];
+const TOPIC_NAMES: &[&str] = &["topic", "topicname"];
+const PARTITION_NAMES: &[&str] = &[
+    "partition",
+    "partitionid",
+    "partitionindex",
+    "partitionnumber",
+    "partitionno",
+];
+const OFFSET_NAMES: &[&str] = &[
+    "offset",
+    "newoffset",
+    "targetoffset",
+    "currentoffset",
+    "committedoffset",
+];
+
 #[derive(Clone, Copy)]
 pub struct Columns {
     group: Option<usize>,
@@ -40,18 +65,50 @@ impl Columns {
         if topic == partition || offsets.contains(&topic) || offsets.contains(&partition) {
             return None;
         }
-        let [offset] = offsets[..] else {
+        if offsets.len() != 1 {
             return Some(Err(format!(
                 "the header must have exactly one offset column; {SHAPES}"
             )));
+        }
+        Some(Self::of_header(&names))
+    }
+
+    /// A name such as `offset_lag` or `partition_count` holds the right word and other numbers, so
+    /// only the usual names are taken.
+    fn of_header(names: &[String]) -> Result<Self, String> {
+        let find = |word: &str, usual_names: &[&str]| {
+            let is_usual = |name: &String| {
+                let letters = name.replace(|c: char| !c.is_alphanumeric(), "");
+                usual_names.contains(&letters.as_str())
+            };
+            let columns: Vec<_> = (0..names.len())
+                .filter(|&column| is_usual(&names[column]))
+                .collect();
+            match (&columns[..], names.iter().find(|name| name.contains(word))) {
+                (&[column], _) => Ok(Some(column)),
+                ([], None) => Ok(None),
+                ([], Some(name)) => Err(format!(
+                    "the column '{name}' may not hold the {word}; if it does, name it '{word}'"
+                )),
+                _ => Err(format!("the header has more than one {word} column")),
+            }
         };
-        Some(Ok(Self {
-            group: named("group").first().copied(),
-            topic,
-            partition,
-            offset,
+        let required = |word, usual_names| find(word, usual_names)?.ok_or(SHAPES.to_owned());
+        let group = find("group", GROUP_NAMES)?;
+        if group.is_none()
+            && let Some(name) = names.iter().find(|name| name.contains("consumer"))
+        {
+            return Err(format!(
+                "the column '{name}' may hold the group; if it does, name it 'group', and if not, remove it"
+            ));
+        }
+        Ok(Self {
+            group,
+            topic: required("topic", TOPIC_NAMES)?,
+            partition: required("partition", PARTITION_NAMES)?,
+            offset: required("offset", OFFSET_NAMES)?,
             header_width: Some(names.len()),
-        }))
+        })
     }
 
     /// Goes by the first row of a file without a header. A spreadsheet may have left empty columns

@@ -225,6 +225,19 @@ impl Line<'_> {
         }
     }
 
+    /// Whether a title is the name alone, or goes on from it with what could have been a partition.
+    pub fn may_be_a_row_of(&self, name: &str) -> bool {
+        let Some(rest) = self.text.trim_start_matches([' ', '"']).strip_prefix(name) else {
+            return false;
+        };
+        if name.is_empty() || rest.starts_with(char::is_alphanumeric) {
+            return false;
+        }
+        let mut words = rest.split(|c: char| !c.is_alphanumeric());
+        let next_word = words.find(|word| !word.is_empty()).unwrap_or_default();
+        next_word.len() <= 1 || whole_number(next_word).is_some()
+    }
+
     /// A quote that is never closed takes in the rows below it.
     fn hides_lines(&self) -> bool {
         self.text.contains(['\r', '\n'])

@@ -31,6 +31,8 @@ fn three_columns_as_people_save_them() {
         "orders,0.0,90.0\norders,1.0,200.0\n",
         ",topic,partition,offset\n0,orders,0,90.0\n1,orders,1,200.0\n",
         "offset,partition,topic,comment\n90,0,orders,fine\n200,1,orders\n",
+        "orders before the incident\nTopic Name,partitionId,committed_offset\norders,0,90\norders,1,200\n",
+        "topic,partition_count,partition,offset\norders,2,0,90\norders,2,1,200\n",
         ",orders,,0,90\n,orders,,1,200\n",
         "# backup\norders,0,90\n# again\norders,0,90\norders,1,200\n",
     ];
@@ -122,6 +124,42 @@ fn a_damaged_row_is_an_error_that_names_its_line() {
             "topic,partition,current-offset,new-offset\norders,0,1,2",
             "line 1: the header must have exactly one",
         ),
+        (
+            "topic,partition,offset_lag\norders,0,7",
+            "line 1: the column 'offset_lag' may not hold the offset",
+        ),
+        (
+            "topic,partition,log-end-offset\norders,0,7",
+            "line 1: the column 'log-end-offset' may not hold",
+        ),
+        (
+            "topic,partitions,offset\norders,3,7",
+            "line 1: the column 'partitions' may not hold",
+        ),
+        (
+            "group_state,topic,partition,offset\nEmpty,orders,0,7",
+            "line 1: the column 'group_state' may not hold",
+        ),
+        (
+            "consumer,topic,partition,offset\ng,orders,0,7",
+            "line 1: the column 'consumer' may hold the group",
+        ),
+        (
+            "topic,partition,partition,offset\norders,0,1,7",
+            "line 1: the header has more than one partition",
+        ),
+        (
+            "orders\norders,1,5",
+            "line 1: it may be a damaged row of 'orders'",
+        ),
+        ("g\ng,orders,1,5", "line 1: it may be a damaged row of 'g'"),
+        ("orders.0.5\norders,1,5", "line 1: it may be a damaged row"),
+        ("orders-0: 5\norders,1,5", "line 1: it may be a damaged row"),
+        (
+            "orders 0 ninety\norders,1,5",
+            "line 1: it may be a damaged row",
+        ),
+        ("orders O\norders 1 5", "line 1: it may be a damaged row"),
         ("", "it holds no offsets"),
         ("topic,partition,offset\n", "it holds no offsets"),
     ];
