@@ -142,7 +142,8 @@ impl BaselineDeadlines {
 /// One partition of the offsets topic, while it is read.
 struct Scan<'a> {
     recorders: HashMap<&'a str, Recorder>,
-    /// The groups that have commits, and of which no record has been read yet.
+    /// The groups that have commits, and of which no record has been read yet. A share group's start
+    /// offsets are in another topic.
     unseen: HashSet<&'a str>,
     period_start: Offset,
     /// The offset of the next record, unless some are missing.
@@ -164,7 +165,7 @@ impl<'a> Scan<'a> {
             recorders.insert(id.as_str(), Recorder::new(since));
             if snapshot
                 .group(id)
-                .is_some_and(|group| !group.commits.is_empty())
+                .is_some_and(|group| !group.is_share() && !group.commits.is_empty())
             {
                 unseen.insert(id.as_str());
             }

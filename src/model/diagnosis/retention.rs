@@ -22,7 +22,9 @@ pub fn records_lost(observed: &ObservedGroup, findings: &mut Findings) {
             });
         }
     }
-    losses.extend(sampled_skips(observed, &losses));
+    if !observed.group.is_share() {
+        losses.extend(sampled_skips(observed, &losses));
+    }
     // Streams deletes what it has read of a repartition topic, and may do so ahead of its commit.
     losses.retain(|loss| !observed.group.is_repartition_topic(&loss.tp.topic));
     if losses.is_empty() {

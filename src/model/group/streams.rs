@@ -64,6 +64,12 @@ impl Topology {
         self.subtopologies.iter().flat_map(Subtopology::topics)
     }
 
+    pub fn input_topics(&self) -> impl Iterator<Item = &Topic> {
+        self.subtopologies
+            .iter()
+            .flat_map(|subtopology| &subtopology.input_topics)
+    }
+
     /// Returns the partitions that the tasks read, sorted. Where a subtopology merges topics of
     /// different sizes, some of them do not exist.
     pub fn partitions_of(&self, tasks: &[TaskId]) -> Vec<TopicPartition> {

@@ -98,14 +98,20 @@ impl<'a> LagRow<'a> {
             (Ok(_), Some(_)) if self.source == LagSource::Broker(None) => {
                 Status::Unavailable(KafkaError::NoShareLag)
             }
-            (Ok(log), Some(offset)) if offset < log.start => Status::Expired,
+            (Ok(_), Some(_)) if self.lost() > Some(0) => Status::Expired,
             (Ok(_), Some(_)) => Status::Ok,
         }
     }
 
-    /// How many offsets were deleted before the group read them.
+    /// How many offsets were deleted before the group read them. A share group's start offset trails
+    /// what it has acknowledged, so there only the part of the lag that exceeds the log is surely lost.
     pub fn lost(&self) -> Option<i64> {
-        Some(self.offset()?.distance_to(self.log_start()?).max(0))
+        let log = self.log.ok()?;
+        Some(
+            self.lag()?
+                .saturating_sub(log.start.distance_to(log.end))
+                .max(0),
+        )
     }
 }
 
@@ -131,6 +137,10 @@ pub fn rows<'a>(group: &'a Group, logs: &Logs, filter: &TopicFilter) -> Vec<LagR
                 || logs.topics.leader(tp) != Err(KafkaError::NoSuchPartition)
         });
     }
+    // Kafka drops the commits on a deleted topic, and an app that has lost its input is not caught up.
+    let inputs = group.topology.input_topics();
+    let missing = inputs.filter(|topic| logs.topics.partitions(topic).is_err());
+    partitions.extend(missing.map(|topic| topic.partition(0)));
     // Brokers hide commits on a forbidden topic, so one that was asked for may be any group's.
     partitions.extend(filter.partitions_to_validate().filter(|tp| {
         logs.topics

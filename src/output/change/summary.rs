@@ -112,8 +112,8 @@ fn of_undo(undo: &Undo, report: &ChangeReport) -> Vec<Note> {
         .collect();
     if !created.is_empty() {
         notes.push(Note::Info(format!(
-            "That change created {}. Undo removes only the offsets that it added; Kafka drops a group that \
-             has none, and `kcg delete` does so at once.",
+            "That change created {}. Undo removes only the offsets that it added, and \
+             `kcg delete` removes a group.",
             first_few(created)
         )));
     }

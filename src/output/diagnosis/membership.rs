@@ -73,10 +73,13 @@ pub fn stopped(stopped: &Stopped, group: &Group) -> Wording {
             show_age(schedule.longest_break)
         ));
     }
+    if group.is_share() {
+        return wording.run(&["timeline"]);
+    }
     wording = wording.next(
         "An inactive group loses its offsets after offsets.retention.minutes, 7 days by default.",
     );
-    if group.simple {
+    if group.simple || stopped.since_commit.is_none() {
         wording =
             wording.next("If they use manual assignment and seldom commit, try a longer --window.");
     }

@@ -95,6 +95,26 @@ fn a_share_consumers_numbers_are_apaches_and_a_reset_of_them_can_be_undone() {
 }
 
 #[test]
+fn records_that_were_deleted_after_their_acknowledgement_are_not_lost() {
+    let case = Case::with_kip_848();
+    let (group, topic) = (case.name("@queue"), case.name("@jobs"));
+    case.topic("@jobs", &[30]);
+    case.kafka.set_start_offsets(&group, &topic, &[0]);
+    case.kafka
+        .set_start_offsets(&case.name("@late"), &topic, &[0]);
+    let _consumer = case.kafka.share_consumer(&group, &topic);
+    wait_until("every record to be acknowledged", || {
+        case.run("describe @queue").column("LAG") == ["0"]
+    });
+    case.kafka.delete_records(&topic, 0, 30);
+    case.run("check @queue --max-lag 0").exits(0);
+    case.run("diagnose @queue --window 300ms --fail-on warning")
+        .exits(0);
+    case.run("describe @late")
+        .says("30 offsets deleted unread and 0 still readable");
+}
+
+#[test]
 fn a_missing_start_offset_fails_only_a_check_that_asks_for_the_group() {
     let case = Case::with_kip_848().with_orders();
     case.kafka

@@ -229,3 +229,21 @@ fn a_forbidden_topic_in_the_topology_is_named_as_the_cause_and_passes_nothing() 
     case.run("reset-offsets @app --all-topics --to-earliest --execute")
         .fails_with(1, "missing ACL: Describe on a topic that it uses");
 }
+
+#[test]
+fn a_stopped_app_whose_input_topic_was_deleted_is_not_caught_up() {
+    let case = Case::with_kip_848();
+    case.topic("@input", &[40]);
+    case.commit("@app", "@input", &[0]);
+    case.kafka
+        .idle_streams_group(&case.name("@app"), &case.name("@input"));
+    case.kafka.delete_topic(&case.name("@input"));
+    wait_until("the commits to go", || {
+        case.offsets("@app", "@input").is_empty()
+    });
+    case.run("describe @app")
+        .exits(6)
+        .says("the topic does not exist");
+    case.run("check @app --max-lag 0").exits(5);
+    case.run("delete @app").exits(0);
+}
