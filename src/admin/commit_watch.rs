@@ -187,7 +187,7 @@ impl Admin {
                 && let Some((counts_after, commits)) = by_name.get_mut(key.group)
                 && record.metadata.time > *counts_after
             {
-                commits.record(key.entry(record.value));
+                commits.record(&key.entry(record.value));
             }
         })?;
         let mut recent = HashMap::new();

@@ -9,8 +9,8 @@ use crate::model::cluster::names::{GroupId, Offset, Topic, TopicPartition};
 use crate::model::cluster::retention::Retention;
 use crate::model::cluster::transactions::{OpenTransaction, ProducerId};
 use crate::model::exit::Completeness;
-use crate::model::group::Group;
 use crate::model::group::snapshot::{GroupLag, Snapshot};
+use crate::model::group::{CommittedOffset, Group};
 use crate::model::history::{Histories, History};
 use crate::model::lag::backlog::{Backlog, NextRecord};
 use crate::model::lag::{LagRow, Status};
@@ -106,9 +106,20 @@ impl Observation {
         if group.is_share() || !group.state.is_memberless() {
             return false;
         }
-        let history = self.histories.get(&group.id);
-        self.window.group(group).has_moved_without_members()
-            || matches!(history, Some(Ok(history)) if history.has_commits_without_members())
+        let history = self
+            .histories
+            .get(&group.id)
+            .and_then(|history| history.as_ref().ok());
+        let sampled = self.window.group(group);
+        // One move may be a reset. Tools write no leader epoch, and a history shows more than one.
+        let is_consumed =
+            |(tp, commit): (_, &CommittedOffset)| match sampled.moves_without_members(tp) {
+                0 => false,
+                1 => history.is_none() && commit.leader_epoch.is_some(),
+                _ => true,
+            };
+        history.is_some_and(|history| history.shows_manual_assignment)
+            || group.commits.iter().any(is_consumed)
     }
 
     /// Whether the row's next record was there to be read when the window began.

@@ -207,12 +207,13 @@ impl SampledGroup {
     }
 
     /// The sample after the last one with members may still show a leaving member's commit.
-    pub fn has_moved_without_members(&self) -> bool {
+    pub fn moves_without_members(&self, tp: &TopicPartition) -> usize {
         let first_empty = self
             .last_with_members
             .map_or(self.first_sample, |last| last + 1);
-        let mut moves = self.commits.keys().flat_map(|tp| self.moves(tp));
-        moves.any(|sample| sample > first_empty)
+        self.moves(tp)
+            .filter(|&sample| sample > first_empty)
+            .count()
     }
 
     pub fn kept_its_members(&self) -> bool {

@@ -80,11 +80,6 @@ impl CommitHistory {
         self.pauses.back().copied()
     }
 
-    /// Returns the time of the commit before the latest.
-    pub fn previous_commit(&self) -> Option<Timestamp> {
-        self.committed_at.checked_sub(self.latest_pause()?).ok()
-    }
-
     /// Whether a consumer is still repeating the offset on a timer, and so is alive.
     pub fn is_being_repeated(&self, now: Timestamp) -> bool {
         let Some(pause) = self.latest_pause() else {

@@ -51,6 +51,8 @@ pub struct History {
     pub last_commit: Option<Timestamp>,
     /// The latest periods in which the group had members, oldest first. They too may precede `since`.
     pub runs: VecDeque<Run>,
+    /// Whether a consumer, and not just a tool, has committed since the last member left.
+    pub shows_manual_assignment: bool,
     /// How many of the group's records could not be decoded.
     pub malformed: usize,
     pub coverage: Coverage,
@@ -143,18 +145,6 @@ impl History {
     /// Whether nothing is known to be missing from it. Compaction is only ever suspected.
     pub fn is_whole(&self) -> bool {
         self.dropped == 0 && self.malformed == 0 && self.coverage.hidden_after.is_none()
-    }
-
-    /// Whether a partition was committed twice since the last member left. Once may be a reset.
-    pub fn has_commits_without_members(&self) -> bool {
-        let last_rebalance = self.rebalances().next_back().map(|(time, _)| time);
-        let emptied = self
-            .runs
-            .back()
-            .and_then(|run| run.ended)
-            .max(last_rebalance);
-        let mut partitions = self.commits.values();
-        partitions.any(|commits| commits.previous_commit() > emptied)
     }
 
     pub fn rebalances(&self) -> impl DoubleEndedIterator<Item = (Timestamp, &Rebalance)> {

@@ -7,6 +7,10 @@ use crate::model::cluster::names::{Offset, TopicPartition};
 
 /// A tool commits once, or back and forth. A consumer commits again and again, and never goes back.
 const SERIES_OF_A_CONSUMER: u32 = 3;
+/// A diagnosis needs more proof than the guard, for which a false alarm costs only a watch. `undo`
+/// writes a leader epoch once, and an operator may shift an offset a few times.
+const SURE_SERIES: u32 = 6;
+const SURE_LEADER_EPOCHS: u32 = 2;
 
 /// The commits of a group without members, since its last member left.
 #[derive(Clone, Debug, Default)]
@@ -21,20 +25,28 @@ struct LatestCommit {
     offset: Offset,
     /// How many commits in a row, up to this one, have not gone back.
     series: u32,
+    /// How many commits in a row, up to this one, have had a leader epoch.
+    leader_epochs: u32,
 }
 
 impl RecentCommits {
-    pub fn record(&mut self, record: Result<CoordinatorRecord, Malformed>) {
+    pub fn record(&mut self, record: &Result<CoordinatorRecord, Malformed>) {
         match record {
             Ok(CoordinatorRecord::OffsetCommit(tp, Some(commit))) => {
-                let latest = self.partitions.entry(tp).or_insert(LatestCommit {
+                let latest = self.partitions.entry(tp.clone()).or_insert(LatestCommit {
                     offset: commit.offset,
                     series: 0,
+                    leader_epochs: 0,
                 });
                 if commit.offset < latest.offset {
                     latest.series = 0;
                 }
                 latest.series += 1;
+                latest.leader_epochs = if commit.has_leader_epoch {
+                    latest.leader_epochs + 1
+                } else {
+                    0
+                };
                 latest.offset = commit.offset;
                 self.may_be_a_consumers |=
                     commit.has_leader_epoch || latest.series >= SERIES_OF_A_CONSUMER;
@@ -53,6 +65,13 @@ impl RecentCommits {
 
     pub fn may_be_a_consumers(&self) -> bool {
         self.may_be_a_consumers
+    }
+
+    pub fn are_surely_a_consumers(&self) -> bool {
+        let mut partitions = self.partitions.values();
+        partitions.any(|latest| {
+            latest.series >= SURE_SERIES || latest.leader_epochs >= SURE_LEADER_EPOCHS
+        })
     }
 
     /// Whether earlier records may hold more of the same series of commits.
@@ -83,7 +102,7 @@ mod tests {
                 };
                 Ok(CoordinatorRecord::OffsetCommit(tp("t", 0), Some(committed)))
             };
-            recent.record(match (event, event.strip_prefix('e')) {
+            recent.record(&match (event, event.strip_prefix('e')) {
                 ("left", _) => Ok(CoordinatorRecord::Generation(None)),
                 ("deleted", _) => Ok(CoordinatorRecord::OffsetCommit(tp("t", 0), None)),
                 ("malformed", _) => Err(Malformed),
@@ -109,6 +128,20 @@ mod tests {
             ("malformed", true),
         ] {
             assert_eq!(after(events).may_be_a_consumers(), expected, "{events}");
+        }
+    }
+
+    #[test]
+    fn resets_and_their_undoing_are_never_surely_a_consumers() {
+        for (events, expected) in [
+            ("0 e5", false),
+            ("0 e5 0 e5", false),
+            ("1 2 3 4 5", false),
+            ("e1 e2 left", false),
+            ("e5 e5", true),
+            ("1 2 3 4 5 5", true),
+        ] {
+            assert_eq!(after(events).are_surely_a_consumers(), expected, "{events}");
         }
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::decode::{Committed, CoordinatorRecord, Generation, Malformed};
+use super::recent_commits::RecentCommits;
 use super::{
     CommitHistory, Coverage, Event, EventKind, History, MemberMetadata, Move, Rebalance, Run,
 };
@@ -35,6 +36,7 @@ pub struct Recorder {
     removed: Option<(Timestamp, GroupType)>,
     /// Forward commits that no member made, held until it is clear whether they were resets.
     memberless_streaks: BTreeMap<TopicPartition, CommitStreak>,
+    recent_commits: RecentCommits,
 }
 
 /// Consecutive forward commits on one partition that no member made.
@@ -59,6 +61,7 @@ impl Recorder {
             pending_rebalance: None,
             removed: None,
             memberless_streaks: BTreeMap::new(),
+            recent_commits: RecentCommits::default(),
         }
     }
 
@@ -77,6 +80,9 @@ impl Recorder {
             .is_some_and(|&(began, _)| elapsed(began, time) > AT_ONCE)
         {
             self.finish_rebalance();
+        }
+        if self.members.is_empty() || !matches!(entry, Ok(CoordinatorRecord::OffsetCommit(..))) {
+            self.recent_commits.record(&entry);
         }
         match entry {
             Ok(CoordinatorRecord::OffsetCommit(tp, Some(commit))) => self.commit(time, tp, commit),
@@ -106,6 +112,7 @@ impl Recorder {
             .sort_by_key(|event| event.time);
         History {
             coverage,
+            shows_manual_assignment: self.recent_commits.are_surely_a_consumers(),
             ..self.history
         }
     }

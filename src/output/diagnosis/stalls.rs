@@ -36,6 +36,10 @@ pub fn stalled(stall: &Stall, group: &Group) -> Wording {
             "The consumer is blocked, or retries a record that it cannot process. Look at its log \
              or take a thread dump, and at the record that is next.",
         ),
+        OwnerState::PassingOver if waits.by_owner[0].owner.is_none() => wording.next(
+            "The group's other partitions advance. The consumer that this one is assigned to has \
+             stopped, has paused it, or keeps retrying one record. Look at its log.",
+        ),
         OwnerState::PassingOver => wording.next(
             "The consumer is alive, so it has paused the partition or keeps retrying one record. \
              Look at the record that is next, and for its offset in the consumer's log.",

@@ -127,6 +127,23 @@ fn manual_assignment_is_recognised_in_a_group_that_once_had_members() {
 }
 
 #[test]
+fn a_reset_within_the_window_is_no_consumer() {
+    let shifted = |leader_epoch| {
+        observe_with(0, &[Part::stuck_for(400).unowned()], |time, snapshot| {
+            if time >= 3000 {
+                let commit = snapshot.groups[0].commits.get_mut(&tp("t", 0)).unwrap();
+                commit.offset.0 += 1;
+                commit.leader_epoch = leader_epoch;
+            }
+        })
+    };
+    assert_eq!(shifted(None).found(), ["critical no-consumers"]);
+    let undone = shifted(Some(0)).remembering([commit(7, 0, START + 1)]);
+    assert_eq!(undone.found(), ["critical no-consumers"]);
+    assert_eq!(shifted(Some(0)).found(), ["warning falling-behind"]);
+}
+
+#[test]
 fn a_consumer_with_manual_assignment_that_only_repeats_its_commit_is_stalled() {
     for simple in [true, false] {
         let repeating_until = |last: i64| {

@@ -182,6 +182,7 @@ fn a_partition_stalls_without_an_owner_too() {
     let parts = [KEEPING_UP.unowned(), Part::stuck_for(60).unowned()];
     let manual = observe_group(0, &parts, |group| group.simple = true);
     assert_eq!(manual.found(), ["warning stalled"]);
+    manual.says("has stopped");
 }
 
 #[test]
