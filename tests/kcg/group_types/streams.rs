@@ -206,7 +206,7 @@ fn a_streams_group_that_lacks_its_input_is_not_ready_and_is_refused() {
         ["NotReady"]
     );
     case.run("describe @app")
-        .exits(0)
+        .exits(6)
         .says("a topic of its topology is missing");
     case.run("delete @app")
         .exits(3)

@@ -140,7 +140,7 @@ fn a_reset_within_the_window_is_no_consumer() {
     assert_eq!(shifted(None).found(), ["critical no-consumers"]);
     let undone = shifted(Some(0)).remembering([commit(7, 0, START + 1)]);
     assert_eq!(undone.found(), ["critical no-consumers"]);
-    assert_eq!(shifted(Some(0)).found(), ["warning falling-behind"]);
+    assert_eq!(shifted(Some(0)).found(), ["info inconclusive"]);
 }
 
 #[test]
