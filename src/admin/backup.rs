@@ -71,16 +71,23 @@ impl Admin {
     ) -> Result<HashMap<Position, Result<Anchor, KafkaError>>> {
         let deadline = self.deadline();
         let mut anchors = HashMap::new();
-        let mut in_log = Vec::new();
+        let mut in_log = BTreeSet::new();
+        let mut log_starts = HashMap::new();
         for position in positions {
-            if position.offset < Offset(0) {
-                anchors.insert(position, Ok(Anchor::None));
-                continue;
-            }
-            let log = logs.range(&position.tp);
-            match log.map(|log| Anchor::outside(log, position.offset)) {
-                Ok(Some(anchor)) => _ = anchors.insert(position, Ok(anchor)),
-                Ok(None) => in_log.push(position),
+            match logs.range(&position.tp) {
+                _ if position.offset < Offset(0) => _ = anchors.insert(position, Ok(Anchor::None)),
+                Ok(log) if position.offset > log.end => {
+                    _ = anchors.insert(position, Ok(Anchor::None))
+                }
+                Ok(log) if position.offset < log.start => {
+                    let start = Position {
+                        tp: position.tp.clone(),
+                        offset: log.start,
+                    };
+                    in_log.insert(start.clone());
+                    log_starts.insert(position, start);
+                }
+                Ok(_) => _ = in_log.insert(position),
                 Err(error) => _ = anchors.insert(position, Err(error)),
             }
         }
@@ -108,6 +115,13 @@ impl Admin {
         for position in in_log {
             let anchor = last.get(&position.tp).cloned();
             anchors.insert(position, anchor.unwrap_or(Ok(Anchor::LogStart)));
+        }
+        for (below, start) in log_starts {
+            let anchor = anchors[&start].clone().map(|anchor| match anchor {
+                Anchor::Next(record) => Anchor::First(record),
+                _ => Anchor::LogStart,
+            });
+            anchors.insert(below, anchor);
         }
         Ok(anchors)
     }

@@ -6,8 +6,6 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use openssl::sha::Sha256;
 
-use crate::model::cluster::logs::LogRange;
-use crate::model::cluster::names::Offset;
 use crate::model::record::Record;
 
 /// Where a committed offset lies among the records that a `read_committed` consumer gets.
@@ -17,8 +15,10 @@ pub enum Anchor {
     Next(Fingerprint),
     /// The last record of a partition on which the group is caught up.
     Last(Fingerprint),
-    /// The log has no record from before the offset, and none that is sure to be the next one. A
-    /// copy may have kept more, and only its log start is sure to skip nothing.
+    /// The first record of a log that starts above the offset. A copy must have it, and may have
+    /// kept more, so only the copy's log start is sure to skip nothing.
+    First(Fingerprint),
+    /// The log has no committed record, so whatever a copy has is unread.
     LogStart,
     /// The offset is -1 or beyond the log end, or its record has no timestamp to seek by.
     None,
@@ -27,17 +27,6 @@ pub enum Anchor {
 }
 
 impl Anchor {
-    /// Returns the anchor of an offset that is outside the log, for which no record need be read.
-    pub fn outside(log: LogRange, offset: Offset) -> Option<Self> {
-        if offset < Offset(0) || offset > log.end {
-            Some(Self::None)
-        } else if offset < log.start {
-            Some(Self::LogStart)
-        } else {
-            None
-        }
-    }
-
     pub fn next(record: &Record) -> Self {
         Fingerprint::of(record).map_or(Self::None, Self::Next)
     }
@@ -48,7 +37,9 @@ impl Anchor {
 
     pub fn fingerprint(&self) -> Option<Fingerprint> {
         match *self {
-            Self::Next(fingerprint) | Self::Last(fingerprint) => Some(fingerprint),
+            Self::Next(fingerprint) | Self::Last(fingerprint) | Self::First(fingerprint) => {
+                Some(fingerprint)
+            }
             Self::LogStart | Self::None | Self::Unreadable(_) => None,
         }
     }
@@ -113,6 +104,7 @@ impl FromStr for RecordHash {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::cluster::names::Offset;
     use crate::model::record::RecordMetadata;
 
     fn hash(key: Option<&[u8]>, value: Option<&[u8]>) -> String {

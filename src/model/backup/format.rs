@@ -107,6 +107,7 @@ struct StoredPartition<'a> {
 enum StoredAnchor {
     Next { timestamp: i64, hash: String },
     Last { timestamp: i64, hash: String },
+    First { timestamp: i64, hash: String },
     LogStart,
     None,
     Unreadable { error: String },
@@ -157,6 +158,10 @@ fn encode_partition<'a>((tp, saved): (&'a TopicPartition, &'a SavedOffset)) -> S
                 hash: record.hash.to_string(),
             },
             Anchor::Last(record) => StoredAnchor::Last {
+                timestamp: record.time.as_millisecond(),
+                hash: record.hash.to_string(),
+            },
+            Anchor::First(record) => StoredAnchor::First {
                 timestamp: record.time.as_millisecond(),
                 hash: record.hash.to_string(),
             },
@@ -286,6 +291,9 @@ fn decode_offset(row: &StoredPartition) -> Result<SavedOffset, String> {
         anchor: match &row.anchor {
             StoredAnchor::Next { timestamp, hash } => Anchor::Next(fingerprint(*timestamp, hash)?),
             StoredAnchor::Last { timestamp, hash } => Anchor::Last(fingerprint(*timestamp, hash)?),
+            StoredAnchor::First { timestamp, hash } => {
+                Anchor::First(fingerprint(*timestamp, hash)?)
+            }
             StoredAnchor::LogStart => Anchor::LogStart,
             StoredAnchor::None => Anchor::None,
             StoredAnchor::Unreadable { error } => Anchor::Unreadable(error.clone()),

@@ -140,7 +140,10 @@ fn step_by_record(
     let offset = match saved.anchor {
         Anchor::Next(record) => offset_of(record, search)?,
         Anchor::Last(record) => Offset(offset_of(record, search)?.0 + 1),
-        Anchor::LogStart => {
+        Anchor::First(_) | Anchor::LogStart => {
+            if let Some(first) = saved.anchor.fingerprint() {
+                offset_of(first, search)?;
+            }
             remark = Some(Remark::SavedWithoutRecords);
             log.start
         }

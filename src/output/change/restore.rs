@@ -38,8 +38,8 @@ pub fn notes(restore: &Restore, report: &ChangeReport) -> Vec<Note> {
     let is_not_found = |step: &Step| step.outcome == Outcome::Refused(Refusal::RecordNotFound);
     if report.steps().any(is_not_found) {
         notes.push(Note::Info(
-            "If the copy of a topic is still behind, restore again when it has caught up. Compaction \
-             or retention may also have removed a record, or the copy may not keep timestamps."
+            "If the copy of a topic is still behind or has an open transaction, restore again later. \
+             Compaction or retention may also have removed a record, or the copy may not keep timestamps."
                 .into(),
         ));
     }

@@ -253,3 +253,22 @@ fn same_offsets_keeps_the_numbers_and_metadata_but_no_leader_epoch() {
     };
     assert_eq!(SECOND.commits(group)[topic], [(0, expected)].into());
 }
+
+#[test]
+fn a_commit_below_the_log_start_needs_a_copy_with_all_that_the_source_still_has() {
+    let case = Case::shared();
+    for (name, first_copied) in [("@whole", 0), ("@late", 20)] {
+        let topic = &case.name(name);
+        case.kafka.topic(topic, &[0]);
+        produce(case.kafka, topic, 0..30, IN_ORDER);
+        case.commit("@g", name, &[5]);
+        case.kafka.delete_records(topic, 0, 10);
+        shifted_topic(topic);
+        produce(&SECOND, topic, first_copied..30, IN_ORDER);
+    }
+    with_profiles(&case, &format!("{MOVE} --execute"))
+        .exits(6)
+        .says("the saved record is not in this partition");
+    let restored = |topic| SECOND.offsets(&case.name("@g"), &case.name(topic));
+    assert_eq!((restored("@whole"), restored("@late")), (vec![100], vec![]));
+}

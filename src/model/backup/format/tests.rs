@@ -96,6 +96,7 @@ fn any_saved_offset() -> impl Strategy<Value = SavedOffset> {
         .boxed();
     let anchor = prop_oneof![
         record.clone().prop_map(Anchor::Next),
+        record.clone().prop_map(Anchor::First),
         record.prop_map(Anchor::Last),
         Just(Anchor::LogStart),
         Just(Anchor::None),
