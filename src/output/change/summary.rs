@@ -125,7 +125,7 @@ fn of_watch(settle: Duration) -> String {
         return "Consumers with manual assignment do not show as members, and their commits were not watched for (--settle 0s).".into();
     }
     format!(
-        "Consumers with manual assignment do not show as members, so kcg watched for their commits for {}. \
+        "Consumers with manual assignment do not show as members, so kcg watched for their commits for {} (--settle). \
          This cannot prove that no consumer is running.",
         show_duration(settle)
     )
