@@ -234,15 +234,16 @@ fn stalled(observed: &ObservedGroup, waits: &[Wait]) -> Finding {
             .partitions
             .iter()
             .all(|other| other.backlog > 0 || !other.moved);
-    // With no commit seen, in a history or in the window, the wait rests on a record's age alone.
-    // That is as high for a consumer that is behind and commits less than once a window.
+    // With no commit of the owner seen, in a history or in the window, the wait rests on a record's age
+    // alone. That is as high for a member that is behind and commits less than once a window, and the
+    // pace of the other members says nothing of a slow one.
+    let sure_window = Pace::default().window_to_try();
     let may_be_slow = matches!(
         longest.owner_state,
         OwnerState::Silent | OwnerState::MaybeGone
     ) && observed.commit_history().is_none()
-        && observed.window() < longest.pace.limit()
-        && longest.pace.usual_pause.is_none();
-    let window_to_confirm = may_be_slow.then(|| longest.pace.window_to_try());
+        && observed.window() < sure_window;
+    let window_to_confirm = may_be_slow.then_some(sure_window);
     let is_certain = !rests_at_one && longest.owner_state != OwnerState::Backlogged;
     let severity = Severity::critical_if(is_certain && longest.length >= LONG_STALL);
     let stall = Stall {

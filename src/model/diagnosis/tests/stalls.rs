@@ -33,7 +33,13 @@ fn a_stall_that_rests_on_a_records_age_alone_is_unconfirmed() {
         "t:0, for 15m"
     );
     let beside_a_committing_member = observe(2, &[Part::stuck_for(900), KEEPING_UP.owned_by(1)]);
-    assert_eq!(beside_a_committing_member.summary(), "t:0, for 15m");
+    assert!(
+        beside_a_committing_member
+            .summary()
+            .starts_with("unconfirmed")
+    );
+    let beside_its_own_commits = observe(1, &[Part::stuck_for(900), KEEPING_UP]);
+    assert_eq!(beside_its_own_commits.summary(), "t:0, for 15m");
 }
 
 #[test]
