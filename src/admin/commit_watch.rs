@@ -81,6 +81,7 @@ impl Admin {
         let cleared_at = |group: &Group| cleared.cleared_at(group);
         for multiple in LOOK_BACKS {
             let start = ScanStart::Last(settle * multiple);
+            // A look back that takes longer than the watch would save nothing.
             let recent = self.recent_commits(&groups, start, cleared_at, settle)?;
             let mut undecided = Vec::new();
             for group in groups {
@@ -109,7 +110,7 @@ impl Admin {
             groups,
             ScanStart::Resume(&mut watch.scanned),
             |_| None,
-            settle,
+            self.timeout,
         )?;
         Ok(watch)
     }
@@ -137,7 +138,7 @@ impl Admin {
             groups,
             ScanStart::Resume(&mut watch.scanned),
             |_| None,
-            watch.settle,
+            self.timeout,
         )?;
         for &group in groups {
             if cleared.cleared_at(group) > Some(since) {

@@ -173,7 +173,8 @@ fn a_group_whose_members_have_left_is_changed_without_a_watch() {
             "--shift-by 1",
             "--shift-by 1",
         ] {
-            let reset = format!("reset-offsets @worker --all-topics {target} --execute");
+            let reset =
+                format!("reset-offsets @worker --all-topics {target} --execute --settle 20s");
             let run = case.run(&reset).exits(0);
             assert!(!run.stderr.contains(WATCHED), "{run:?}");
         }
