@@ -106,12 +106,7 @@ impl Admin {
             settle,
             ..CommitWatch::starting_from(groups.iter().copied())
         };
-        self.recent_commits(
-            groups,
-            ScanStart::Resume(&mut watch.scanned),
-            |_| None,
-            self.timeout,
-        )?;
+        self.commits_since_last_scan(&mut watch, groups)?;
         Ok(watch)
     }
 
@@ -134,22 +129,15 @@ impl Admin {
         }
         let since = std::mem::replace(&mut watch.updated_at, Timestamp::now());
         let cleared = ClearedGroups::load(&self.cluster()?, watch.settle);
-        let mut recent = self.recent_commits(
-            groups,
-            ScanStart::Resume(&mut watch.scanned),
-            |_| None,
-            self.timeout,
-        )?;
+        let recent = self.commits_since_last_scan(watch, groups)?;
         for &group in groups {
             if cleared.cleared_at(group) > Some(since) {
                 let earlier = watch.earlier.get_or_insert_default();
                 earlier.insert(group.id.clone(), group.commits.clone());
-            } else if let Some(commits) = recent.remove(&group.id)
-                && !commits.partitions().is_empty()
+            } else if let Some(partitions) = recent.get(&group.id).map(RecentCommits::partitions)
+                && !partitions.is_empty()
             {
-                watch
-                    .recorded
-                    .insert(group.id.clone(), commits.partitions());
+                watch.recorded.insert(group.id.clone(), partitions);
             }
         }
         Ok(())
@@ -166,6 +154,16 @@ impl Admin {
         // If the watch goes on, its own entries must not pass for those of another run.
         watch.updated_at = Timestamp::now();
         Ok(())
+    }
+
+    /// The first call finds nothing, and only notes where the offsets topic ends.
+    fn commits_since_last_scan<'a>(
+        &mut self,
+        watch: &mut CommitWatch,
+        groups: &[&'a Group],
+    ) -> Result<HashMap<&'a GroupId, RecentCommits>> {
+        let start = ScanStart::Resume(&mut watch.scanned);
+        self.recent_commits(groups, start, |_| None, self.timeout)
     }
 
     /// Leaves out the groups whose records cannot be read within `timeout`.

@@ -61,6 +61,8 @@ fn a_running_consumer_refuses_every_change_whether_or_not_the_group_once_had_mem
         reset.exits(3).says(REFUSAL);
         check.exits(5).prints(REFUSAL);
         assert_eq!(case.offsets("@worker", "@orders")[1], 5);
+        let diagnosis = case.run("diagnose @worker --window 2s").exits(0);
+        assert!(!diagnosis.stdout.contains("no-consumers"), "{diagnosis:?}");
 
         drop((traffic, consumer));
         case.run(&format!("{} --settle 1s", CHANGES[0])).exits(0);

@@ -98,6 +98,10 @@ impl Observation {
         self.window.latest()
     }
 
+    pub fn history_of(&self, group: &Group) -> Option<&History> {
+        self.histories.get(&group.id)?.as_ref().ok()
+    }
+
     /// Whether the group is Empty and whatever consumes for it does so without joining it.
     pub fn uses_manual_assignment(&self, group: &Group) -> bool {
         if group.simple {
@@ -106,10 +110,7 @@ impl Observation {
         if group.is_share() || !group.state.is_memberless() {
             return false;
         }
-        let history = self
-            .histories
-            .get(&group.id)
-            .and_then(|history| history.as_ref().ok());
+        let history = self.history_of(group);
         let sampled = self.window.group(group);
         // One move may be a reset. Tools write no leader epoch, and a history shows more than one.
         let is_consumed =
@@ -146,8 +147,10 @@ impl Observation {
     /// group has read up to it and no further.
     pub fn blocking_transaction(&self, group: &Group, row: &LagRow) -> Option<Offset> {
         let first_offset = *self.transactions.open_at_first.get(&row.tp)?;
-        let has_consumers = !group.state.is_memberless() || self.uses_manual_assignment(group);
-        if !has_consumers || self.transactions.open_at_last.get(&row.tp) != Some(&first_offset) {
+        if self.transactions.open_at_last.get(&row.tp) != Some(&first_offset) {
+            return None;
+        }
+        if group.state.is_memberless() && !self.uses_manual_assignment(group) {
             return None;
         }
         let offsets_to_go = row.offset().or(row.log_start())?.distance_to(first_offset);

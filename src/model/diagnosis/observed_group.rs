@@ -72,12 +72,11 @@ impl<'a> Partition<'a> {
 
 impl<'a> ObservedGroup<'a> {
     pub fn new(observation: &'a Observation, lag: &'a GroupLag<'a>) -> Self {
-        let history = observation.histories.get(&lag.group.id);
         let mut observed = Self {
             observation,
             group: lag.group,
             sampled: observation.window.group(lag.group),
-            history: history.and_then(|history| history.as_ref().ok()),
+            history: observation.history_of(lag.group),
             uses_manual_assignment: observation.uses_manual_assignment(lag.group),
             partitions: Vec::new(),
             abandoned: Vec::new(),
