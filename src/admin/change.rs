@@ -46,7 +46,7 @@ impl Draft {
     }
 
     /// The groups that would be changed unless their commits show that they are in use.
-    fn groups_at_stake(&self, request: &ChangeRequest) -> Vec<&Group> {
+    fn groups_to_change(&self, request: &ChangeRequest) -> Vec<&Group> {
         let has_members = |group: &Group| Activity::joined(group).is_some();
         if !request.skip_active && self.groups().any(has_members) {
             return Vec::new();
@@ -150,7 +150,7 @@ impl Admin {
     ) -> Result<(Draft, CommitWatch)> {
         let mut draft = self.draft(request, cluster, idle)?;
         let mut watch = CommitWatch::default();
-        if !self.needs_watch(&draft.groups_at_stake(request), request.settle)? {
+        if !self.needs_watch(&draft.groups_to_change(request), request.settle)? {
             return Ok((draft, watch));
         }
         if !request.settle.is_zero() {

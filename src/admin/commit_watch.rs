@@ -77,7 +77,8 @@ impl Admin {
             return Ok(false);
         }
         let cleared = ClearedGroups::load(&self.cluster()?, settle);
-        // What came before a group was last cleared is explained, and is often kcg's own writing.
+        // The guard has already judged the commits from before it last cleared a group, and they are
+        // often kcg's own.
         let cleared_at = |group: &Group| cleared.cleared_at(group);
         for multiple in LOOK_BACKS {
             let start = ScanStart::Last(settle * multiple);
@@ -87,8 +88,8 @@ impl Admin {
             for group in groups {
                 match recent.get(&group.id) {
                     None if cleared_at(group).is_none() => return Ok(true),
-                    Some(commits) if commits.may_be_a_consumers() => return Ok(true),
-                    Some(commits) if commits.may_follow_others() => undecided.push(group),
+                    Some(commits) if commits.may_be_from_a_consumer() => return Ok(true),
+                    Some(commits) if commits.may_have_earlier_commits() => undecided.push(group),
                     _ => {}
                 }
             }

@@ -68,9 +68,9 @@ impl OffsetsTopic {
 
 /// Where a scan begins in each partition.
 pub(super) enum ScanStart<'a> {
-    /// This long before the newest record.
+    /// The scan begins this long before the newest record.
     Last(Duration),
-    /// Where an earlier scan ended, or else at the log end. The scan puts in where it ends itself.
+    /// The scan begins where an earlier one ended, or else at the log end, and notes its own end.
     Resume(&'a mut ScanEnds),
 }
 

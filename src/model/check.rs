@@ -56,7 +56,7 @@ pub enum LagCaveat {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum WhyUnknown {
     /// The group, or the list of groups, could not be read. This is the error's message.
-    NextRecord(String),
+    Unreadable(String),
     Undescribed(KafkaError),
     NoState,
     NoPartitions,
@@ -82,7 +82,7 @@ impl Judgement {
     pub fn unknown(group: Option<GroupId>, conditions: &[Condition], error: &str) -> Self {
         let verdicts = conditions
             .iter()
-            .map(|condition| condition.unknown(WhyUnknown::NextRecord(error.into())));
+            .map(|condition| condition.unknown(WhyUnknown::Unreadable(error.into())));
         Self {
             group,
             verdicts: verdicts.collect(),

@@ -189,7 +189,7 @@ fn on_partition(partition: Option<&TopicPartition>) -> String {
 impl fmt::Display for WhyUnknown {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NextRecord(error) => f.write_str(error),
+            Self::Unreadable(error) => f.write_str(error),
             Self::Undescribed(error) => write!(f, "the group cannot be described: {error}"),
             Self::NoState => f.write_str("the broker did not give the group's state"),
             Self::NoPartitions => f.write_str("the group has no commits or assignments"),

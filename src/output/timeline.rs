@@ -195,7 +195,7 @@ impl Report for TimelineReport<'_> {
                 caveats: Vec<String>,
                 events: &'a VecDeque<Event>,
             },
-            NextRecord {
+            Unreadable {
                 group: &'a GroupId,
                 error: String,
             },
@@ -209,7 +209,7 @@ impl Report for TimelineReport<'_> {
                 caveats: caveats(history, self.snapshot.group(group)),
                 events: &history.events,
             },
-            Err(error) => GroupJson::NextRecord {
+            Err(error) => GroupJson::Unreadable {
                 group,
                 error: unreadable(group, *error),
             },

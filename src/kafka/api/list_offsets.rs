@@ -80,7 +80,7 @@ impl Api for MaxTimestamp {
     /// `None` means that the log is empty.
     type Output = Option<Timestamp>;
     type Request = ListOffsetsRequest;
-    /// Kafka 3.0 added this question.
+    /// Kafka 3.0 added MAX_TIMESTAMP, with version 7.
     const VERSIONS: VersionRange = versions(7, 7);
 
     fn target(partition: &LedPartition) -> Target<'_> {

@@ -109,12 +109,12 @@ impl Client {
 
     /// Tries, once in a client's life, whether probes named after a listed group are allowed.
     fn find_prefixed_probes(&mut self, attempt: &Attempt, deadline: Deadline) -> Vec<GroupId> {
-        let (PrefixedProbes::Untried, Some(sighting)) =
+        let (PrefixedProbes::Untried, Some(listed)) =
             (&self.prefixed_probes, attempt.listed.first())
         else {
             return Vec::new();
         };
-        let probes = probes::named_after(&sighting.group.id);
+        let probes = probes::named_after(&listed.group.id);
         // One goes first, since brokers log each denial.
         let trial = self
             .dispatcher
@@ -227,11 +227,11 @@ impl Client {
             .collect();
         listed.sort_by(|a, b| a.group.id.cmp(&b.group.id));
         let routes = &mut self.dispatcher.routes;
-        for mentions in listed.chunk_by(|a, b| a.group.id == b.group.id) {
-            let mut group = mentions[0].group.clone();
-            let broker = mentions[0].broker;
-            if mentions.len() == attempt_count
-                && mentions.iter().all(|other| other.broker == broker)
+        for listings in listed.chunk_by(|a, b| a.group.id == b.group.id) {
+            let mut group = listings[0].group.clone();
+            let broker = listings[0].broker;
+            if listings.len() == attempt_count
+                && listings.iter().all(|other| other.broker == broker)
             {
                 routes.set_coordinator(group.id.clone(), Ok(broker));
             } else {
@@ -253,7 +253,7 @@ impl Attempt {
     fn placements(&self) -> HashSet<(&GroupId, BrokerId)> {
         self.listed
             .iter()
-            .map(|sighting| (&sighting.group.id, sighting.broker))
+            .map(|listed| (&listed.group.id, listed.broker))
             .collect()
     }
 }

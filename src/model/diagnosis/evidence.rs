@@ -114,7 +114,7 @@ pub enum NearLimit {
 }
 
 impl NearLimit {
-    pub fn share(self) -> f64 {
+    pub fn fraction(self) -> f64 {
         match self {
             Self::Time { age, retention } => age.as_secs_f64() / retention.as_secs_f64(),
             Self::Bytes { unread, retention } => unread as f64 / retention as f64,
@@ -275,7 +275,7 @@ pub struct Staffing {
 }
 
 #[derive(Clone, Copy)]
-pub struct Share {
+pub struct Fraction {
     pub part: i64,
     pub whole: i64,
 }
@@ -289,18 +289,18 @@ pub enum Period {
 pub struct HotPartition {
     pub tp: TopicPartition,
     /// Its share of the topic's traffic in the period.
-    pub traffic: Share,
+    pub traffic: Fraction,
     pub period: Period,
     pub partitions_in_topic: usize,
     /// Its share of the group's lag, if its lag matters.
-    pub lag: Option<Share>,
+    pub lag: Option<Fraction>,
     pub owner: Option<Member>,
     /// The rates of its owner, if the partition causes lag and they could be measured.
     pub rates: Option<Rates>,
 }
 
 /// One of the few members that have most of the lag.
-pub struct Carrier {
+pub struct LaggingMember {
     pub member: Member,
     pub lag: i64,
     pub partitions: usize,
@@ -308,11 +308,11 @@ pub struct Carrier {
 
 /// The totals leave out the partitions that other findings explain.
 pub struct UnevenAssignment {
-    pub carriers: Vec<Carrier>,
-    pub lag: Share,
+    pub lagging_members: Vec<LaggingMember>,
+    pub lag: Fraction,
     pub members: usize,
     pub partitions: usize,
-    /// Whether the carriers own more partitions each than the other members do.
-    pub carriers_own_more: bool,
+    /// Whether the lagging members own more partitions each than the other members do.
+    pub lagging_own_more: bool,
     pub rates: Option<Rates>,
 }

@@ -22,7 +22,7 @@ pub struct Observation {
     pub transactions: Transactions,
     /// That of each topic on which a record waited throughout the window.
     pub retention: BTreeMap<Topic, Result<Retention, KafkaError>>,
-    /// The bytes in those of the partitions with such a record that `retention.bytes` limits.
+    /// This holds the size in bytes of each log that has a waiting record and a `retention.bytes` limit.
     pub log_sizes: ByPartition<u64>,
     /// How many offsets each partition has gained within [`super::RECENT`].
     pub traffic: ByPartition<i64>,

@@ -8,8 +8,8 @@ use super::observed_group::{ObservedGroup, Partition};
 use crate::model::cluster::retention::SizeLimit;
 use crate::model::history::EventKind;
 
-const WARNING_SHARE: f64 = 0.75;
-const CRITICAL_SHARE: f64 = 0.9;
+const WARNING_FRACTION: f64 = 0.75;
+const CRITICAL_FRACTION: f64 = 0.9;
 
 pub fn records_lost(observed: &ObservedGroup, findings: &mut Findings) {
     let mut losses = recorded_skips(observed);
@@ -102,7 +102,7 @@ fn risk(observed: &ObservedGroup, partition: &Partition) -> Option<Risk> {
     }
     let limit = near
         .into_iter()
-        .max_by(|a, b| a.share().total_cmp(&b.share()))?;
+        .max_by(|a, b| a.fraction().total_cmp(&b.fraction()))?;
     Some(Risk {
         tp: tp.clone(),
         limit,
@@ -112,7 +112,8 @@ fn risk(observed: &ObservedGroup, partition: &Partition) -> Option<Risk> {
 /// Brokers give only the size of a whole log, so each of its offsets is taken to be as large as any other.
 fn unread_bytes(observed: &ObservedGroup, partition: &Partition, limit: SizeLimit) -> Option<u64> {
     let size = observed.observation.log_sizes.get(partition.tp())?.ok()?;
-    // Size deletes nothing from a log of one segment, and most of that may lie below the log start.
+    // `retention.bytes` deletes nothing from a log of one segment, and after DeleteRecords most of
+    // that segment may lie below the log start.
     if size <= limit.segment_bytes {
         return None;
     }
@@ -126,12 +127,12 @@ pub fn retention_risk(observed: &ObservedGroup, findings: &mut Findings) {
     let partitions = observed.partitions.iter();
     let mut risks: Vec<_> = partitions
         .filter_map(|partition| risk(observed, partition))
-        .filter(|risk| risk.limit.share() >= WARNING_SHARE)
+        .filter(|risk| risk.limit.fraction() >= WARNING_FRACTION)
         .collect();
-    risks.sort_by(|a, b| b.limit.share().total_cmp(&a.limit.share()));
+    risks.sort_by(|a, b| b.limit.fraction().total_cmp(&a.limit.fraction()));
     let Some(worst) = risks.first() else {
         return;
     };
-    let severity = Severity::critical_if(worst.limit.share() >= CRITICAL_SHARE);
+    let severity = Severity::critical_if(worst.limit.fraction() >= CRITICAL_FRACTION);
     findings.push(Finding::new(severity, Evidence::RetentionRisk(risks)));
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::capacity::{Load, Loads, total_rates};
-use super::evidence::{Carrier, Evidence, HotPartition, Period, Share, UnevenAssignment};
+use super::evidence::{Evidence, Fraction, HotPartition, LaggingMember, Period, UnevenAssignment};
 use super::finding::{Code, Finding, Findings, Severity};
 use super::observed_group::{ObservedGroup, Partition, SIGNIFICANT, total_backlog};
 use crate::model::group::State;
@@ -19,7 +19,7 @@ const MOST: f64 = 0.8;
 /// A partition that takes well above its fair share of its topic's traffic.
 struct BusyPartition<'p, 'a> {
     partition: &'p Partition<'a>,
-    traffic: Share,
+    traffic: Fraction,
     period: Period,
     partitions_in_topic: usize,
     causes_lag: bool,
@@ -56,7 +56,7 @@ pub fn hot_partitions(observed: &ObservedGroup, loads: &Loads, findings: &mut Fi
             rates: None,
         };
         if partition.lag_matters {
-            hot.lag = Some(Share {
+            hot.lag = Some(Fraction {
                 part: partition.backlog,
                 whole: total,
             });
@@ -124,7 +124,7 @@ fn busy_partitions<'p, 'a>(
         if causes_lag || part as f64 > whole as f64 * REMARKABLE_SHARE {
             busy.push(BusyPartition {
                 partition,
-                traffic: Share { part, whole },
+                traffic: Fraction { part, whole },
                 period,
                 partitions_in_topic: topic.len(),
                 causes_lag,
@@ -148,25 +148,25 @@ pub fn uneven_assignment(observed: &ObservedGroup, loads: &Loads, findings: &mut
     owners.sort_unstable();
     owners.dedup();
 
-    let mut carriers: Vec<_> = loads.values().collect();
-    carriers.retain(|load| {
+    let mut lagging_members: Vec<_> = loads.values().collect();
+    lagging_members.retain(|load| {
         let first = load.partitions[0];
         first.row.owner.is_some()
             && load.advances
             && !load.recovers_soon()
             && !findings.explains(first)
     });
-    carriers.sort_by_key(|load| Reverse(load.lag));
-    carriers.truncate((owners.len() / 3).max(1));
-    let carried = carriers
+    lagging_members.sort_by_key(|load| Reverse(load.lag));
+    lagging_members.truncate((owners.len() / 3).max(1));
+    let carried = lagging_members
         .iter()
         .map(|load| load.lag)
         .fold(0, i64::saturating_add);
-    if owners.len() < 2 || carriers.is_empty() || (carried as f64) < total as f64 * MOST {
+    if owners.len() < 2 || lagging_members.is_empty() || (carried as f64) < total as f64 * MOST {
         return;
     }
     // No assignment can split the only partition of a topic.
-    let partitions = carriers.iter().flat_map(|load| &load.partitions);
+    let partitions = lagging_members.iter().flat_map(|load| &load.partitions);
     if let Some(heaviest) = partitions.max_by_key(|partition| partition.backlog)
         && heaviest.backlog as f64 >= total as f64 * MOST
         && unexplained
@@ -178,30 +178,33 @@ pub fn uneven_assignment(observed: &ObservedGroup, loads: &Loads, findings: &mut
         return;
     }
 
-    let owned: usize = carriers.iter().map(|load| load.partitions.len()).sum();
-    let each_of_theirs = owned as f64 / carriers.len() as f64;
+    let owned: usize = lagging_members
+        .iter()
+        .map(|load| load.partitions.len())
+        .sum();
+    let each_of_theirs = owned as f64 / lagging_members.len() as f64;
     let each_of_others =
-        (unexplained.len() - owned) as f64 / (owners.len() - carriers.len()) as f64;
-    let each = carriers.iter().filter_map(|load| {
-        Some(Carrier {
+        (unexplained.len() - owned) as f64 / (owners.len() - lagging_members.len()) as f64;
+    let each = lagging_members.iter().filter_map(|load| {
+        Some(LaggingMember {
             member: load.partitions[0].row.owner?.clone(),
             lag: load.lag,
             partitions: load.partitions.len(),
         })
     });
     let evidence = Evidence::UnevenAssignment(UnevenAssignment {
-        carriers: each.collect(),
-        lag: Share {
+        lagging_members: each.collect(),
+        lag: Fraction {
             part: carried,
             whole: total,
         },
         members: owners.len(),
         partitions: unexplained.len(),
-        carriers_own_more: each_of_theirs > each_of_others,
-        rates: total_rates(&carriers),
+        lagging_own_more: each_of_theirs > each_of_others,
+        rates: total_rates(&lagging_members),
     });
     findings.push(Finding::new(Severity::Warning, evidence));
-    for load in carriers {
+    for load in lagging_members {
         explain(load, findings);
     }
 }

@@ -16,7 +16,7 @@ const SURE_LEADER_EPOCHS: u32 = 2;
 #[derive(Clone, Debug, Default)]
 pub struct RecentCommits {
     partitions: BTreeMap<TopicPartition, LatestCommit>,
-    may_be_a_consumers: bool,
+    may_be_from_a_consumer: bool,
     saw_members_change: bool,
 }
 
@@ -48,7 +48,7 @@ impl RecentCommits {
                     0
                 };
                 latest.offset = commit.offset;
-                self.may_be_a_consumers |=
+                self.may_be_from_a_consumer |=
                     commit.has_leader_epoch || latest.series >= SERIES_OF_A_CONSUMER;
             }
             Ok(CoordinatorRecord::OffsetCommit(_, None)) => {}
@@ -59,15 +59,15 @@ impl RecentCommits {
                     ..Self::default()
                 }
             }
-            Err(Malformed) => self.may_be_a_consumers = true,
+            Err(Malformed) => self.may_be_from_a_consumer = true,
         }
     }
 
-    pub fn may_be_a_consumers(&self) -> bool {
-        self.may_be_a_consumers
+    pub fn may_be_from_a_consumer(&self) -> bool {
+        self.may_be_from_a_consumer
     }
 
-    pub fn are_surely_a_consumers(&self) -> bool {
+    pub fn are_surely_from_a_consumer(&self) -> bool {
         let mut partitions = self.partitions.values();
         partitions.any(|latest| {
             latest.series >= SURE_SERIES || latest.leader_epochs >= SURE_LEADER_EPOCHS
@@ -75,7 +75,7 @@ impl RecentCommits {
     }
 
     /// Whether earlier records may hold more of the same series of commits.
-    pub fn may_follow_others(&self) -> bool {
+    pub fn may_have_earlier_commits(&self) -> bool {
         !self.partitions.is_empty() && !self.saw_members_change
     }
 
@@ -127,12 +127,12 @@ mod tests {
             ("left e5", true),
             ("malformed", true),
         ] {
-            assert_eq!(after(events).may_be_a_consumers(), expected, "{events}");
+            assert_eq!(after(events).may_be_from_a_consumer(), expected, "{events}");
         }
     }
 
     #[test]
-    fn resets_and_their_undoing_are_never_surely_a_consumers() {
+    fn resets_and_their_undoing_are_never_surely_from_a_consumer() {
         for (events, expected) in [
             ("0 e5", false),
             ("0 e5 0 e5", false),
@@ -141,13 +141,17 @@ mod tests {
             ("e5 e5", true),
             ("1 2 3 4 5 5", true),
         ] {
-            assert_eq!(after(events).are_surely_a_consumers(), expected, "{events}");
+            assert_eq!(
+                after(events).are_surely_from_a_consumer(),
+                expected,
+                "{events}"
+            );
         }
     }
 
     #[test]
     fn a_series_of_commits_begins_no_earlier_than_the_last_members_leaving() {
-        let series = ["", "5", "left 5"].map(|events| after(events).may_follow_others());
+        let series = ["", "5", "left 5"].map(|events| after(events).may_have_earlier_commits());
         assert_eq!(series, [false, true, false]);
     }
 

@@ -81,6 +81,7 @@ impl Recorder {
         {
             self.finish_rebalance();
         }
+        // The commits of a group with members are theirs, so only the members' coming and going counts.
         if self.members.is_empty() || !matches!(entry, Ok(CoordinatorRecord::OffsetCommit(..))) {
             self.recent_commits.record(&entry);
         }
@@ -112,7 +113,7 @@ impl Recorder {
             .sort_by_key(|event| event.time);
         History {
             coverage,
-            shows_manual_assignment: self.recent_commits.are_surely_a_consumers(),
+            shows_manual_assignment: self.recent_commits.are_surely_from_a_consumer(),
             ..self.history
         }
     }

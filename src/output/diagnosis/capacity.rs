@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::wording::{Wording, name_of};
 use crate::model::cluster::names::{counted, first_few};
 use crate::model::diagnosis::evidence::{
-    HotPartition, Period, Rates, Share, Staffing, UnevenAssignment,
+    Fraction, HotPartition, Period, Rates, Staffing, UnevenAssignment,
 };
 use crate::model::group::Group;
 use crate::model::lag::trend::show_rate;
@@ -14,7 +14,7 @@ use crate::model::time::{show_age, show_duration};
 pub fn hot_partition(hot: &HotPartition, group: &Group) -> Wording {
     let tp = &hot.tp;
     let share = percent(hot.traffic);
-    let fair = percent(Share {
+    let fair = percent(Fraction {
         part: 1,
         whole: hot.partitions_in_topic as i64,
     });
@@ -49,14 +49,14 @@ pub fn hot_partition(hot: &HotPartition, group: &Group) -> Wording {
 }
 
 pub fn uneven_assignment(uneven: &UnevenAssignment, group: &Group) -> Wording {
-    let carriers = &uneven.carriers;
-    let each = carriers.iter().map(|carrier| {
-        let name = name_of(&carrier.member, group);
-        let partitions = counted(carrier.partitions, "partition");
-        format!("{name} has {} on {partitions}", carrier.lag)
+    let lagging_members = &uneven.lagging_members;
+    let each = lagging_members.iter().map(|lagging| {
+        let name = name_of(&lagging.member, group);
+        let partitions = counted(lagging.partitions, "partition");
+        format!("{name} has {} on {partitions}", lagging.lag)
     });
     let share = percent(uneven.lag);
-    let members = format!("{} of {} members", carriers.len(), uneven.members);
+    let members = format!("{} of {} members", lagging_members.len(), uneven.members);
     let mut wording = Wording::new(format!("{members}, {share} of the lag"))
         .seen(format!(
             "{share} of the lag is on {members}: {}.",
@@ -66,8 +66,11 @@ pub fn uneven_assignment(uneven: &UnevenAssignment, group: &Group) -> Wording {
     if let Some(rates) = uneven.rates {
         wording = wording.seen(rates_sentence(rates));
     }
-    if uneven.carriers_own_more {
-        let owned: usize = carriers.iter().map(|carrier| carrier.partitions).sum();
+    if uneven.lagging_own_more {
+        let owned: usize = lagging_members
+            .iter()
+            .map(|lagging| lagging.partitions)
+            .sum();
         wording.next(format!(
             "They own {owned} of the {} partitions. Choose a number of members that divides the \
              partitions, or another assignor: range gives the first members the extra partitions \
@@ -168,6 +171,6 @@ fn rates_sentence(rates: Rates) -> String {
     )
 }
 
-fn percent(share: Share) -> String {
+fn percent(share: Fraction) -> String {
     format!("{:.0}%", share.part as f64 * 100.0 / share.whole as f64)
 }

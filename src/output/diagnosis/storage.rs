@@ -79,7 +79,7 @@ pub fn retention_risk(risks: &[Risk]) -> Wording {
             let limit = HumanBytes(retention).to_string();
             let when = match retention.checked_sub(unread) {
                 Some(left) => format!("once about {} more is produced", HumanBytes(left)),
-                None => "as soon as that much follows its segment".into(),
+                None => format!("once the segments after its own hold {limit}"),
             };
             let evidence = format!(
                 "About {} is unread on {tp} and the topic keeps {limit} of each partition, so the \
@@ -89,7 +89,7 @@ pub fn retention_risk(risks: &[Risk]) -> Wording {
             ("retention.bytes", limit, evidence)
         }
     };
-    let summary = format!("{:.0}% of {limit}, on {tp}", worst.limit.share() * 100.0);
+    let summary = format!("{:.0}% of {limit}, on {tp}", worst.limit.fraction() * 100.0);
     let mut wording = Wording::new(summary).seen(evidence);
     if risks.len() > 1 {
         let others = first_few(risks[1..].iter().map(|risk| &risk.tp));
